@@ -52,26 +52,25 @@
               "Skip each kernel's first N launches in each process and device, counted before " \
               "other arguments apply.")
 
-#define KS_STEP_BY_ARGUMENT  \
-  KS_LATER_ARGUMENT(         \
-      2, "step_by", KS_TEXT, \
-      "What marks steps: auto (default), kernels, or a range's name or GLOB pattern.")
-#define KS_STEP_ARGUMENTS                                                                      \
-  KS_LATER_ARGUMENT(2, "steps", KS_TEXT,                                                       \
-                    "Keep these steps: all (default; the whole file), steady, a number, or a " \
-                    "span such as 3-9."),                                                      \
+#define KS_STEP_BY_ARGUMENT       \
+  KS_ARGUMENT("step_by", KS_TEXT, \
+              "What marks steps: auto (default), kernels, or a range's name or GLOB pattern.")
+#define KS_STEP_ARGUMENTS                                                                \
+  KS_ARGUMENT("steps", KS_TEXT,                                                          \
+              "Keep these steps: all (default; the whole file), steady, a number, or a " \
+              "span such as 3-9."),                                                      \
       KS_STEP_BY_ARGUMENT
 
 // Of the tables that conclude.
-#define KS_STEADY_STEP_ARGUMENTS                                                                   \
-  KS_LATER_ARGUMENT(2, "steps", KS_TEXT,                                                           \
-                    "Keep these steps: all, steady, a number or 3-9. By default steady, if there " \
-                    "are steps and no window or range is given."),                                 \
+#define KS_STEADY_STEP_ARGUMENTS                                                             \
+  KS_ARGUMENT("steps", KS_TEXT,                                                              \
+              "Keep these steps: all, steady, a number or 3-9. By default steady, if there " \
+              "are steps and no window or range is given."),                                 \
       KS_STEP_BY_ARGUMENT
 
-#define KS_CATEGORY_ARGUMENT                   \
-  KS_LATER_ARGUMENT(2, "in_category", KS_TEXT, \
-                    "Keep the kernels of this category, or of a comma list of them.")
+#define KS_CATEGORY_ARGUMENT          \
+  KS_ARGUMENT("in_category", KS_TEXT, \
+              "Keep the kernels of this category, or of a comma list of them.")
 
 // All that choose and name launches.
 #define KS_LAUNCH_ARGUMENTS                                                        \
@@ -80,11 +79,11 @@
 
 // `parts` is some of KS_SPLIT_NAMES.
 #define KS_SPLIT_BY(parts) \
-  { "split_by", KS_TEXT, "A row for each part: a comma list of " parts ".", NULL, false, 0 }
+  KS_ARGUMENT("split_by", KS_TEXT, "A row for each part: a comma list of " parts ".")
 #define KS_SPLIT_ARGUMENT KS_SPLIT_BY(KS_SPLIT_NAMES)
 
 #define KS_SPLIT_BY_STEP \
-  KS_LATER_ARGUMENT(2, "split_by", KS_TEXT, "step tells the steps apart, in step_number.")
+  KS_ARGUMENT("split_by", KS_TEXT, "step tells the steps apart, in step_number.")
 
 #define KS_TWO_RUN_ARGUMENTS                                                    \
   KS_REQUIRED("before_profile", KS_TEXT,                                        \

@@ -22,9 +22,9 @@
 // The sample is sorted. An empty one gives NULLs.
 void ks_row_spread(ks_query *query, const ks_sample *sample, ks_method method);
 
-#define KS_EXCLUSIVE_COLUMN       \
-  KS_LATER_HIDDEN(                \
-      2, "exclusive_ns", INTEGER, \
+#define KS_EXCLUSIVE_COLUMN    \
+  KS_HIDDEN(                   \
+      "exclusive_ns", INTEGER, \
       "The time that is left once overlap with earlier launches on the same stream is taken off.")
 
 #define KS_SPLIT_COLUMN KS_COLUMN("split", TEXT, "The row's part, where one is split or chosen.")
@@ -48,8 +48,7 @@ void ks_row_split_after(ks_query *query, ks_text *split, const ks_part *part);
 #define KS_PLACE_COLUMNS                                              \
   KS_PROCESS_COLUMNS, KS_HIDDEN("device", INTEGER, "The row's GPU."), \
       KS_HIDDEN("stream", INTEGER, "The row's stream.")
-#define KS_STEP_COLUMN \
-  KS_LATER_HIDDEN(2, "step_number", INTEGER, "The row's step; NULL outside every step.")
+#define KS_STEP_COLUMN KS_HIDDEN("step_number", INTEGER, "The row's step; NULL outside every step.")
 #define KS_NVTX_COLUMN KS_HIDDEN("nvtx", TEXT, "The row's innermost NVTX range.")
 #define KS_PART_COLUMNS                                                                     \
   KS_PLACE_COLUMNS, KS_NVTX_COLUMN, KS_HIDDEN("grid", TEXT, "The row's grid, as 244x1x6."), \

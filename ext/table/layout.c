@@ -16,13 +16,12 @@ static void add_field(ks_layout *layout, const char *name, int column,
   layout->fields[layout->field_count++] = (struct ks_field){name, column, argument};
 }
 
-static void add_hidden_fields(ks_layout *layout, int since) {
+static void add_hidden_fields(ks_layout *layout) {
   const ks_table *table = layout->table;
   for (const ks_argument *argument = table->arguments; argument && argument->name; argument++) {
-    if (argument->since == since) add_field(layout, argument->name, KS_NONE, argument);
+    add_field(layout, argument->name, KS_NONE, argument);
   }
   for (int i = 0; table->columns[i].name; i++) {
-    if (table->columns[i].since != since) continue;
     int shared = ks_layout_find(layout, table->columns[i].name);
     if (shared != KS_NONE) layout->fields[shared].column = i;
     add_field(layout, table->columns[i].name, i, NULL);
@@ -50,14 +49,10 @@ static void find_roles(ks_layout *layout) {
 void ks_layout_init(ks_layout *layout, const ks_table *table) {
   *layout = (ks_layout){.table = table};
   const ks_column *columns = table->columns;
-  int latest = 0;
   for (int i = 0; columns[i].name; i++, layout->column_count++) {
     if (!columns[i].hidden) add_field(layout, columns[i].name, i, NULL);
-    latest = KS_MAX(latest, columns[i].since);
   }
-  for (const ks_argument *argument = table->arguments; argument && argument->name; argument++)
-    latest = KS_MAX(latest, argument->since);
-  for (int since = 0; since <= latest; since++) add_hidden_fields(layout, since);
+  add_hidden_fields(layout);
   find_roles(layout);
 }
 

@@ -78,7 +78,7 @@ static void free_registration(void *registered) {
   free(registered);
 }
 
-static int register_as(ks_connection *connection, const ks_table *table, const char *name) {
+int ks_table_register(ks_connection *connection, const ks_table *table) {
   static const sqlite3_module module = {
       .xConnect = table_connect,
       .xDisconnect = table_disconnect,
@@ -94,11 +94,6 @@ static int register_as(ks_connection *connection, const ks_table *table, const c
   registration *registered = malloc(sizeof *registered);
   if (!registered) return SQLITE_NOMEM;
   *registered = (registration){table, ks_connection_retain(connection)};
-  return sqlite3_create_module_v2(connection->db, name, &module, registered, free_registration);
-}
-
-int ks_table_register(ks_connection *connection, const ks_table *table) {
-  int code = register_as(connection, table, table->name);
-  return code == SQLITE_OK && table->other_name ? register_as(connection, table, table->other_name)
-                                                : code;
+  return sqlite3_create_module_v2(connection->db, table->name, &module, registered,
+                                  free_registration);
 }

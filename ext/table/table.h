@@ -13,18 +13,12 @@ typedef struct {
   const char *type;  // "INTEGER", "REAL", "TEXT", "BLOB" or "ANY"
   const char *help;  // one line
   bool hidden;       // left out of SELECT *
-  int since;         // see KS_LATER_HIDDEN
 } ks_column;
 
 #define KS_COLUMN(name, type, help) \
-  { name, #type, help, false, 0 }
+  { name, #type, help, false }
 #define KS_HIDDEN(name, type, help) \
-  { name, #type, help, true, 0 }
-
-// What a release adds to a table of an earlier one is declared after all that the table had, so
-// that no position changes. `since` is that release's minor version.
-#define KS_LATER_HIDDEN(since, name, type, help) \
-  { name, #type, help, true, since }
+  { name, #type, help, true }
 
 typedef enum {
   KS_TEXT,     // numbers are taken as text
@@ -44,17 +38,14 @@ typedef struct {
   const char *help;     // one line
   const char *choices;  // of a KS_CHOICE: a comma list, the default first
   bool required;
-  int since;
 } ks_argument;
 
 #define KS_ARGUMENT(name, kind, help) \
-  { name, kind, help, NULL, false, 0 }
+  { name, kind, help, NULL, false }
 #define KS_REQUIRED(name, kind, help) \
-  { name, kind, help, NULL, true, 0 }
+  { name, kind, help, NULL, true }
 #define KS_CHOICES(name, choices, help) \
-  { name, KS_CHOICE, help, choices, false, 0 }
-#define KS_LATER_ARGUMENT(since, name, kind, help) \
-  { name, kind, help, NULL, false, since }
+  { name, KS_CHOICE, help, choices, false }
 
 // One run of a table.
 typedef struct {
@@ -70,7 +61,6 @@ typedef enum {
 
 typedef struct {
   const char *name;
-  const char *other_name;        // optional; a stored table of this name hides it
   const char *help;              // one line
   const ks_column *columns;      // ends with {0}
   const ks_argument *arguments;  // ends with {0}

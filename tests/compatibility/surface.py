@@ -49,12 +49,14 @@ def tables(db):
     for table in catalogue.tables():
         declared = rows(db, f"PRAGMA table_xinfo({table})")
         typed = {c["name"]: f"{c['name']} {c['type'].split()[0]}" for c in declared}
-        yield f"{table} columns", "is", [typed[c["name"]] for c in declared if not c["hidden"]]
+        yield f"{table} columns", "starts", [typed[c["name"]] for c in declared if not c["hidden"]]
         for name, kind in table.arguments.items():
             if name not in table.hidden_columns:
                 typed[name] = f"{name} {'choice' if ',' in kind else kind}"
-        # Their order gives the arguments' positions.
-        yield f"{table} hidden", "starts", [typed[c["name"]] for c in declared if c["hidden"]]
+        hidden = [typed[c["name"]] for c in declared if c["hidden"]]
+        yield f"{table} signature", "starts", hidden[: len(table.signature)]
+        # A hidden column may become visible.
+        yield f"{table} names", "has", typed.values()
         yield f"{table} required", "is", table.required
         for name, kind in table.arguments.items():
             is_choice = "," in kind and kind != "0, 1"
@@ -100,7 +102,7 @@ def commands(package):
         done = subprocess.run(command, capture_output=True, text=True, env=environment)
         return done.stdout + done.stderr
 
-    for words in [[], ["diff"], ["report"]]:
+    for words in [[], ["diff"], ["report"], ["what-if"], ["trace"]]:
         subject, usage = " ".join(["kstats", *words]), printed(*words, "--help")
         entries = ", ".join(re.findall(r"^  (-\S+(?: \S+)*)", usage, re.MULTILINE))
         flags = re.findall(r"(-[\w-]+)( [A-Z]+)?", entries)

@@ -1,6 +1,7 @@
 """Programs written against a release keep working: all that it offered is still there.
 
-A file in released/ is written once, by surface.py from that release, and never edited.
+The file in released/ is written by surface.py from the last release, which offers all that earlier
+ones did. Take something out of it only for a break that the changelog lists.
 """
 
 import os

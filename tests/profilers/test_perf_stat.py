@@ -37,7 +37,19 @@ forms = pytest.mark.parametrize("form", STAT_FORMS.values(), ids=STAT_FORMS)
 
 
 def typical(run=1, time_ns=None, cpu=None, variance=None):
-    return [(run, time_ns, cpu, *row[:5], row[5] and variance, row[5]) for row in TYPICAL]
+    status = {"cpu_atom": "not counted", "LLC-loads": "not supported"}
+    return [
+        (
+            run,
+            time_ns,
+            cpu,
+            *row[:5],
+            row[5] and variance,
+            row[5],
+            status.get(row[0] or row[1], "counted"),
+        )
+        for row in TYPICAL
+    ]
 
 
 def read(db, text, columns="*"):

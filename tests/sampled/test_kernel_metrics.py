@@ -5,7 +5,7 @@ from collections import defaultdict
 from statistics import mean
 
 import pytest
-from support.host import connect, error, rows, shared, tuples, value
+from support.host import connect, error, shared, tuples, value
 from support.loops import training
 from support.profiles import KERNELS, Profile
 from support.sampled import add_metric, order_metrics
@@ -172,14 +172,6 @@ def test_it_says_what_is_lacking(db, profile, tmp_path):
     assert "one is taken every 100 ns" in error(
         profile.connect(), "SELECT * FROM kernel_metrics WHERE stream = 8"
     )
-
-
-def test_its_other_name_leaves_the_exports_own_table_alone(db, simulated, simulated_db):
-    path = str(simulated / "profile.sqlite")
-    assert rows(db, "SELECT * FROM gpu_metrics(?)", path) == rows(
-        simulated_db, "SELECT * FROM kernel_metrics"
-    )
-    assert "metricId" in rows(simulated_db, "SELECT * FROM gpu_metrics LIMIT 1")[0]
 
 
 def test_a_real_recording():

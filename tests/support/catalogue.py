@@ -73,7 +73,8 @@ def _fixture_for(table):
 @dataclass
 class Table:
     name: str
-    required: list  # argument names, in the signature's order
+    signature: list  # argument names
+    required: list  # the first of those
     arguments: dict  # name: type, or choices
     columns: list  # the visible ones
     hidden_columns: list
@@ -121,9 +122,14 @@ def _table(name, signature):
         sql = "SELECT name, type FROM kstats_help WHERE subject = ? AND kind = ?"
         return dict(_help(sql, name, kind))
 
-    required, _ = _parameters(signature)
+    required, optional = _parameters(signature)
     return Table(
-        name, required, entries("argument"), [*entries("column")], [*entries("hidden column")]
+        name,
+        required + optional,
+        required,
+        entries("argument"),
+        [*entries("column")],
+        [*entries("hidden column")],
     )
 
 

@@ -41,9 +41,9 @@ static const ks_column columns[] = {
               "A POSIX shell line for the next measurement, or NULL; replace YOUR_PROGRAM."),
     KS_HIDDEN("label", TEXT, "The label of the kernel that it is about, or NULL."),
     KS_HIDDEN("name", TEXT, "That kernel's full name."),
-    KS_HIDDEN("saved_ns", INTEGER,
+    KS_COLUMN("saved_ns", INTEGER,
               "How much sooner the selected steps end under that assumption, or NULL."),
-    KS_HIDDEN("caveat", TEXT, "As in what_if."),
+    KS_COLUMN("caveat", TEXT, "As in what_if."),
     {0},
 };
 

@@ -59,7 +59,7 @@ static const ks_column columns[] = {
     KS_COLUMN("pid", INTEGER, "The process."),
     KS_DEVICE_COLUMN,
     KS_HIDDEN("peak_op", TEXT, "The operator at the peak."),
-    KS_HIDDEN("reserved_bytes", INTEGER,
+    KS_COLUMN("reserved_bytes", INTEGER,
               "The most that PyTorch's allocator held in the whole file, its cache included."),
     KS_STEP_COLUMN,
     {0},

@@ -33,7 +33,7 @@ static const ks_column columns[] = {
               "All its time in the span, on the path or not; NULL for latency."),
     KS_COLUMN("bar", TEXT, "The share, drawn."),
     KS_COLUMN("name", TEXT, "A kernel's full name."),
-    KS_HIDDEN("caveat", TEXT, "As in what_if."),
+    KS_COLUMN("caveat", TEXT, "As in what_if."),
     {0},
 };
 

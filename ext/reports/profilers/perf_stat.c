@@ -57,7 +57,7 @@ static const ks_column columns[] = {
     KS_COLUMN("unit", TEXT, "The unit of value, such as msec; NULL for a plain count."),
     KS_COLUMN("variance_pct", REAL, "Under -r, the standard error as a percentage of the mean."),
     KS_COLUMN("running_pct", REAL, "The part of the time that was counted; the rest is estimated."),
-    KS_HIDDEN("status", TEXT, "counted, not counted or not supported."),
+    KS_COLUMN("status", TEXT, "counted, not counted or not supported."),
     KS_HIDDEN("cgroup", TEXT, "Under -G, the control group."),
     KS_HIDDEN("command", TEXT, "What was measured; only the text form says."),
     KS_HIDDEN("name", TEXT, "The event as perf printed it."),

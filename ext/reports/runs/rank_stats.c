@@ -94,8 +94,8 @@ static const ks_column columns[] = {
     KS_COLUMN("late_count", INTEGER, "The collectives at which it arrived last."),
     KS_COLUMN("straggler", TEXT,
               "'waits least' or 'computes longest' for a rank that holds the others up."),
-    KS_LATER_HIDDEN(2, "caused_wait_ns", INTEGER,
-                    "How long the others waited, in all, where it arrived last."),
+    KS_COLUMN("caused_wait_ns", INTEGER,
+              "How long the others waited, in all, where it arrived last."),
     KS_STEP_COLUMN,
     {0},
 };

@@ -1,6 +1,4 @@
 // kernel_metrics: what a GPU's sampled counters showed while each kernel ran.
-//
-// It cannot go by gpu_metrics alone: a profile with such samples has a stored table of that name.
 #include "analysis/sampled/metrics.h"
 #include "reports/timeline/shared.h"
 
@@ -89,7 +87,6 @@ static const ks_argument arguments[] = {
 
 const ks_table ks_kernel_metrics_table = {
     .name = "kernel_metrics",
-    .other_name = "gpu_metrics",
     .help = "Each kernel's sampled SM, tensor and DRAM activity, the most sampled kernel first.",
     .columns = columns,
     .arguments = arguments,

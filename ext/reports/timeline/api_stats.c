@@ -57,11 +57,8 @@ static const ks_argument arguments[] = {
     KS_SPLIT_BY(PARTS),
     KS_METHOD_ARGUMENT,
     KS_STEP_ARGUMENTS,
-    {.name = "source",
-     .kind = KS_CHOICE,
-     .help = "Whose functions: CUDA's or HIP's, the operating system's, or MPI's.",
-     .choices = SOURCES,
-     .since = 2},
+    KS_CHOICES("source", SOURCES,
+               "Whose functions: CUDA's or HIP's, the operating system's, or MPI's."),
     {0},
 };
 
