@@ -5,15 +5,9 @@
 
 enum { ESCAPE = 0x1B, BELL = 0x07, REPLACEMENT = 0xFFFD };
 
-ks_encoding ks_encoding_detect(const char *head, size_t size) {
+ks_encoding ks_encoding_by_mark(const char *head, size_t size) {
   if (size >= 2 && memcmp(head, "\xFF\xFE", 2) == 0) return KS_UTF16_LE;
-  if (size >= 2 && memcmp(head, "\xFE\xFF", 2) == 0) return KS_UTF16_BE;
-  size_t zeros[2] = {0, 0};
-  for (size_t i = 0; i < size; i++) zeros[i % 2] += head[i] == 0;
-  // Profilers print mostly ASCII, whose high byte is zero.
-  if (zeros[1] > size / 16 && zeros[1] > 8 * zeros[0]) return KS_UTF16_LE;
-  if (zeros[0] > size / 16 && zeros[0] > 8 * zeros[1]) return KS_UTF16_BE;
-  return KS_UTF8;
+  return size >= 2 && memcmp(head, "\xFE\xFF", 2) == 0 ? KS_UTF16_BE : KS_UTF8;
 }
 
 static char *put_utf8(char *out, uint32_t code) {

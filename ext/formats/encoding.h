@@ -5,8 +5,8 @@
 
 typedef enum { KS_UTF8, KS_UTF16_LE, KS_UTF16_BE } ks_encoding;
 
-// By the byte order mark, or else by where the zero bytes are.
-ks_encoding ks_encoding_detect(const char *head, size_t size);
+// Text with no byte order mark is UTF-8.
+ks_encoding ks_encoding_by_mark(const char *head, size_t size);
 
 // Converts whole characters and returns the bytes written: at most 3 for every 2 read. `*size`
 // becomes the bytes read, which leaves out half a character unless the input is the `last`.

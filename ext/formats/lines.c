@@ -2,17 +2,17 @@
 
 #include "formats/slice.h"
 
-enum { CHUNK = 1 << 16, HEAD = 4096, MIB = 1 << 20 };
+enum { CHUNK = 1 << 16, MIB = 1 << 20 };
 
 bool ks_lines_open(ks_lines *lines, ks_job *job, const ks_input *input, const char *expected) {
   *lines = (ks_lines){.job = job, .input = input, .expected = expected};
   ks_input_kind kind;
   KS_TRY(ks_input_sniff(job, input, &kind));
   if (kind != KS_INPUT_OTHER) return ks_input_refuse(job, input, expected);
-  char head[HEAD];
+  char head[2];
   size_t size = sizeof head;
   KS_TRY(input->read(job, input, 0, head, &size));
-  lines->encoding = ks_encoding_detect(head, size);
+  lines->encoding = ks_encoding_by_mark(head, size);
   return KS_RESERVE(job, &lines->text, 1);
 }
 
@@ -91,7 +91,8 @@ static bool refill(ks_lines *lines) {
 
 static bool clean(ks_lines *lines, ks_slice *line) {
   if (memchr(line->bytes, '\0', line->size)) {
-    if (!lines->recognised) return refuse(lines, "binary data");
+    if (!lines->recognised)
+      return refuse(lines, "binary data, or UTF-16 with no byte order mark; save text as UTF-8");
     return ks_lines_fail(lines, "%s",
                          "expected text, found NUL bytes; the file is damaged or mixes encodings");
   }

@@ -12,7 +12,7 @@ typedef struct {
   ks_connection *connection;
 } binding;
 
-const ks_function *ks_function_of(sqlite3_context *context) {
+static const ks_function *function_of(sqlite3_context *context) {
   return ((binding *)sqlite3_user_data(context))->function;
 }
 
@@ -25,7 +25,7 @@ void ks_function_fail(sqlite3_context *context, const char *format, ...) {
   va_start(arguments, format);
   char *cause = sqlite3_vmprintf(format, arguments);
   va_end(arguments);
-  char *message = cause ? sqlite3_mprintf("%s: %s", ks_function_of(context)->name, cause) : NULL;
+  char *message = cause ? sqlite3_mprintf("%s: %s", function_of(context)->name, cause) : NULL;
   if (message) {
     ks_utf8_repair(message);
     sqlite3_result_error(context, message, -1);
@@ -44,7 +44,7 @@ void ks_function_report(sqlite3_context *context, const ks_job *job) {
 }
 
 static void call_if_count_fits(sqlite3_context *context, int count, sqlite3_value **values) {
-  const ks_function *function = ks_function_of(context);
+  const ks_function *function = function_of(context);
   if (count < function->fewest || count > function->most) {
     ks_function_fail(context, "wrong number of arguments; call it as %s(%s)", function->name,
                      function->parameters);

@@ -23,7 +23,6 @@ typedef struct {
 
 int ks_function_register(ks_connection *connection, const ks_function *function);
 
-const ks_function *ks_function_of(sqlite3_context *context);
 ks_connection *ks_function_connection(sqlite3_context *context);
 
 // Raises "name: message". The format is SQLite's printf.

@@ -3,24 +3,25 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "scan/wal.h"
 #include "util/os/files.h"
 #include "util/text.h"
 
-enum { STEPS_BETWEEN_POLLS = 50000 };
-
-bool ks_database_fail_busy(ks_database *database) {
-  return ks_fail(database->job,
-                 "another program is writing the file; try again when it has finished");
+bool ks_database_finish(const ks_database *database) {
+  ks_file_kind index = KS_NO_FILE;
+  if (database->absent_index)
+    KS_TRY(ks_file_kind_of(database->job, database->absent_index, &index));
+  return index == KS_NO_FILE ||
+         ks_fail(database->job, "another program opened the file while it was read, and "
+                                "may have changed it; run the query again");
 }
 
 bool ks_database_fail_damaged(ks_database *database, const char *sign) {
-  KS_TRY(ks_wal_check_alone(database));
+  KS_TRY(ks_database_finish(database));
   return ks_fail(database->job, "the file is damaged or cut short (%s); copy or export it again",
                  sign);
 }
 
-static bool fail_with(ks_database *database, int code) {
+bool ks_database_fail(ks_database *database, int code) {
   const char *message = sqlite3_errmsg(database->db);
   if (code == SQLITE_IOERR_NOMEM || sqlite3_extended_errcode(database->db) == SQLITE_IOERR_NOMEM)
     code = SQLITE_NOMEM;
@@ -33,11 +34,13 @@ static bool fail_with(ks_database *database, int code) {
     case SQLITE_CORRUPT:
       return ks_database_fail_damaged(database, message);
     case SQLITE_NOTADB:
-      return ks_fail(database->job,
-                     "not a SQLite database, nor a JSON or CSV trace; from Nsight Systems, a "
-                     "profile is made by: nsys export --type sqlite REPORT.nsys-rep");
+      return ks_fail(
+          database->job,
+          "not a SQLite database, nor a JSON or CSV trace in UTF-8; from Nsight Systems, a "
+          "profile is made by: nsys export --type sqlite REPORT.nsys-rep");
     case SQLITE_BUSY:
-      return ks_database_fail_busy(database);
+      return ks_fail(database->job,
+                     "another program is writing the file; try again when it has finished");
     case SQLITE_READONLY:
       return ks_fail(
           database->job,
@@ -55,81 +58,53 @@ static void finalize(void *statement) {
   sqlite3_finalize(statement);
 }
 
-// The view that a statement of ours reads, or NULL. Its name follows the schema's and a dot.
-static const char *view_named(const ks_database *database, const char *sql) {
+// A view or a virtual table runs code that the file's author chose, which may never end, or open
+// other files. Those in temp are the user's own.
+static bool check_stored(ks_database *database, const char *name, size_t size) {
+  for (size_t i = 0; i < database->tables.count; i++) {
+    const ks_database_table *table = &database->tables.items[i];
+    if (table->root_page || strlen(table->name) != size ||
+        sqlite3_strnicmp(table->name, name, (int)size) != 0 ||
+        strcmp(database->schema, "temp") == 0)
+      continue;
+    return ks_fail(
+        database->job,
+        "%s is a view or a virtual table, which kstats does not run, as it could read "
+        "other files or never end; if you trust it, put its rows in a table of that name "
+        "with CREATE TABLE ... AS SELECT",
+        table->name);
+  }
+  return true;
+}
+
+// A table's name follows the schema's and a dot.
+static bool check_tables_in(ks_database *database, const char *sql) {
   for (const char *dot = sql; (dot = strstr(dot, "\".")); dot++) {
-    const char *name = dot + 2 + (dot[2] == '"');
-    size_t size = strcspn(name, "\" ,()");
-    for (size_t i = 0; i < database->tables.count; i++) {
-      const ks_database_table *table = &database->tables.items[i];
-      if (!table->root_page && strlen(table->name) == size &&
-          sqlite3_strnicmp(table->name, name, (int)size) == 0)
-        return table->name;
-    }
+    bool quoted = dot[2] == '"';
+    const char *name = dot + 2 + quoted;
+    KS_TRY(check_stored(database, name, strcspn(name, quoted ? "\"" : " ,()")));
   }
-  return NULL;
-}
-
-// Takes `sql`, which may be NULL for want of memory.
-static sqlite3_stmt *prepare(ks_database *database, char *sql) {
-  sqlite3_stmt *statement = NULL;
-  int code = sql ? sqlite3_prepare_v2(database->db, sql, -1, &statement, NULL) : SQLITE_NOMEM;
-  sqlite3_free(sql);
-  bool prepared =
-      code == SQLITE_OK ? ks_defer(database->job, finalize, statement) : fail_with(database, code);
-  return prepared ? statement : NULL;
-}
-
-static bool read_pragma(ks_database *database, const char *name, int64_t *value) {
-  sqlite3_stmt *pragma =
-      prepare(database, sqlite3_mprintf("PRAGMA \"%w\".%s", database->schema, name));
-  *value = ks_database_step(database, pragma) ? sqlite3_column_int64(pragma, 0) : 0;
-  sqlite3_reset(pragma);
-  return ks_job_ok(database->job);
-}
-
-static bool watch_if_view(ks_database *database, sqlite3_stmt *statement) {
-  const char *view = view_named(database, sqlite3_sql(statement));
-  if (!view) return true;
-  if (!database->watch) {
-    int64_t pages, page_size;
-    KS_TRY(read_pragma(database, "page_count", &pages) &&
-           read_pragma(database, "page_size", &page_size) &&
-           (database->watch =
-                ks_view_watch_start(database->job, database->db, pages * page_size / 1000000)));
-  }
-  return KS_PUSH(database->job, &database->view_readings, (ks_view_reading){statement, view});
+  return true;
 }
 
 sqlite3_stmt *ks_database_prepare(ks_database *database, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  sqlite3_stmt *statement = prepare(database, sqlite3_vmprintf(format, arguments));
+  char *sql = sqlite3_vmprintf(format, arguments);
   va_end(arguments);
-  return statement && watch_if_view(database, statement) ? statement : NULL;
-}
-
-static int step_view(ks_database *database, const ks_view_reading *reading) {
-  if (!database->host)
-    return ks_view_watch_step(database->watch, reading->statement, reading->view);
-  database->host->in_stored_view = true;
-  int code = ks_view_watch_step(database->watch, reading->statement, reading->view);
-  database->host->in_stored_view = false;
-  return code;
-}
-
-static int step(ks_database *database, sqlite3_stmt *statement) {
-  for (size_t i = 0; i < database->view_readings.count; i++) {
-    const ks_view_reading *reading = &database->view_readings.items[i];
-    if (reading->statement == statement) return step_view(database, reading);
-  }
-  return sqlite3_step(statement);
+  sqlite3_stmt *statement = NULL;
+  int code = sql ? SQLITE_OK : SQLITE_NOMEM;
+  if (sql && check_tables_in(database, sql))
+    code = sqlite3_prepare_v2(database->db, sql, -1, &statement, NULL);
+  sqlite3_free(sql);
+  if (code != SQLITE_OK) (void)ks_database_fail(database, code);
+  return statement && ks_defer(database->job, finalize, statement) ? statement : NULL;
 }
 
 bool ks_database_step(ks_database *database, sqlite3_stmt *statement) {
   KS_TRY(ks_job_ok(database->job));
-  int code = step(database, statement);
-  return code == SQLITE_ROW || (code != SQLITE_DONE && fail_with(database, code));
+  int code = sqlite3_step(statement);
+  return code == SQLITE_ROW || (code != SQLITE_DONE && ks_database_fail(database, code));
 }
 
 const char *ks_database_text(ks_database *database, sqlite3_stmt *statement, int column) {
@@ -152,14 +127,16 @@ sqlite3_file *ks_database_file(const ks_database *database) {
   return file && file->pMethods ? file : NULL;
 }
 
-static bool lock_and_list_tables(ks_database *database) {
+bool ks_database_begin(ks_database *database) {
   // A statement that is left on its row keeps the read lock.
   sqlite3_stmt *lock =
       ks_database_prepare(database, "SELECT count(*) FROM \"%w\".sqlite_master", database->schema);
   KS_TRY(lock && ks_database_step(database, lock));
-  sqlite3_stmt *list = ks_database_prepare(
-      database, "SELECT name, rootpage FROM \"%w\".sqlite_master WHERE type IN ('table', 'view')",
-      database->schema);
+  sqlite3_stmt *list =
+      ks_database_prepare(database,
+                          "SELECT name, rootpage * (sql GLOB 'CREATE TABLE*') FROM "
+                          "\"%w\".sqlite_master WHERE type IN ('table', 'view')",
+                          database->schema);
   while (ks_database_step(database, list)) {
     ks_database_table table = {ks_database_text(database, list, 0), sqlite3_column_int64(list, 1)};
     KS_TRY(table.name && KS_PUSH(database->job, &database->tables, table));
@@ -169,68 +146,9 @@ static bool lock_and_list_tables(ks_database *database) {
 
 bool ks_database_attach(ks_database *database, ks_job *job, ks_connection *connection,
                         const char *schema) {
-  *database = (ks_database){.job = job,
-                            .db = connection->db,
-                            .schema = schema,
-                            .sql_only = connection->sql_scan,
-                            .host = strcmp(schema, "temp") == 0 ? NULL : connection};
-  return lock_and_list_tables(database);
-}
-
-static void close_database(void *db) {
-  sqlite3_close(db);
-}
-static int should_stop(void *job) {
-  return !ks_poll(job);
-}
-
-// The host may give every new connection extensions that open files, kstats among them.
-static void distrust(sqlite3 *db) {
-  static const char *harmless_tables[] = {"json_each", "json_tree", NULL};
-  sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-  sqlite3_drop_modules(db, harmless_tables);
-  // This version lets a view call any aggregate.
-  if (sqlite3_libversion_number() < 3033000)
-    sqlite3_exec(db, "SELECT kstats_config('paths', 'off')", NULL, NULL, NULL);
-}
-
-static bool open_uri(ks_database *database, const char *path, const char *options) {
-  // With the slashes escaped too, no path can be taken for an authority or for ":memory:".
-  ks_text uri = {.job = database->job};
-  ks_text_printf(&uri, "file:%s", path[0] == ':' ? "./" : "");
-  for (const char *at = path; *at; at++) ks_text_printf(&uri, "%%%02X", (unsigned char)*at);
-  ks_text_printf(&uri, "%s", options);
-  KS_TRY(ks_text_finish(&uri));
-  int flags =
-      SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE;
-  int code = sqlite3_open_v2(uri.bytes, &database->db, flags, NULL);
-  KS_TRY(ks_defer(database->job, close_database, database->db));
-  if (code != SQLITE_OK) return fail_with(database, code);
-  distrust(database->db);
-  sqlite3_db_config(database->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-  sqlite3_busy_timeout(database->db, KS_LOCK_WAIT_MS);
-  sqlite3_progress_handler(database->db, STEPS_BETWEEN_POLLS, should_stop, database->job);
-  return true;
-}
-
-bool ks_database_open(ks_database *database, ks_job *job, const ks_connection *connection,
-                      const char *path) {
-  *database = (ks_database){.job = job, .schema = "main", .sql_only = connection->sql_scan};
-  KS_TRY(open_uri(database, path, ""));
-  ks_wal_reading reading;
-  KS_TRY(ks_wal_choose(database, &reading));
-  if (reading == KS_READ_IMMUTABLE) KS_TRY(open_uri(database, path, "?immutable=1"));
-  if (reading == KS_READ_LOG_ALONE) {
-    // With the file to itself, SQLite keeps the log's index in memory.
-    int64_t unused;
-    KS_TRY(open_uri(database, path, "?vfs=" KS_PLAIN_VFS "-none") &&
-           read_pragma(database, "locking_mode = EXCLUSIVE", &unused));
-  }
-  return lock_and_list_tables(database);
-}
-
-bool ks_database_finish(const ks_database *database) {
-  return ks_wal_check_alone(database);
+  *database = (ks_database){
+      .job = job, .db = connection->db, .schema = schema, .sql_only = connection->sql_scan};
+  return ks_database_begin(database);
 }
 
 const ks_database_table *ks_database_find(const ks_database *database, const char *table) {
@@ -242,6 +160,7 @@ const ks_database_table *ks_database_find(const ks_database *database, const cha
 
 bool ks_database_describe(ks_database *database, const char *table, ks_database_columns *columns) {
   enum { NAME = 1, TYPE = 2, KEY = 5, HIDDEN = 6 };
+  KS_TRY(check_stored(database, table, strlen(table)));
   sqlite3_stmt *list =
       ks_database_prepare(database, "PRAGMA \"%w\".table_xinfo(%Q)", database->schema, table);
   while (ks_database_step(database, list)) {

@@ -5,10 +5,7 @@
 #pragma once
 
 #include "scan/connection.h"
-#include "scan/view_watch.h"
 #include "util/vector.h"
-
-enum { KS_LOCK_WAIT_MS = 2000 };
 
 typedef struct {
   const char *name;
@@ -16,31 +13,20 @@ typedef struct {
 } ks_database_table;
 
 typedef struct {
-  sqlite3_stmt *statement;
-  const char *view;
-} ks_view_reading;
-
-typedef struct {
   ks_job *job;
   sqlite3 *db;
   const char *schema;
   KS_VECTOR(ks_database_table) tables;
-  bool sql_only;           // the `scan` setting
-  const char *sql_reason;  // why a scan last went through SQL; NULL while all read pages
-
-  // Private.
-  ks_connection *host;  // set for any schema of the host's but temp, whose views are the user's own
+  bool sql_only;             // the `scan` setting
+  const char *sql_reason;    // why a scan last went through SQL; NULL while all read pages
   const char *absent_index;  // the -shm file, where the reading relies on there being none
-  KS_VECTOR(ks_view_reading) view_readings;
-  ks_view_watch *watch;  // once there is one of those
 } ks_database;
 
 bool ks_database_attach(ks_database *database, ks_job *job, ks_connection *connection,
                         const char *schema);
 
-// Opens read-only. May be called on any thread of a job.
-bool ks_database_open(ks_database *database, ks_job *job, const ks_connection *connection,
-                      const char *path);
+// Takes the lock and lists the tables, for ks_database_attach and ks_database_open.
+bool ks_database_begin(ks_database *database);
 
 // Call after the last reading. Fails if what was read may not be from one moment.
 bool ks_database_finish(const ks_database *database);
@@ -48,7 +34,8 @@ bool ks_database_finish(const ks_database *database);
 // NULL where the database has no such table or view.
 const ks_database_table *ks_database_find(const ks_database *database, const char *table);
 
-// The format is SQLite's printf; write a table as "%w".name with database->schema.
+// The format is SQLite's printf; write a table as "%w".name with database->schema. A view is
+// refused, outside the schema temp.
 sqlite3_stmt *ks_database_prepare(ks_database *database, const char *format, ...);
 
 // True while there is a row. After the loop, ks_job_ok tells the end from an error.
@@ -63,7 +50,8 @@ int64_t ks_database_integer(sqlite3_stmt *statement, int column);
 // The host's handle on the file, or NULL for a database in memory.
 sqlite3_file *ks_database_file(const ks_database *database);
 
-bool ks_database_fail_busy(ks_database *database);
+// Words a result code of SQLite's.
+bool ks_database_fail(ks_database *database, int code);
 bool ks_database_fail_damaged(ks_database *database, const char *sign);
 
 typedef struct {

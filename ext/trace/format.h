@@ -56,6 +56,9 @@ typedef struct {
 
 typedef KS_VECTOR(ks_gpu) ks_gpus;
 
+// For an unknown device, one with no name and no SM count.
+ks_gpu ks_gpus_find(const ks_gpus *gpus, int64_t device);
+
 typedef struct {
   const char *exporter, *exporter_version, *schema_version;
   const char *rank;                              // in its job, as "0 of 8"
@@ -199,3 +202,6 @@ static inline bool ks_range_times(int64_t origin, ks_range_record *range) {
 static inline int64_t ks_blocks_of(int64_t threads, int64_t block) {
   return threads > 0 && block > 0 ? (threads - 1) / block + 1 : KS_NULL;
 }
+
+// Opens a file of a format that is text, through gzip if need be.
+bool ks_trace_open_input(ks_job *job, const char *path, ks_input *input);

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "formats/encoding.h"
-#include "formats/file.h"
-#include "formats/gzip.h"
 #include "formats/slice.h"
+#include "scan/open.h"
 #include "util/intern.h"
 
 enum { HEAD_BYTES = 1 << 16, FIRST_KEY_BYTES = 64 };
@@ -69,10 +68,6 @@ static bool refuse_report(ks_job *job, const char *path) {
                  quoted.bytes);
 }
 
-bool ks_trace_open_input(ks_job *job, const char *path, ks_input *input) {
-  return ks_file_open(job, path, input) && ks_input_gunzip(job, input);
-}
-
 // Leaves a database without a head.
 static bool read_head(ks_trace *trace, const char *path) {
   ks_input_kind kind;
@@ -87,14 +82,14 @@ static bool read_head(ks_trace *trace, const char *path) {
 }
 
 static bool has_byte_order_mark(ks_slice head) {
-  return head.size >= 2 && ks_encoding_detect(head.bytes, 2) != KS_UTF8;
+  return ks_encoding_by_mark(head.bytes, head.size) != KS_UTF8;
 }
 
 static bool refuse_text(const ks_trace *trace) {
   if (!trace->head.size)
     return ks_fail(trace->job, "the %sfile is empty; record it again",
                    trace->input.gzipped ? "gzip " : "");
-  if (ks_encoding_detect(trace->head.bytes, trace->head.size) != KS_UTF8)
+  if (has_byte_order_mark(trace->head))
     return ks_fail(trace->job,
                    KS_WRONG_KIND ": the text is UTF-16; if it is a trace, save it as UTF-8");
   return ks_fail(trace->job, KS_WRONG_KIND ": the gzip file holds no JSON or CSV trace");
@@ -131,11 +126,4 @@ bool ks_trace_open(ks_trace *trace, ks_connection *connection, const char *path)
 bool ks_trace_attach(ks_trace *trace, ks_connection *connection, const char *schema) {
   trace->connection = connection;
   return ks_database_attach(&trace->database, trace->job, connection, schema) && open_format(trace);
-}
-
-ks_gpu ks_gpus_find(const ks_gpus *gpus, int64_t device) {
-  for (size_t i = 0; i < gpus->count; i++) {
-    if (gpus->items[i].device == device) return gpus->items[i];
-  }
-  return (ks_gpu){device, NULL, KS_NULL};
 }

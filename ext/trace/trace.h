@@ -17,9 +17,6 @@ bool ks_traces_drop_companions(ks_job *job, ks_paths *paths);
 // Whether an attached database is of any format.
 bool ks_is_trace(const ks_database *database);
 
-// Opens a file of a format that is text, through gzip if need be.
-bool ks_trace_open_input(ks_job *job, const char *path, ks_input *input);
-
 // Says which kinds of record are about to be scanned, as KS_KIND flags, so that a file that must be
 // parsed is parsed once. Only after this or a scan does the format's help fit the file's vendor.
 static inline bool ks_trace_expect(ks_trace *trace, unsigned kinds) {
@@ -36,6 +33,3 @@ static inline bool ks_trace_text(ks_trace *trace, ks_name_kind kind, int64_t id,
   *text = NULL;
   return id == KS_NULL || trace->format->text(trace, kind, id, text);
 }
-
-// For an unknown device, one with no name and no SM count.
-ks_gpu ks_gpus_find(const ks_gpus *gpus, int64_t device);

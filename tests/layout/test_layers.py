@@ -1,7 +1,9 @@
-"""Each folder of ext/ uses only the layers below it, and only trace/ knows a profiler."""
+"""Each folder of ext/ uses only the layers below it, no files call each other in a circle, and only
+trace/ knows a profiler."""
 
 import re
 import subprocess
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,7 @@ LAYERS = (
     "names stats",
     "util",
 )
+FOLDERS_WITH_CIRCLES = ("analysis/", "findings/answer/", "profile/")
 DEPTH = {folder: depth for depth, line in enumerate(LAYERS) for folder in line.split()}
 SOURCES = sorted(path.relative_to(EXT) for path in EXT.rglob("*.[ch]"))
 
@@ -49,21 +52,45 @@ def test_no_include_points_upward():
     assert {path: includes for path, includes in found.items() if includes} == {}
 
 
-def test_no_call_points_upward():
+@pytest.fixture(scope="module")
+def calls():
+    """For each source file, the others whose functions or data it uses."""
     objects = Path(LIBRARY).parent / "CMakeFiles/kstats_objects.dir/ext"
     if not objects.is_dir():
         pytest.skip("the library's object files are not beside it")
-    owners, uses = {}, []
+    owners, uses = {}, {}
     files = [f"{path}.o" for path in SOURCES if path.suffix == ".c"]
     symbols = subprocess.check_output(["nm", "-gA", *files], cwd=objects, text=True)
     for file, kind, name in re.findall(r"^(.+)\.o:.* (\w) _?(ks_\w+)$", symbols, re.MULTILINE):
         if kind == "U":
-            uses.append((Path(file), name))
+            uses.setdefault(file, []).append(name)
         else:
-            owners[name] = Path(file).parts[0]
-    assert len(uses) > 500
-    known = [(source, name) for source, name in uses if name in owners]
-    assert [(s, name) for s, name in known if points_upward(s.parts[0], owners[name])] == []
+            owners[name] = file
+    found = {file: {owners[n] for n in names if n in owners} for file, names in uses.items()}
+    assert sum(map(len, found.values())) > 500
+    return found
+
+
+def test_no_call_points_upward(calls):
+    pairs = [(Path(user), Path(used)) for user in calls for used in calls[user]]
+    assert [(a, b) for a, b in pairs if points_upward(a.parts[0], b.parts[0])] == []
+
+
+def circle(calls):
+    try:
+        TopologicalSorter(calls).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return []
+
+
+def test_a_circle_is_noticed():
+    assert circle({"a": {"b", "c"}, "b": {"c"}}) == []
+    assert set(circle({"a": {"b"}, "b": {"c", "d"}, "c": {"a"}})) == {"a", "b", "c"}
+
+
+def test_no_files_call_each_other_in_a_circle(calls):
+    assert circle({f: calls[f] for f in calls if not f.startswith(FOLDERS_WITH_CIRCLES)}) == []
 
 
 def test_nothing_above_trace_knows_a_profiler():

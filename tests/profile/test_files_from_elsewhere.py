@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -38,8 +39,18 @@ def test_a_copy_with_its_log(db, wal, tmp_path):
             shutil.copy(tmp_path / name, copy)
         assert value(db, TOTAL, f"{tmp_path}/wal*") == 6 * COUNT
     before = {path: path.read_bytes() for path in copy.iterdir()}
-    assert value(db, TOTAL, str(copy / wal.name)) == 6 * COUNT
+    advice = error(db, TOTAL, str(copy / wal.name)).partition("merge the two with: ")[2]
     assert {path: path.read_bytes() for path in copy.iterdir()} == before
+    _, path, pragma = shlex.split(advice)
+    edit(path, pragma)
+    assert value(db, TOTAL, str(copy / wal.name)) == 6 * COUNT
+    assert os.listdir(copy) == [wal.name]
+
+
+def test_an_empty_log_holds_nothing(db, wal):
+    wal.with_name(f"{wal.name}-wal").touch()
+    assert value(db, TOTAL, str(wal)) == 3 * COUNT
+    assert sorted(os.listdir(wal.parent)) == [wal.name, f"{wal.name}-wal"]
 
 
 @pytest.mark.parametrize("checkpoint", ["PASSIVE", "TRUNCATE"])
@@ -101,8 +112,8 @@ def test_a_view_of_the_profile_opens_no_other_file(profile, tmp_path, monkeypatc
     Profile(tmp_path / "mine.sqlite").kernels("secret", [1]).save()
     db = with_view(profile, "StringIds", f"SELECT id, ({call}) AS value FROM old")
     db.execute("ATTACH 'mine.sqlite' AS mine")
-    assert "drop the view" in error(db, "SELECT * FROM kernel_stats('main')")
-    assert "no such" in error(db, "SELECT * FROM kernel_stats('profile.sqlite')")
+    for name in ("main", "profile.sqlite"):
+        assert "StringIds is a view" in error(db, "SELECT * FROM kernel_stats(?)", name)
     db.execute("CREATE VIEW own AS SELECT name FROM kernel_stats('mine.sqlite')")
     assert value(db, "SELECT * FROM own") == "secret"
 
@@ -110,27 +121,31 @@ def test_a_view_of_the_profile_opens_no_other_file(profile, tmp_path, monkeypatc
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
 
 
-@pytest.mark.once
-@pytest.mark.parametrize(
-    ("table", "select", "name"),
-    [
-        (KERNELS, f"{ENDLESS} SELECT old.* FROM n CROSS JOIN old", "profile.sqlite"),
-        ("StringIds", f"{ENDLESS} SELECT old.* FROM n CROSS JOIN old WHERE i < 0", "main"),
-    ],
-    ids=["many rows", "no row"],
-)
-def test_a_view_without_end(profile, monkeypatch, table, select, name):
-    monkeypatch.chdir(profile.path.parent)
-    db = with_view(profile, table, select)
-    assert f"the view {table} went past the limit" in error(db, TOTAL, name)
-    assert value(db, "SELECT count(*) FROM old") > 0
+@pytest.mark.parametrize("table", [KERNELS, "StringIds", "NVTX_EVENTS"])
+def test_a_view_without_end(profile, table):
+    select = f"{ENDLESS} SELECT old.* FROM n CROSS JOIN old WHERE i < 0"
+    db = with_view(profile.range("r", 0, 9), table, select)
+    for name in ("main", str(profile.path)):
+        assert f"{table} is a view" in error(db, "SELECT * FROM profile_summary(?)", name)
 
 
-@pytest.mark.threads
-def test_a_view_that_ends(profile):
-    twice = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 2 FROM n WHERE i = 1)"
-    db = with_view(profile, KERNELS, f"{twice} SELECT old.* FROM n, old")
-    assert value(db, TOTAL, "main") == value(db, TOTAL, str(profile.path)) == 14
+def test_a_virtual_table(profile):
+    path = profile.kernels("k", [3]).save()
+    edit(path, "DROP TABLE StringIds; CREATE VIRTUAL TABLE StringIds USING rtree(id, value, b)")
+    assert "StringIds is a view or a virtual table" in error(connect(path), TOTAL, "main")
+
+
+def test_views_beside_the_tables_are_not_in_the_way(profile):
+    path = profile.kernels("k", [3, 4]).save()
+    edit(path, f"CREATE VIEW {KERNELS}_NAMED AS {ENDLESS} SELECT * FROM n")
+    assert value(connect(path), TOTAL, "main") == 7
+
+
+def test_temp_views_may_stand_for_a_profile(profile):
+    db = profile.kernels("k", [3, 4]).connect()
+    db.execute(f"CREATE TEMP VIEW {KERNELS} AS SELECT * FROM main.{KERNELS} WHERE end - start > 3")
+    db.execute("CREATE TEMP VIEW StringIds AS SELECT * FROM main.StringIds")
+    assert value(db, TOTAL, "temp") == 4
 
 
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202e]")

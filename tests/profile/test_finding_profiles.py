@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import globs
 from support.host import connect, edit, error, tuples, value
-from support.profiles import Profile
+from support.profiles import KERNELS, Profile
 
 pytestmark = pytest.mark.threads
 
@@ -154,16 +154,14 @@ def test_an_id_is_refused_across_files(folder, db):
     )
 
 
-@pytest.mark.parametrize("call", ["SELECT name FROM kernel_stats", "SELECT kernel_share()"])
+@pytest.mark.parametrize(
+    "call", ["SELECT name FROM kernel_stats('temp')", "SELECT kernel_share(1, 'temp')"]
+)
 def test_a_view_that_calls_kstats_on_itself(folder, call):
-    edit(
-        "rank0.sqlite",
-        f"""ALTER TABLE StringIds RENAME TO s;
-            CREATE VIEW StringIds AS SELECT id, ({call}) AS value FROM s""",
-    )
     db = connect("rank0.sqlite")
-    db.execute("PRAGMA trusted_schema = ON")
-    assert "drop the view" in error(db, "SELECT * FROM kernel_stats")
+    db.execute(f"CREATE TEMP VIEW {KERNELS} AS SELECT * FROM main.{KERNELS}")
+    db.execute(f"CREATE TEMP VIEW StringIds AS SELECT id, ({call}) AS value FROM main.StringIds")
+    assert "drop the view" in error(db, "SELECT * FROM kernel_stats('temp')")
     assert value(db, "SELECT sum(calls) FROM kernel_stats('rank2.sqlite')") == 51
 
 

@@ -37,8 +37,6 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "crcrlf": lambda text: text.replace("\n", "\r\r\n").encode(),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf16_le": lambda text: text.encode("utf-16-le"),
-    "utf16_be": lambda text: text.encode("utf-16-be"),
     "utf16_be_bom": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "colours": lambda text: text.replace("\n", "\x1b(B\x1b[m\n\x1b[1;36m").encode(),
     "links": lambda text: text.replace("\n", "\x1b]8;;a\x1b\\\x1b]8;;\x07\n").encode(),
@@ -46,7 +44,7 @@ SAVED = {
     "noise": lambda text: (NOISE + text + NOISE).encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip_members": lambda text: b"".join(
-        gzip.compress(half.encode("utf-16-le")) for half in (text[:99], "", text[99:])
+        gzip.compress(half.encode("utf-16-le")) for half in ("\ufeff" + text[:99], "", text[99:])
     ),
     "shift_jis_noise": lambda text: NOISE.encode("shift_jis") + text.encode(),
 }
@@ -60,6 +58,13 @@ def test_a_file_as_saved_gives_the_same_rows(db, tmp_path, case, save):
     path.write_bytes(SAVED[save](text))
     assert tuples(db, sql, str(path)) == expected
     assert tuples(db, sql, path.read_bytes()) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("case", CASES)
+def test_utf16_needs_its_mark(db, case, encoding):
+    text, sql, _ = CASES[case]
+    assert "UTF-16 with no byte order mark" in error(db, sql, text.encode(encoding))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

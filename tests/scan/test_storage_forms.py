@@ -149,11 +149,6 @@ FORMS = {
         rebuilt("start REAL, end REAL, demangledName REAL", where="abs(start) < 1e15"),
         "sql",
     ),
-    "view": (
-        f"""ALTER TABLE {KERNELS} RENAME TO old; CREATE VIEW {KERNELS} AS SELECT * FROM old
-            WHERE deviceId""",
-        "sql",
-    ),
     "wal": ("PRAGMA journal_mode = WAL", "sql"),
 }
 

@@ -150,6 +150,7 @@ def test_a_cut_file_says_so_wherever_it_ends(db, save):
         (gzip.compress(b"SQLite format 3\0"), "unpack it"),
         (gzip.compress(b"prose"), "no JSON or CSV trace"),
         (chrome.trace(launch(0)).encode("utf-16"), "UTF-8"),
+        (chrome.trace(launch(0)).encode("utf-16-le"), "UTF-8"),
         (b'{"name": "package"}', "without an array of traceEvents"),
         (b'{"traceEvents": [{"ph": "X", "cat": "v8", "ts": 1}]}', "without any event of"),
         (b'{"traceEvents": []}', "no GPU work"),

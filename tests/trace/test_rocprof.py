@@ -191,3 +191,15 @@ def test_waits_come_from_the_arguments_of_calls(tmp_path):
         ["thread awaits stream", 70, 75, 9, 8, 1, 0, None, None],
         ["thread awaits device", 80, 85, 9, 9, 1, None, None, None],
     ]
+
+
+def test_rocpd_gives_its_version_from_the_table_behind_the_view(db, tmp_path):
+    path = save(small_run(), "rocpd", tmp_path / "run")[0]
+    table = "rocpd_metadata_0000100_92cb"
+    edit(
+        path,
+        f"""CREATE TABLE {table} AS SELECT 'schema_version' AS tag, '3' AS value;
+            CREATE VIEW rocpd_metadata AS SELECT * FROM {table}""",
+    )
+    sql = "SELECT value FROM profile_info(?) WHERE key = 'schema_version'"
+    assert value(db, sql, str(path)) == "3"

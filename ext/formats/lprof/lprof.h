@@ -1,6 +1,8 @@
 // Reads line_profiler's results: a .lprof file, or the text of kernprof -l -v.
 #pragma once
 
+#include <math.h>
+
 #include "formats/input.h"
 #include "util/vector.h"
 
@@ -31,4 +33,8 @@ bool ks_lprof_read_pickle(ks_job *job, const ks_input *input, ks_lprof *profile)
 bool ks_lprof_read_text(ks_job *job, const ks_input *input, ks_lprof *profile);
 
 // Rounds to whole nanoseconds. False, with no error, for a negative or impossible time.
-bool ks_lprof_round(double ns, int64_t *rounded);
+static inline bool ks_lprof_round(double ns, int64_t *rounded) {
+  KS_TRY(ns >= 0 && ns < 0x1p63);
+  *rounded = (int64_t)round(ns);
+  return true;
+}

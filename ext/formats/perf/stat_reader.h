@@ -1,5 +1,5 @@
 // What the readers of perf stat's three forms share. Each cuts a line into fields, and
-// perf_stat.c gives the fields their meaning.
+// stat_reader.c gives the fields their meaning.
 #pragma once
 
 #include "formats/csv.h"

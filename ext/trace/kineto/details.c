@@ -4,7 +4,6 @@
 // and the other records are the same whichever kinds are read.
 #include "trace/kineto/kineto.h"
 
-#define PYTHON_FRAME "python_function"
 #define MODULE_PREFIX "nn.Module: "
 
 // In c10::DeviceType.
@@ -36,12 +35,12 @@ static bool keep_array(ks_chrome_part *part, ks_slice array, int64_t *id) {
          ks_records_name(&part->records, KS_OPERATOR_RECORDS, array, id);
 }
 
-static bool take_operator(ks_chrome_part *part, const ks_event *whole, ks_event *event) {
+bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_event *event) {
   enum { SHAPES, OLD_SHAPES, VALUES, SEQUENCE, FORWARD_THREAD, KEYS };
   static const ks_slice keys[KEYS] = {KEY("Input Dims"), KEY("Input dims"), KEY("Concrete Inputs"),
                                       KEY("Sequence number"), KEY("Fwd thread id")};
   ks_slice name = ks_event_get(event, KS_EVENT_NAME), found[KEYS] = {0};
-  bool module = ks_slice_is(ks_event_get(event, KS_CAT), PYTHON_FRAME);
+  bool module = ks_slice_is(ks_event_get(event, KS_CAT), KS_PYTHON_FRAME);
   if (module ? !ks_slice_take(&name, MODULE_PREFIX) : ks_slice_starts(name, KS_STEP_PREFIX))
     return true;
   ks_record record;
@@ -128,18 +127,13 @@ bool ks_kineto_take_instant(ks_chrome_part *part, const ks_event *event) {
          take_allocation(part, event, &copy);
 }
 
-// It reads only what every event is asked for anyway.
-static bool may_be_operator(ks_event *event) {
-  KS_TRY(ks_slice_is(ks_event_get(event, KS_PH), "X"));
-  ks_slice category = ks_event_get(event, KS_CAT);
-  return ks_slice_is(category, "cpu_op") || ks_slice_is(category, PYTHON_FRAME) ||
-         ks_slice_is(category, "Operator");
-}
-
-bool ks_kineto_take_event_or_operator(ks_chrome_part *part, ks_event *event) {
-  if (!may_be_operator(event)) return ks_kineto_take_event(part, event);
-  ks_event copy = *event;
-  return ks_kineto_take_event(part, event) && take_operator(part, event, &copy);
+// PyTorch's own have a namespace, or are nodes of autograd's graph such as AddBackward0.
+bool ks_kineto_looks_like_operator(ks_slice name) {
+  if (ks_slice_find(name, "::") || ks_list_find("detach, detach_, record_param_comms", name) >= 0)
+    return true;
+  while (name.size && ks_is_digit(name.bytes[name.size - 1])) name.size--;
+  return (ks_slice_take_end(&name, "Backward") && name.size) || ks_slice_is(name, "CopySlices") ||
+         ks_slice_is(name, "CopyBackwards");
 }
 
 bool ks_kineto_is_operator(void *store, ks_record *record) {

@@ -16,31 +16,6 @@ static inline bool wants(const taking *taken, ks_record_kind kind) {
   return taken->part->dialect->kinds & KS_KIND(kind);
 }
 
-static unsigned describe_fraction(ks_slice digits) {
-  if (ks_slice_is(digits, "0") || ks_slice_is(digits, "000") || !digits.size) return 0;
-  return (digits.size < 3 ? KS_SHORT_FRACTION : 0) |
-         (digits.bytes[0] == '0' ? KS_LEADING_ZERO : 0) |
-         (digits.bytes[digits.size - 1] == '0' ? KS_TRAILING_ZERO : 0);
-}
-
-static int64_t read_time(ks_chrome_part *part, ks_slice text) {
-  static const int64_t since_epoch = INT64_C(1000000000000000000);
-  int64_t time = ks_json_scaled(text, 3);
-  bool unpadded = ((const ks_kineto *)part->dialect->context)->unpadded;
-  if (time < since_epoch && !(unpadded && time >= 0)) return time;
-  const char *point = text.bytes ? memchr(text.bytes, '.', text.size) : NULL;
-  if (!point) return time;
-  ks_slice digits = ks_slice_between(point + 1, ks_slice_end(text));
-  if (digits.size > 3) return time;
-  part->tally.signs |= describe_fraction(digits);
-  int64_t fraction = ks_json_integer(digits);
-  return unpadded && fraction >= 0 ? time - time % 1000 + fraction : time;
-}
-
-int64_t ks_kineto_time(ks_chrome_part *part, ks_slice text) {
-  return read_time(part, text);
-}
-
 static int64_t integer_of(ks_event *event, ks_event_key key) {
   ks_slice text = ks_event_get(event, key);
   int64_t value = ks_json_integer(text);
@@ -89,7 +64,7 @@ static arguments read_arguments(taking *taken, int64_t *duration) {
   };
   arguments found;
   for (size_t i = 0; i < sizeof found / sizeof(int64_t); i++) ((int64_t *)&found)[i] = KS_NULL;
-  *duration = read_time(taken->part, ks_event_get(taken->event, KS_DUR));
+  *duration = ks_kineto_time(taken->part, ks_event_get(taken->event, KS_DUR));
   if (!ks_event_enter_arguments(taken->event)) return found;
   for (ks_slice key, value; ks_event_argument(taken->event, &key, &value);) {
     for (size_t i = 0; i < KS_COUNT(known); i++) {
@@ -239,7 +214,7 @@ static bool take_range(taking *taken, int64_t domain) {
   range->tid = integer_of(taken->event, KS_EVENT_TID);
   range->domain = domain;
   ks_slice name = ks_event_get(taken->event, KS_EVENT_NAME);
-  int64_t duration = read_time(taken->part, ks_event_get(taken->event, KS_DUR));
+  int64_t duration = ks_kineto_time(taken->part, ks_event_get(taken->event, KS_DUR));
   // From a copy, so that a fault among the arguments does not cost the range.
   ks_event copy = *taken->event;
   int64_t own_tid =
@@ -253,15 +228,6 @@ static bool take_annotation(taking *taken) {
   note_process(taken, KS_HOST_PIDS);
   taken->part->tally.signs |= KS_HAS_ANNOTATIONS;
   return !wants(taken, KS_RANGE_RECORDS) || take_range(taken, KS_NULL);
-}
-
-// PyTorch's own have a namespace, or are nodes of autograd's graph such as AddBackward0.
-bool ks_kineto_looks_like_operator(ks_slice name) {
-  if (ks_slice_find(name, "::") || ks_list_find("detach, detach_, record_param_comms", name) >= 0)
-    return true;
-  while (name.size && ks_is_digit(name.bytes[name.size - 1])) name.size--;
-  return (ks_slice_take_end(&name, "Backward") && name.size) || ks_slice_is(name, "CopySlices") ||
-         ks_slice_is(name, "CopyBackwards");
 }
 
 // Until 2022, annotations were of the operators' category.
@@ -314,7 +280,8 @@ static bool take_overhead(taking *taken) {
   stall->pid = taken->part->latest;
   stall->tid = tid > 0 ? tid : KS_NULL;
   return ks_chrome_name(taken->part, KS_STALL_RECORDS, name, &stall->name) &&
-         add(taken, KS_STALL_RECORDS, read_time(taken->part, ks_event_get(taken->event, KS_DUR)));
+         add(taken, KS_STALL_RECORDS,
+             ks_kineto_time(taken->part, ks_event_get(taken->event, KS_DUR)));
 }
 
 // The commonest first. A category without a function only tells when the trace starts.
@@ -352,7 +319,7 @@ bool ks_kineto_take_event(ks_chrome_part *part, ks_event *event) {
   taking taken;
   taken.part = part;
   taken.event = event;
-  taken.start = read_time(part, ks_event_get(event, KS_TS));
+  taken.start = ks_kineto_time(part, ks_event_get(event, KS_TS));
   part->tally.signs |= KS_KNOWN_CATEGORY | categories[i].signs;
   if (taken.start == 0) {
     part->tally.signs |= KS_STARTS_AT_ZERO;
@@ -360,4 +327,18 @@ bool ks_kineto_take_event(ks_chrome_part *part, ks_event *event) {
     ks_chrome_note(&part->tally, KS_STARTS, taken.start);
   }
   return !categories[i].take || categories[i].take(&taken);
+}
+
+// It reads only what every event is asked for anyway.
+static bool may_be_operator(ks_event *event) {
+  KS_TRY(ks_slice_is(ks_event_get(event, KS_PH), "X"));
+  ks_slice category = ks_event_get(event, KS_CAT);
+  return ks_slice_is(category, "cpu_op") || ks_slice_is(category, KS_PYTHON_FRAME) ||
+         ks_slice_is(category, "Operator");
+}
+
+bool ks_kineto_take_event_or_operator(ks_chrome_part *part, ks_event *event) {
+  if (!may_be_operator(event)) return ks_kineto_take_event(part, event);
+  ks_event copy = *event;
+  return ks_kineto_take_event(part, event) && ks_kineto_take_operator(part, event, &copy);
 }

@@ -34,6 +34,7 @@ enum {
 #define KS_MAYBE_ANNOTATION 1
 
 #define KS_STEP_PREFIX "ProfilerStep#"
+#define KS_PYTHON_FRAME "python_function"
 
 // The dialect's context.
 typedef struct {
@@ -51,7 +52,8 @@ bool ks_kineto_take_member(void *context, ks_slice key, ks_slice value);
 // In place of ks_kineto_take_event, where operators are to be read too.
 bool ks_kineto_take_event_or_operator(ks_chrome_part *part, ks_event *event);
 
-// `event` is a copy of the kernel's, from before its arguments were read.
+// `event` is a copy of `whole`, from before its arguments were read.
+bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_event *event);
 bool ks_kineto_take_collective(ks_chrome_part *part, const ks_event *whole, ks_event *event);
 
 bool ks_kineto_take_instant(ks_chrome_part *part, const ks_event *event);

@@ -183,8 +183,6 @@ bool ks_rocpd_scan(ks_rocpd_part *part, const ks_record_scan *scan, ks_scanned *
     case KS_CALL_RECORDS:
     case KS_RANGE_RECORDS:
       return scan_regions(part, scan, scanned);
-    case KS_WAIT_RECORDS:
-      return ks_rocpd_scan_waits(part, scan, scanned);
     default:
       return true;
   }

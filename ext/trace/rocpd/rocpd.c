@@ -65,7 +65,11 @@ static bool open_database(ks_trace *trace) {
 
 static bool scan_records(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned) {
   ks_rocpd *parts = trace->own;
-  for (size_t i = 0; i < parts->count; i++) KS_TRY(ks_rocpd_scan(&parts->items[i], scan, scanned));
+  for (size_t i = 0; i < parts->count; i++) {
+    ks_rocpd_part *part = &parts->items[i];
+    KS_TRY(scan->kind == KS_WAIT_RECORDS ? ks_rocpd_scan_waits(part, scan, scanned)
+                                         : ks_rocpd_scan(part, scan, scanned));
+  }
   return ks_job_ok(trace->job);
 }
 
@@ -94,10 +98,12 @@ static bool count_records(ks_trace *trace, ks_record_kind kind, int64_t *count) 
 static bool describe(ks_trace *trace, ks_description *description) {
   ks_database *database = &trace->database;
   description->exporter = "rocprofv3";
-  if (ks_database_find(database, "rocpd_metadata")) {
+  const ks_rocpd *parts = trace->own;
+  const char *metadata = parts->count ? ks_rocpd_table(parts->items, "metadata") : "";
+  if (ks_database_find(database, metadata)) {
     sqlite3_stmt *version = ks_database_prepare(
-        database, "SELECT value FROM \"%w\".rocpd_metadata WHERE tag = 'schema_version'",
-        database->schema);
+        database, "SELECT value FROM \"%w\".\"%w\" WHERE tag = 'schema_version'", database->schema,
+        metadata);
     const char *text =
         ks_database_step(database, version) ? ks_database_text(database, version, 0) : NULL;
     if (text) description->schema_version = ks_format(trace->keep, "%s", text);

@@ -55,6 +55,7 @@ bool ks_rocpd_load_events(ks_rocpd_part *part);
 // For an unknown id, one with nothing recorded.
 ks_rocpd_event ks_rocpd_event_of(const ks_rocpd_part *part, int64_t id);
 
+// Waits are not recorded, but worked out from the other kinds.
 bool ks_rocpd_scan(ks_rocpd_part *part, const ks_record_scan *scan, ks_scanned *scanned);
 bool ks_rocpd_scan_waits(ks_rocpd_part *part, const ks_record_scan *scan, ks_scanned *scanned);
 

@@ -14,7 +14,7 @@ bool ks_sheet_recognises(ks_slice head) {
   char text[HEAD / 2 * 3 + 1];
   size_t size = KS_MIN(head.size, HEAD);
   KS_TRY(size);
-  ks_encoding encoding = ks_encoding_detect(head.bytes, size);
+  ks_encoding encoding = ks_encoding_by_mark(head.bytes, size);
   if (encoding == KS_UTF8) memcpy(text, head.bytes, size);
   text[encoding == KS_UTF8 ? size : ks_utf16_decode(encoding, head.bytes, &size, true, text)] =
       '\0';

@@ -39,10 +39,6 @@ static bool look_up(ks_job *job, const char *path, facts *found) {
   return true;
 }
 
-static void wait_a_tick(void) {
-  Sleep(SHORT_TICK / MILLISECOND);
-}
-
 #else
 #include <sys/stat.h>
 #include <time.h>
@@ -66,10 +62,6 @@ static bool look_up(ks_job *job, const char *path, facts *found) {
               nanoseconds(status.st_mtim), nanoseconds(status.st_ctim), nanoseconds(now)};
   return true;
 }
-
-static void wait_a_tick(void) {
-  nanosleep(&(struct timespec){.tv_nsec = SHORT_TICK}, NULL);
-}
 #endif
 
 static bool is_fresh(const facts *file) {
@@ -81,7 +73,7 @@ bool ks_file_stamp(const char *path, bool may_wait, ks_text *stamp, bool *settle
   facts file = {0};
   bool exists = look_up(stamp->job, path, &file);
   if (exists && may_wait && is_fresh(&file)) {
-    wait_a_tick();
+    ks_sleep_ms(SHORT_TICK / MILLISECOND);
     exists = look_up(stamp->job, path, &file);
   }
   if (exists && is_fresh(&file)) *settled = false;

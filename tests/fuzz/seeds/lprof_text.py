@@ -12,7 +12,7 @@ text = listing(timings, "def f():\n    x = '語'\n    1 + x\ndef g(): pass\n")
 seeds = [
     text.encode(),
     text.replace("File:", "Could not find file").replace("100.0  ", "\n100.0  ").encode(),
-    text.replace("\n", "\x1b[0m\r\n").encode("utf-16-be"),
+    ("\ufeff" + text).replace("\n", "\x1b[0m\r\n").encode("utf-16-be"),
 ]
 for number, seed in enumerate(seeds):
     Path(sys.argv[1], f"seed-{number}").write_bytes(seed)
