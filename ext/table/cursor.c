@@ -8,6 +8,7 @@ typedef struct ks_cursor {
   sqlite3_vtab_cursor base;
   ks_reading *reading;
   size_t row;
+  size_t candidate;      // no later than the first from `row` on
   const ks_cell *cells;  // of the current row; NULL at the end
 } ks_cursor;
 
@@ -51,20 +52,28 @@ int ks_cursor_close(sqlite3_vtab_cursor *base) {
   return SQLITE_OK;
 }
 
-static size_t row_after(const ks_cursor *cursor, size_t row) {
-  const uint32_t *next = cursor->reading->candidates.next;
-  return next ? next[row] : row + 1;
+// `row` if it may be served, and else a later one, before which none may. The candidates' chain and
+// the bounds each take one step, so a reading takes as long as the more selective of them needs.
+static size_t skip(ks_cursor *cursor, size_t row) {
+  const ks_reading *reading = cursor->reading;
+  const uint32_t *next = reading->candidates.next;
+  if (next && cursor->candidate < row) cursor->candidate = next[cursor->candidate];
+  if (next && cursor->candidate > row) return cursor->candidate;
+  return reading->bounds.apply ? ks_bounds_skip(&reading->bounds, reading->kept.current, row) : row;
 }
 
 // SQLite's own test would do, but before 3.38 it skips that for `(a, b) IN (...)`.
 static int move_to(ks_cursor *cursor, size_t row) {
   const ks_reading *reading = cursor->reading;
   ks_result *result = reading->kept.current;
-  for (size_t step = 0; row < result->row_count; row = row_after(cursor, row), step++) {
-    cursor->row = row;
-    cursor->cells = ks_result_row(result, row);
-    if (!cursor->cells || !ks_result_poll_step(result, step))
+  for (size_t step = 0; row < result->row_count; step++) {
+    if (!ks_result_poll_step(result, step))
       return ks_report_job(table_of(cursor), &result->sql.job);
+    size_t from = row;
+    if ((row = skip(cursor, row)) != from) continue;
+    cursor->row = row++;
+    cursor->cells = ks_result_row(result, cursor->row);
+    if (!cursor->cells) return ks_report_job(table_of(cursor), &result->sql.job);
     size_t matched = 0;
     for (; matched < reading->probes.count; matched++) {
       const ks_probe *probe = &reading->probes.items[matched];
@@ -91,12 +100,13 @@ int ks_cursor_filter(sqlite3_vtab_cursor *base, int round, const char *plan, int
   }
   if (!cursor->reading || !plan) return SQLITE_NOMEM;
   int code = ks_filter(table_of(cursor), cursor->reading, plan, values);
-  return code == SQLITE_OK ? move_to(cursor, cursor->reading->candidates.first) : code;
+  cursor->candidate = cursor->reading->candidates.first;
+  return code == SQLITE_OK ? move_to(cursor, cursor->candidate) : code;
 }
 
 int ks_cursor_next(sqlite3_vtab_cursor *base) {
   ks_cursor *cursor = (ks_cursor *)base;
-  return move_to(cursor, row_after(cursor, cursor->row));
+  return move_to(cursor, cursor->row + 1);
 }
 
 int ks_cursor_eof(sqlite3_vtab_cursor *base) {

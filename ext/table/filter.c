@@ -51,7 +51,7 @@ int ks_report_misuse(ks_virtual_table *table, int field) {
 typedef struct {
   ks_virtual_table *table;
   ks_plan plan;
-  sqlite3_value **values;  // of the plan's equalities
+  sqlite3_value **values;  // of the plan's equalities, and then of its bounds
   ks_request request;
   ks_fields split;  // the parts that split_by names
   ks_fields fixed;  // those given by one value that is written in the statement, or may be
@@ -197,6 +197,19 @@ static bool keep_probe_bytes(ks_reading *reading) {
   return true;
 }
 
+static void read_bounds(const filtering *filter, bool repeated, ks_bounds *bounds) {
+  const ks_plan *plan = &filter->plan;
+  ks_bounds_clear(bounds);
+  for (int i = 0; i < plan->bound_count; i++)
+    ks_bounds_narrow(bounds, plan->bounds[i], filter->values[plan->count + i]);
+  // Later readings look an equality up.
+  for (int i = 0; !repeated && i < plan->count; i++) {
+    int time = ks_layout_time(&filter->table->layout, plan->equalities[i].field);
+    if (time != KS_NONE && !plan->equalities[i].matches_null)
+      ks_bounds_narrow(bounds, (ks_bound){(uint8_t)time, true, true}, filter->values[i]);
+  }
+}
+
 static int find_rows(const filtering *filter, ks_reading *reading) {
   ks_result *result = reading->kept.current;
   const ks_layout *layout = result->layout;
@@ -223,9 +236,14 @@ static int find_rows(const filtering *filter, ks_reading *reading) {
   }
   if (!keep_probe_bytes(reading)) return SQLITE_NOMEM;
   reading->candidates = (ks_candidates){none ? result->row_count : 0, NULL};
+  if (none) return SQLITE_OK;
+  bool repeated = reading->kept.repeated;
+  read_bounds(filter, repeated, &reading->bounds);
   // Storing streamed rows does not pay for one reading.
-  if (none || (result->make_row && !reading->kept.repeated)) return SQLITE_OK;
-  return ks_lookup(result, reading->probes.items, reading->probes.count, &reading->candidates)
+  bool looked_up =
+      (result->make_row && !repeated) ||
+      ks_lookup(result, reading->probes.items, reading->probes.count, &reading->candidates);
+  return looked_up && ks_bounds_prepare(&reading->bounds, result, repeated)
              ? SQLITE_OK
              : ks_report_job(filter->table, job);
 }

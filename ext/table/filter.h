@@ -13,11 +13,12 @@ typedef struct {
 } ks_virtual_table;
 
 // What a cursor keeps from one xFilter to the next. Its rows are the current result's candidates
-// that match every probe.
+// that are within the bounds and match every probe.
 typedef struct {
   ks_kept kept;
   int round;  // of the plans that it serves
   ks_candidates candidates;
+  ks_bounds bounds;
   KS_VECTOR(ks_probe) probes;
   KS_VECTOR(char) probe_bytes;
 } ks_reading;

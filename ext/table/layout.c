@@ -30,10 +30,15 @@ static void add_hidden_fields(ks_layout *layout) {
 
 static void find_roles(ks_layout *layout) {
   layout->split_by = ks_layout_find(layout, "split_by");
+  layout->times[0] = layout->times[1] = KS_NONE;
   for (int i = 0; i < layout->field_count; i++) {
     const struct ks_field *field = &layout->fields[i];
     if (field->column != KS_NONE && strcmp(layout->table->columns[field->column].type, "TEXT") == 0)
       layout->texts |= ks_field_bit(i);
+    int time = layout->table->times ? ks_list_find(layout->table->times,
+                                                   (ks_slice){field->name, strlen(field->name)})
+                                    : KS_NONE;
+    if (time >= 0 && time < KS_MAX_TIMES) layout->times[time] = i;
     if (!field->argument) continue;
     layout->arguments |= ks_field_bit(i);
     if (layout->split_by != KS_NONE && field->column != KS_NONE &&

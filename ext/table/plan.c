@@ -18,6 +18,9 @@
 #define LOOKUP_ROWS 100
 // A plan that leaves an equality unused reads more rows than one that uses them all.
 #define UNUSED_FACTOR 8
+// The same for a bound on a time, from each side. Bounds from both then outweigh an index on the
+// partner's device or stream, which would leave the join quadratic.
+#define UNBOUNDED_FACTOR 100
 // A streamed table must be stored to be looked up, so its partner is preferred for that.
 #define STORING_FACTOR 100
 // A plan that can only fail. Unlike SQLITE_CONSTRAINT's "no query solution", it can say why.
@@ -69,12 +72,24 @@ static bool read_equality(const ks_layout *layout, sqlite3_index_info *info, int
          (equality->origin != KS_FROM_LIST || field == layout->file);
 }
 
+// False for a constraint that is no inequality on a time column.
+static bool read_bound(const ks_layout *layout, const struct sqlite3_index_constraint *constraint,
+                       ks_bound *bound) {
+  int operation = constraint->op, time = ks_layout_time(layout, constraint->iColumn);
+  *bound = (ks_bound){
+      (uint8_t)time,
+      operation == SQLITE_INDEX_CONSTRAINT_GT || operation == SQLITE_INDEX_CONSTRAINT_GE,
+      operation == SQLITE_INDEX_CONSTRAINT_LT || operation == SQLITE_INDEX_CONSTRAINT_LE};
+  return time != KS_NONE && (bound->from_below || bound->from_above);
+}
+
 typedef struct {
   ks_offer offer;
   ks_fields tested;  // in any constraint
   ks_fields given;
   ks_fields joined;    // looked up by a value that may change with another table's row
   ks_fields unusable;  // equated with a value that this order of tables does not have yet
+  bool unusable_below, unusable_above;  // likewise a bound on a time
 } survey;
 
 static void survey_constraints(const ks_layout *layout, sqlite3_index_info *info, survey *found) {
@@ -86,13 +101,18 @@ static void survey_constraints(const ks_layout *layout, sqlite3_index_info *info
     int64_t words[] = {(int64_t)(found->offer.shape >> 1), constraint->iColumn + 2, constraint->op};
     found->offer.shape = ks_hash_words(words, KS_COUNT(words));
     if (constraint->iColumn >= 0) found->tested |= ks_field_bit(constraint->iColumn);
+    ks_bound bound;
+    if (!constraint->usable && read_bound(layout, constraint, &bound)) {
+      found->unusable_below |= bound.from_below;
+      found->unusable_above |= bound.from_above;
+    }
     ks_equality equality;
     if (!read_equality(layout, info, i, &equality)) continue;
     ks_fields field = ks_field_bit(equality.field);
     if (equality.gives || equality.origin != KS_FROM_LITERAL) found->offer.equated |= field;
     if (!constraint->usable) found->unusable |= field;
   }
-  found->offer.repeats = found->unusable;
+  found->offer.repeats = found->unusable || found->unusable_below || found->unusable_above;
 }
 
 static void take_equalities(const ks_layout *layout, sqlite3_index_info *info, ks_origin origin,
@@ -120,13 +140,23 @@ static void take_equalities(const ks_layout *layout, sqlite3_index_info *info, k
   }
 }
 
+static void take_bounds(const ks_layout *layout, sqlite3_index_info *info, ks_plan *plan) {
+  for (int i = 0; i < info->nConstraint && plan->bound_count < KS_MAX_BOUNDS; i++) {
+    ks_bound bound;
+    if (!info->aConstraint[i].usable || !read_bound(layout, &info->aConstraint[i], &bound))
+      continue;
+    plan->bounds[plan->bound_count++] = bound;
+    info->aConstraintUsage[i].argvIndex = plan->count + plan->bound_count;
+  }
+}
+
 // Before 3.38, `name IN (...)` looks like an inner join: both are offered as usable, and then as
 // not. A statement's first table is then made to prefer the scan, which keeps the order of its rows
 // under IN and puts it in the outer loop of a join. Lookups serve the tables after it, outer joins
 // and correlated subqueries.
 static bool prefers_scan(ks_planner *planner, const survey *found) {
   if (host_tells_origin()) return false;
-  if (!found->unusable) planner->follows_join = planner->connection->join_planned;
+  if (!found->offer.repeats) planner->follows_join = planner->connection->join_planned;
   if (found->unusable & ~planner->layout->arguments) planner->connection->join_planned = true;
   return !planner->follows_join;
 }
@@ -149,6 +179,15 @@ static void estimate(ks_planner *planner, const survey *found, ks_arm arm, const
       !(found->unusable & (layout->arguments | ks_field_bit(layout->file)))) {
     cost = SCAN_COST;
   }
+  // A bound lowers no price, since a constant one may leave every row, and cheap arms of an OR
+  // would lose the rows' order. An order of tables that cannot use one costs more instead.
+  double unbounded = (found->unusable_below ? UNBOUNDED_FACTOR : 1) *
+                     (found->unusable_above ? UNBOUNDED_FACTOR : 1);
+  // Where a lookup has the price of a scan, this rises with it.
+  if (scan_first && found->unusable_below && found->unusable_above)
+    unbounded *= 2 * SCAN_COST / (LOOKUP_COST * STORING_FACTOR);
+  cost *= unbounded;
+  rows *= unbounded;
   // An arm is priced before the arms after it have shown which arguments it may lack.
   if (arm.has_argument) unanswerable &= found->unusable;
   info->estimatedCost = unanswerable ? FAILURE_COST : cost;
@@ -180,6 +219,7 @@ int ks_plan_choose(ks_planner *planner, sqlite3_index_info *info) {
   survey_constraints(layout, info, &found);
   for (ks_origin origin = KS_FROM_LITERAL; origin <= KS_FROM_EXPRESSION; origin++)
     take_equalities(layout, info, origin, &found, &plan);
+  take_bounds(layout, info, &plan);
   ks_arm arm = ks_references_note(&planner->references, layout, found.offer);
   plan.is_arm = arm.has_argument;
   // Waiting until it is read is not enough, since another condition can settle every row first.

@@ -1,6 +1,8 @@
-// Which of a statement's equalities a table takes, as arguments or to look rows up by.
+// Which of a statement's constraints a table takes: equalities, as arguments or to look rows up by,
+// and bounds on its times.
 #pragma once
 
+#include "table/bounds.h"
 #include "table/or_arms.h"
 #include "table/probe.h"
 
@@ -24,14 +26,15 @@ typedef struct {
   bool matches_null;  // IS, not =
 } ks_equality;
 
-enum { KS_MAX_EQUALITIES = 64 };
+enum { KS_MAX_EQUALITIES = 64, KS_MAX_BOUNDS = 6 };
 
 typedef struct {
   ks_fields wanted;   // those that the statement reads
   ks_fields missing;  // arguments that it uses and does not give
   bool is_arm;        // of an OR between arguments
-  uint8_t count;
-  ks_equality equalities[KS_MAX_EQUALITIES];  // one for each of xFilter's values
+  uint8_t bound_count, count;
+  ks_bound bounds[KS_MAX_BOUNDS];  // xFilter's values for these follow those of the equalities
+  ks_equality equalities[KS_MAX_EQUALITIES];
 } ks_plan;
 
 // What one table remembers while statements are prepared.

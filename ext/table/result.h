@@ -7,6 +7,8 @@
 // SQLite reports which of the first 63 columns a statement reads.
 enum { KS_MAX_FIELDS = 63, KS_NONE = -1 };
 
+enum { KS_MAX_TIMES = 2 };
+
 // A set of fields, as bits.
 typedef uint64_t ks_fields;
 
@@ -33,13 +35,20 @@ typedef struct {
   } fields[KS_MAX_FIELDS];
   ks_fields texts;  // columns declared as TEXT
   ks_fields arguments;
-  ks_fields parts;  // arguments that are columns too, and that split_by can name
-  int split_by;     // its field, or KS_NONE
-  int file;         // the column that names a file of `profile`, or KS_NONE
+  ks_fields parts;          // arguments that are columns too, and that split_by can name
+  int split_by;             // its field, or KS_NONE
+  int file;                 // the column that names a file of `profile`, or KS_NONE
+  int times[KS_MAX_TIMES];  // the fields of the table's time columns, or KS_NONE
 } ks_layout;
 
 void ks_layout_init(ks_layout *layout, const ks_table *table);
 int ks_layout_find(const ks_layout *layout, const char *name);
+
+// Which of the table's time columns a field is, or KS_NONE.
+static inline int ks_layout_time(const ks_layout *layout, int field) {
+  if (field == KS_NONE) return KS_NONE;
+  return field == layout->times[0] ? 0 : field == layout->times[1] ? 1 : KS_NONE;
+}
 
 // `kernel_percentiles(kernel [, profile])`
 void ks_layout_add_signature(const ks_layout *layout, ks_text *text);
@@ -94,11 +103,13 @@ typedef struct ks_result {
   size_t row_count;
   size_t row_start;  // the first cell of the row being added
   ks_row_maker *make_row;
+  ks_row_timer *times_of;  // or NULL
   void *maker_state;
   bool copies_bytes;               // of rows made on demand
   KS_VECTOR(char *) latest_bytes;  // those of the latest such row
 
   struct ks_lookups *lookups;
+  struct ks_time_tree *time_tree;
   struct ks_base_names *base_names;
 } ks_result;
 

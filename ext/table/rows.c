@@ -73,6 +73,12 @@ bool ks_rows_on_demand(ks_query *query, size_t count, ks_row_maker *make_row, vo
   return true;
 }
 
+bool ks_rows_in_time(ks_query *query, size_t count, ks_row_maker *make_row, ks_row_timer *times_of,
+                     void *state) {
+  ((ks_result *)query)->times_of = times_of;
+  return ks_rows_on_demand(query, count, make_row, state);
+}
+
 bool ks_rows_add(ks_query *query, size_t count, ks_row_maker *make_row, void *state) {
   enum { MANY_ROWS = 20000 };
   if (count >= MANY_ROWS) {

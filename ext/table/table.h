@@ -6,6 +6,7 @@
 #pragma once
 
 #include "scan/connection.h"
+#include "util/intervals.h"
 #include "util/text.h"
 
 typedef struct {
@@ -67,6 +68,7 @@ typedef struct {
   int positional;                // how many leading arguments make the signature
   ks_reach reach;
   bool streams;  // has a row for each event, by ks_rows_on_demand; a join then indexes its partner
+  const char *times;  // one or two INTEGER columns, as "start_ns, end_ns", whose bounds skip rows
   bool (*run)(ks_query *query);
 } ks_table;
 
@@ -105,6 +107,13 @@ bool ks_row_end(ks_query *query);
 // until the next call.
 typedef bool ks_row_maker(ks_query *query, void *state, size_t row);
 bool ks_rows_on_demand(ks_query *query, size_t count, ks_row_maker *make_row, void *state);
+
+// The same for a table with `times`, whose values `times_of` tells without making the row: the
+// first column's as the start, and any second's as the end. Both functions must be quick for rows
+// in any order. A bound then costs no row outside it, and a join on one stores nothing.
+typedef ks_interval ks_row_timer(void *state, size_t row);
+bool ks_rows_in_time(ks_query *query, size_t count, ks_row_maker *make_row, ks_row_timer *times_of,
+                     void *state);
 
 // For a summary that is seldom long: adds its rows now, or on demand if they are many. Their text
 // is copied either way.

@@ -83,8 +83,27 @@ def write_names(path, count):
     profile.save()
 
 
+def compare_bounds(bench, path):
+    """A join by time, beside the same with an index on a stored copy of the launches."""
+    windows = f"""CREATE TEMP TABLE w AS SELECT start AS a, start + 200000 AS b FROM {KERNELS}
+                  WHERE rowid % 100 = 0;"""
+    copy = """CREATE TEMP TABLE copy AS SELECT start_ns, duration_ns FROM kernel_launches;
+              CREATE INDEX by_start ON copy (start_ns);"""
+    join = """SELECT 'all' AS key, count(*) AS rows, sum(duration_ns) AS total
+              FROM w JOIN {} ON start_ns BETWEEN a AND b"""
+    answer = by_columns("key", "rows", "total")
+    results = bench.compare(
+        "A window for each 100 launches JOIN kernel_launches, by time",
+        kstats(DIRECT, path, windows + join.format("kernel_launches"), answer),
+        kstats("indexed copy", path, windows + copy + join.format("copy"), answer),
+    )
+    ratio = results[DIRECT].seconds / results["indexed copy"].seconds
+    bench.goal("As written, over the indexed copy", ratio, at_most=1)
+
+
 def run(bench):
     path = bench.profile()
+    compare_bounds(bench, path)
     for title, join in MANY_LAUNCHES.items():
         compare(bench, title, path, *join)
     count = max(1, round(10_000 * bench.scale))

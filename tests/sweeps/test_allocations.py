@@ -66,3 +66,9 @@ def test_a_real_nvprof_file(table):
 def test_on_several_threads(simulated, profile):
     sql = f"SELECT * FROM kernel_stats('{profile}')"
     assert all(starve(":memory:", 3, SAMPLE, sql, cwd=simulated).values())
+
+
+def test_a_join_by_time(brief):
+    sql = """SELECT count(*) FROM (VALUES (0), (1e6), (2e6))
+             CROSS JOIN kernel_launches ON start_ns BETWEEN column1 AND column1 + 1e7"""
+    assert all(starve(PROFILE, 1, MOST, sql, cwd=brief).values())

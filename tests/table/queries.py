@@ -13,6 +13,8 @@ CTE_HINTS = [""]
 if sqlite3.sqlite_version_info >= (3, 35):
     CTE_HINTS += ["MATERIALIZED", "NOT MATERIALIZED"]
 
+TIMES = ["start_ns", "end_ns", "time_ns"]
+
 # The columns of a user's own table, which all get the same values.
 KINDS = {
     "untyped": "",
@@ -78,6 +80,7 @@ class Query:
             "device",
             "stream",
             "nvtx",
+            *TIMES,
             *source.split,
             *source.arguments,
         }
@@ -112,11 +115,13 @@ class Query:
         self.own_tables.append(Own(f"own{len(self.own_tables)}", column, values, indexed))
         return self.own_tables[-1]
 
-    def _equality(self, a, b):
+    def _comparison(self, a, b):
         a, b = self.random.sample([a, b], 2)
         collation = self.random.choice(["NOCASE", "RTRIM", "BINARY", "initial"])
         b = self.random.choice([b] * 12 + [f"+{b}", f"{b} || ''", f"{b} COLLATE {collation}"])
-        return f"{a} {self.random.choice(['=', '=', '=', 'IS'])} {b}"
+        on_time = any(f'"{name}"' in a + b for name in TIMES)
+        operators = ["=", "=", "=", "IS"] + ["<", "<=", ">", ">="] * on_time
+        return f"{a} {self.random.choice(operators)} {b}"
 
     def _shared(self, a, b):
         common = [name for name in a.columns if name in b.columns]
@@ -129,14 +134,14 @@ class Query:
             a, b = b, a
         if isinstance(b, Own):
             column = b.column if b.column in a.columns else self._column(a)
-            return self._equality(
+            return self._comparison(
                 f'{a.alias}."{column}"', f"{b.alias}.{self.random.choice([*KINDS])}"
             )
         pairs = []
         for _ in range(self.random.choice([1, 1, 2])):
             column = self._shared(a, b)
             mine, theirs = column or self._column(a), column or self._column(b)
-            pairs.append(self._equality(f'{a.alias}."{mine}"', f'{b.alias}."{theirs}"'))
+            pairs.append(self._comparison(f'{a.alias}."{mine}"', f'{b.alias}."{theirs}"'))
         return "(" + self.random.choice([" AND ", " AND ", " OR "]).join(pairs) + ")"
 
     def _given(self, source, earlier=None):
@@ -183,8 +188,8 @@ class Query:
 
         kind = self.random.choice([*KINDS])
         simple = [
-            lambda: self._equality(column, constant()),
-            lambda: self._equality(column, constant()),
+            lambda: self._comparison(column, constant()),
+            lambda: self._comparison(column, constant()),
             lambda: f"({column} = {constant()} OR {other} = {constant(1)})",
             lambda: f"{column} {self.random.choice(['<', '>=', '<>', 'IS NOT'])} {constant()}",
             lambda: f"{column} IN ({constant()}, {constant()}, {constant()})",

@@ -18,25 +18,22 @@ typedef struct {
   int64_t **exclusive;              // by file and operation, where that column is read
   bool grid, block, ranges, paths;  // which columns are read
   ks_file_cursor place;
-  size_t number, operation;  // of the last row: among its file's rows, and in its timeline
+  uint32_t **listed;  // by file and row: the operation
+  size_t operation;   // of the last row
   ks_host_cursor cursor;
   shape_text shapes[1024][2];  // by type: its grid and its block
   ks_text path;
 } launch_rows;
 
-static bool is_listed(const ks_timeline *timeline, size_t number) {
-  const ks_operation *operation = &timeline->operations.items[number];
-  return !operation->left_out && ks_type_of(timeline, operation)->work != KS_COPY;
-}
-
-// Rows are asked for in order, or from the first again.
 static const ks_operation *find_launch(launch_rows *rows, size_t row) {
   size_t number = ks_file_cursor_seek(&rows->place, row);
-  const ks_timeline *timeline = &rows->all->files[rows->place.file];
-  if (number == 0 || number < rows->number) rows->number = rows->operation = 0;
-  while (!is_listed(timeline, rows->operation) || rows->number < number)
-    rows->number += is_listed(timeline, rows->operation++);
-  return &timeline->operations.items[rows->operation];
+  rows->operation = rows->listed[rows->place.file][number];
+  return &rows->all->files[rows->place.file].operations.items[rows->operation];
+}
+
+static ks_interval times_of(void *state, size_t row) {
+  const ks_operation *launch = find_launch(state, row);
+  return (ks_interval){launch->start, launch->end};
 }
 
 static void add_host_columns(ks_query *query, launch_rows *rows, const ks_timeline *timeline,
@@ -117,6 +114,18 @@ static bool measure_exclusive(void *context, size_t file, ks_trace *trace,
   return true;
 }
 
+static bool list_launches(launch_rows *rows, ks_job *job, size_t file) {
+  const ks_timeline *timeline = &rows->all->files[file];
+  size_t *count = &rows->place.counts[file];
+  KS_TRY(rows->listed[file] = ks_alloc(job, timeline->launches.seen.selected, sizeof(uint32_t)));
+  for (uint32_t i = 0; *count < timeline->launches.seen.selected; i++) {
+    const ks_operation *operation = &timeline->operations.items[i];
+    if (!operation->left_out && ks_type_of(timeline, operation)->work != KS_COPY)
+      rows->listed[file][(*count)++] = i;
+  }
+  return true;
+}
+
 static bool run(ks_query *query) {
   launch_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
   KS_TRY(rows);
@@ -126,12 +135,13 @@ static bool run(ks_query *query) {
   rows->path.job = query->job;
   rows->place.counts = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->place.counts);
   rows->exclusive = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->exclusive);
-  KS_TRY(rows->place.counts && rows->exclusive &&
+  rows->listed = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->listed);
+  KS_TRY(rows->place.counts && rows->exclusive && rows->listed &&
          ks_timelines_visit(all, measure_exclusive, rows) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels));
   for (size_t file = 0; file < all->profiles.files.count; file++)
-    rows->place.counts[file] = all->files[file].launches.seen.selected;
-  return ks_rows_on_demand(query, all->kernels.seen.selected, make_row, rows);
+    KS_TRY(list_launches(rows, query->job, file));
+  return ks_rows_in_time(query, all->kernels.seen.selected, make_row, times_of, rows);
 }
 
 static const ks_column columns[] = {
@@ -175,5 +185,6 @@ const ks_table ks_kernel_launches_table = {
     .arguments = arguments,
     .positional = 1,
     .streams = true,
+    .times = "start_ns, end_ns",
     .run = run,
 };
