@@ -37,7 +37,7 @@ static const char *make_page(const ks_profiles *profiles, const char *profile) {
                           .timelines = {.profiles = *profiles, .selection = ks_select_all()}};
   overview.timelines.selection.steps.which = KS_STEADY_IF_FOUND;
   overview.timelines.selection.nvtx_names = KS_FOLDED_NAMES;
-  return ks_page_make(&overview, NULL);
+  return ks_page_draw(ks_page_load(&overview), NULL);
 }
 
 static const char *make_trace(const ks_profiles *profiles, const char *profile) {

@@ -53,20 +53,7 @@ static ks_short_text with_unit(ks_short_text figure, const char *unit) {
 }
 
 ks_short_text ks_html_count(int64_t count) {
-  if (count == KS_NULL) return dash;
-  char digits[24];
-  ks_short_text out = {""};
-  int size = snprintf(digits, sizeof digits, "%" PRId64, count);
-  for (int i = 0, at = 0; i < size; i++) {
-    if (i > (count < 0) && (size - i) % 3 == 0) out.text[at++] = ',';
-    out.text[at++] = digits[i];
-  }
-  return out;
-}
-
-ks_short_text ks_html_mean_count(double count) {
-  bool whole = count >= 10 || fabs(count - round(count)) < 0.05;
-  return whole ? ks_html_count(llround(count)) : ks_format_real(count, 1);
+  return count == KS_NULL ? dash : ks_format_count(count);
 }
 
 ks_short_text ks_html_counted(int64_t count, const char *one, const char *many) {
@@ -80,10 +67,6 @@ ks_short_text ks_html_time(int64_t ns) {
 ks_short_text ks_html_percent(double pct) {
   if (pct > 0 && pct < 0.05) return (ks_short_text){"&lt;0.1 %"};
   return isnan(pct) ? dash : with_unit(ks_format_real(pct, 1), "%");
-}
-
-ks_short_text ks_html_bytes(double bytes) {
-  return isnan(bytes) ? dash : ks_format_bytes(bytes);
 }
 
 void ks_html_table_begin(ks_text *out, const char *headings, int words) {

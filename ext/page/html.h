@@ -21,10 +21,6 @@ bool ks_html_fits(const char *text, size_t most);
 ks_short_text ks_html_count(int64_t count);  // "1,057,315"
 ks_short_text ks_html_time(int64_t ns);
 ks_short_text ks_html_percent(double pct);
-ks_short_text ks_html_bytes(double bytes);
-
-// With a decimal where it is under 10 and not whole.
-ks_short_text ks_html_mean_count(double count);
 
 // "1 launch", "1,200 launches".
 ks_short_text ks_html_counted(int64_t count, const char *one, const char *many);

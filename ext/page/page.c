@@ -1,17 +1,23 @@
 #include "page/page.h"
 
 #include "page/frame.h"
-#include "page/sections/sections.h"
 
-enum { MOST_PORTIONS = 10 };
+static bool write_warnings(ks_page *page) {
+  ks_write_warning_list(&page->out, &page->overview);
+  if (!page->overview.warnings.count) {
+    ks_html_add(&page->out, "<p class=\"empty\">None: there is no sign of dropped events, bad "
+                            "timestamps, unclosed ranges or hidden work.</p>\n");
+  }
+  return true;
+}
 
 static const struct {
   const char *id, *title;
-  ks_section *write;
+  ks_section *write;  // after the answer's blocks of this section
 } sections[] = {
     {"steps", "Steps", ks_write_steps},
     {"inside", "Inside a step", ks_write_inside_steps},
-    {"breakdowns", "Where the time goes", ks_write_breakdowns},
+    {"breakdowns", "Where the time goes", NULL},
     {"findings", "What to fix", ks_write_findings},
     {"shares", "Kernel time", ks_write_shares},
     {"kernels", "Hot kernels", ks_write_kernels},
@@ -25,7 +31,7 @@ static const struct {
     {"ranges", "Ranges", ks_write_ranges},
     {"copies", "Copies", ks_write_copies},
     {"memory", "Memory", ks_write_memory},
-    {"warnings", "Warnings", ks_write_warnings},
+    {"warnings", "Warnings", write_warnings},
 };
 
 // What only the page needs of a timeline.
@@ -36,31 +42,47 @@ static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_t
          ks_range_tree_make(&page->range_trees[file], trace, timeline);
 }
 
-static bool load(ks_page *page, const char *kernel_names) {
-  ks_job *job = page->out.job;
-  ks_overview *overview = &page->overview;
-  overview->complete = overview->replays = true;
-  overview->visit = measure_file;
-  overview->visit_context = page;
+ks_page *ks_page_load(const ks_overview *unloaded) {
+  ks_job *job = unloaded->job;
+  ks_page *page = ks_alloc(job, 1, sizeof *page);
+  if (!page) return NULL;
+  *page = (ks_page){.out = {.job = job}, .overview = *unloaded};
+  page->overview.visit = measure_file;
+  page->overview.visit_context = page;
   page->strips = ks_alloc(job, ks_page_file_count(page), sizeof *page->strips);
   page->range_trees = ks_alloc(job, ks_page_file_count(page), sizeof *page->range_trees);
-  page->answer = (ks_answer){
-      .overview = overview, .findings = &page->findings, .most_portions = MOST_PORTIONS};
-  return page->strips && page->range_trees && ks_overview_load(overview) &&
-         ks_findings_make(overview, true, &page->findings) &&
-         ks_findings_rank(overview, &page->findings) && ks_answer_make(&page->answer) &&
-         ks_choose_kernels(page, kernel_names);
+  return ks_job_ok(job) && ks_answer_load(&page->answer, &page->overview, true) ? page : NULL;
 }
 
-const char *ks_page_make(const ks_overview *unloaded, const char *kernel_names) {
-  ks_page page = {.out = {.job = unloaded->job}, .overview = *unloaded};
-  if (!load(&page, kernel_names)) return NULL;
-  ks_frame frame =
-      ks_frame_begin(&page.out, ks_profile_title(&page.out, &page.overview), "GPU profile");
-  ks_write_header(&page);
+static const char *make_lead(const ks_page *page) {
+  const ks_overview *overview = &page->overview;
+  ks_text lead = {.job = overview->job};
+  ks_text_printf(&lead, "<p class=\"note\">A profile of %s",
+                 ks_html_escape(&lead, ks_profile_hardware(overview), KS_HTML_SENTENCE));
+  if (overview->warnings.count) {
+    ks_text_printf(&lead, ", with <a class=\"alert\" href=\"#warnings\">%s</a>",
+                   ks_html_counted((int64_t)overview->warnings.count, "warning", "warnings").text);
+  }
+  ks_html_add(&lead, "</p>\n");
+  return ks_text_finish(&lead) ? lead.bytes : "";
+}
+
+const char *ks_page_draw(ks_page *page, const char *kernel_names) {
+  if (!page) return NULL;
+  ks_document document = {.job = page->out.job, .for_page = true};
+  ks_answer answer = page->answer;
+  if (!ks_answer_write(&answer, &document) || !ks_choose_kernels(page, kernel_names)) return NULL;
+  ks_frame frame = ks_frame_begin(&page->out, &document, ks_profile_title(&page->overview),
+                                  "GPU profile", make_lead(page));
   for (size_t i = 0; i < KS_COUNT(sections); i++) {
     ks_frame_section(&frame, sections[i].id, sections[i].title);
-    if (!sections[i].write(&page)) return NULL;
+    if (sections[i].write && !sections[i].write(page)) return NULL;
   }
+  return ks_frame_finish(&frame);
+}
+
+const char *ks_document_page_draw(const ks_document *document) {
+  ks_text out = {.job = document->job};
+  ks_frame frame = ks_frame_begin(&out, document, document->question, "kstats", "");
   return ks_frame_finish(&frame);
 }

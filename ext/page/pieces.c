@@ -20,13 +20,13 @@ const char *ks_file_title(const ks_overview *overview, size_t file) {
   return name;
 }
 
-const char *ks_profile_title(const ks_text *out, const ks_overview *overview) {
+const char *ks_profile_title(const ks_overview *overview) {
   size_t count = ks_overview_files(overview)->count;
   const char *title = ks_file_title(overview, 0);
   if (count > 1)
-    title = ks_format(out->job, "%s %s %s", title, count == 2 ? "and" : "to",
+    title = ks_format(overview->job, "%s %s %s", title, count == 2 ? "and" : "to",
                       ks_file_title(overview, count - 1));
-  return ks_html_escape(out, title, KS_HTML_NAME);
+  return title ? title : "";
 }
 
 // NULL unless all the GPUs with work are known to be of one model.
@@ -43,12 +43,12 @@ static const char *common_model(const ks_overview *overview) {
   return model;
 }
 
-const char *ks_profile_hardware(const ks_text *out, const ks_overview *overview) {
-  ks_text text = {.job = out->job};
+const char *ks_profile_hardware(const ks_overview *overview) {
+  ks_text text = {.job = overview->job};
   const char *model = common_model(overview);
   size_t files = ks_overview_files(overview)->count;
   ks_html_add(&text, ks_html_counted(overview->devices, "GPU", "GPUs").text);
-  if (model) ks_text_printf(&text, " (%s)", ks_html_escape(out, model, KS_HTML_NAME));
+  if (model) ks_text_printf(&text, " (%s)", model);
   if (files > 1) ks_text_printf(&text, " in %s files", ks_html_count((int64_t)files).text);
   return ks_text_finish(&text) ? text.bytes : "";
 }
@@ -57,31 +57,6 @@ void ks_write_figure(ks_text *out, const char *style, const char *term, ks_short
   ks_html_add(out, "<div><dt");
   if (style) ks_text_printf(out, " class=\"key %s\"", style);
   ks_text_printf(out, ">%s</dt><dd>%s</dd></div>", term, figure.text);
-}
-
-void ks_write_parts(ks_text *out, const char *caption, const double times[KS_STEP_PART_COUNT],
-                    double full) {
-  double whole = 0, left = 0;
-  for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) whole += times[part];
-  if (whole <= 0) return;
-  ks_text_printf(
-      out,
-      "<figure class=\"parts\"><figcaption>%s <b>%s</b></figcaption><svg aria-hidden=\"true\">",
-      caption, ks_format_ns(whole).text);
-  for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
-    double right = fmin(left + 100 * times[part] / fmax(full, whole), 100);
-    if (times[part] > 0) ks_plot_box(out, ks_part_styles[part], (ks_box){left, right, 0, 100});
-    left = right;
-  }
-  ks_html_add(out, "</svg>\n<dl>");
-  for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
-    if (times[part] <= 0) continue;
-    ks_text_printf(
-        out, "<div><dt class=\"key %s\">%s</dt><dd>%s <span class=\"note\">%s</span></dd></div>",
-        ks_part_styles[part], ks_part_terms[part], ks_format_ns(times[part]).text,
-        ks_html_percent(100 * times[part] / whole).text);
-  }
-  ks_html_add(out, "</dl></figure>\n");
 }
 
 static void write_warning(ks_text *out, const ks_overview *overview, const ks_warning *warning) {

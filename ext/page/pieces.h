@@ -4,24 +4,20 @@
 #include "analysis/overview.h"
 #include "page/plot.h"
 
-// Without the folders that all the files share. Not escaped.
+// Without the folders that all the files share. Not escaped, nor are the next two.
 const char *ks_file_title(const ks_overview *overview, size_t file);
 
-// "rank0.sqlite to rank3.sqlite". Escaped, as is the next.
-const char *ks_profile_title(const ks_text *out, const ks_overview *overview);
+// "rank0.sqlite to rank3.sqlite".
+const char *ks_profile_title(const ks_overview *overview);
 
 // "4 GPUs (NVIDIA H100) in 4 files".
-const char *ks_profile_hardware(const ks_text *out, const ks_overview *overview);
+const char *ks_profile_hardware(const ks_overview *overview);
 
 // One term of a <dl>. `style` is a kind of work, to show its colour, or NULL.
 void ks_write_figure(ks_text *out, const char *style, const char *term, ks_short_text figure);
 
 extern const char *const ks_part_styles[KS_STEP_PART_COUNT],
     *const ks_part_terms[KS_STEP_PART_COUNT];
-
-// A bar of the parts, in which `full` would fill the width, and their figures. `caption` is markup.
-void ks_write_parts(ks_text *out, const char *caption, const double times[KS_STEP_PART_COUNT],
-                    double full);
 
 // Files with the same warning share an entry.
 void ks_write_warning_list(ks_text *out, const ks_overview *overview);

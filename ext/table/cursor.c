@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "table/filter.h"
+#include "table/where.h"
 
 typedef struct ks_cursor {
   sqlite3_vtab_cursor base;
@@ -90,7 +91,6 @@ static int move_to(ks_cursor *cursor, size_t row) {
 
 int ks_cursor_filter(sqlite3_vtab_cursor *base, int round, const char *plan, int count,
                      sqlite3_value **values) {
-  (void)count;
   ks_cursor *cursor = (ks_cursor *)base;
   table_of(cursor)->unused_cursor = NULL;
   cursor->cells = NULL;
@@ -99,6 +99,10 @@ int ks_cursor_filter(sqlite3_vtab_cursor *base, int round, const char *plan, int
     cursor->reading = start_reading(round);
   }
   if (!cursor->reading || !plan) return SQLITE_NOMEM;
+  for (int i = 0; i < count; i++) {
+    ks_where *where = sqlite3_value_pointer(values[i], KS_WHERE_POINTER);
+    if (where) return ks_where_hear(where, plan, values);
+  }
   int code = ks_filter(table_of(cursor), cursor->reading, plan, values);
   cursor->candidate = cursor->reading->candidates.first;
   return code == SQLITE_OK ? move_to(cursor, cursor->candidate) : code;

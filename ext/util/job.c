@@ -70,6 +70,14 @@ void ks_job_report(ks_job *job, ks_status status, const char *format, ...) {
   ks_mutex_unlock(&root->mutex);
 }
 
+bool ks_job_take_error(ks_job *job, char message[KS_MESSAGE_SIZE]) {
+  KS_TRY(job->root->status == KS_FAILED);
+  memcpy(message, job->root->message, strlen(job->root->message) + 1);
+  job->root->status = KS_OK;
+  job->subject = NULL;
+  return true;
+}
+
 bool ks_poll(ks_job *job) {
   ks_job *root = job->root;
   if (root->interrupted && root->host_thread == ks_thread_id()) {

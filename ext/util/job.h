@@ -68,6 +68,10 @@ void ks_job_report(ks_job *job, ks_status status, const char *format, ...) KS_PR
 #define ks_fail(job, ...) (ks_job_report(job, KS_FAILED, __VA_ARGS__), false)
 #define ks_fail_memory(job) (ks_job_report(job, KS_NO_MEMORY, "out of memory"), false)
 
+// Copies the message of a plain failure, and lets the job go on; no thread of it may be running.
+// False for any other status.
+bool ks_job_take_error(ks_job *job, char message[KS_MESSAGE_SIZE]);
+
 static inline bool ks_job_ok(const ks_job *job) {
   return atomic_load_explicit(&job->root->status, memory_order_relaxed) == KS_OK;
 }

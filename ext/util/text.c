@@ -72,9 +72,7 @@ void ks_text_add_sql_string(ks_text *text, const char *string) {
     if ((size = ks_utf8_printable_size(string, left))) {
       ks_text_add(text, *at == '\'' ? "''" : string, *at == '\'' ? 2 : size);
     } else if ((size = ks_utf8_character_size(string, left))) {
-      unsigned code = size == 1 ? *at : *at & (0x7FU >> size);
-      for (size_t i = 1; i < size; i++) code = code << 6 | (at[i] & 0x3FU);
-      ks_text_printf(text, "' || char(%u) || '", code);
+      ks_text_printf(text, "' || char(%u) || '", ks_utf8_code(string, size));
     } else {
       ks_text_printf(text, "' || x'%02x' || '", *at);
       size = 1;

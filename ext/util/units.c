@@ -52,6 +52,23 @@ ks_short_text ks_format_bytes(double bytes) {
   return format_scaled(bytes, true, units, KS_COUNT(units));
 }
 
+ks_short_text ks_format_count(int64_t count) {
+  char digits[24];
+  ks_short_text out = {""};
+  int size = snprintf(digits, sizeof digits, "%" PRId64, count);
+  for (int i = 0, at = 0; i < size; i++) {
+    if (i > (count < 0) && (size - i) % 3 == 0) out.text[at++] = ',';
+    out.text[at++] = digits[i];
+  }
+  return out;
+}
+
+ks_short_text ks_format_mean_count(double count) {
+  if (count > 0 && count < 0.05) return ks_format_real(count, (int)fmin(ceil(-log10(count)), 9));
+  bool whole = count >= 10 || fabs(count - round(count)) < 0.05;
+  return whole ? ks_format_count(llround(count)) : ks_format_real(count, 1);
+}
+
 // A decimal is `digits` divided by ten to the power of `decimals`.
 typedef struct {
   int64_t digits;

@@ -20,6 +20,12 @@ ks_short_text ks_format_bytes(double bytes);
 // Likewise, but with no unit, and no more than two decimals: "8.53", "548".
 ks_short_text ks_format_rate(double rate);
 
+// "1,057,315".
+ks_short_text ks_format_count(int64_t count);
+
+// Likewise, but with a decimal under 10, and so that a rare thing does not round to none: "0.02".
+ks_short_text ks_format_mean_count(double count);
+
 // Reads "250", "400ms" or "1.5 s" exactly, rounding a fraction of a nanosecond up.
 bool ks_parse_time(const char *text, int64_t *ns);
 

@@ -17,6 +17,12 @@ size_t ks_utf8_character_size(const char *bytes, size_t left) {
   return overlong || no_character ? 0 : size;
 }
 
+unsigned ks_utf8_code(const char *bytes, size_t size) {
+  unsigned code = (unsigned char)*bytes & (size == 1 ? 0x7FU : 0x7FU >> size);
+  for (size_t i = 1; i < size; i++) code = code << 6 | ((unsigned char)bytes[i] & 0x3FU);
+  return code;
+}
+
 void ks_utf8_repair(char *text) {
   for (const char *end = text + strlen(text); text < end;) {
     size_t size = ks_utf8_character_size(text, (size_t)(end - text));

@@ -7,6 +7,9 @@
 // more.
 size_t ks_utf8_character_size(const char *bytes, size_t left);
 
+// The code point of a well-formed character of this size.
+unsigned ks_utf8_code(const char *bytes, size_t size);
+
 // The size of the character at `bytes` if a terminal shows it as text. 0 for a control, for one
 // that reorders the line, and for a byte that is no character.
 size_t ks_utf8_printable_size(const char *bytes, size_t left);

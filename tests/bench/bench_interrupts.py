@@ -28,7 +28,7 @@ def run(bench):
     whole_profile = [f for f in catalogue.functions() if f.parameters == ["profile"]]
     queries = {f"{function.name}()": function.select() for function in whole_profile}
     for subject in catalogue.tables():
-        if "before_profile" in subject.arguments:
+        if "before_profile" in subject.required:
             queries[subject.name] = f"SELECT * FROM {subject}('main', 'main')"
         elif "profile" in subject.arguments:
             queries[subject.name] = f"SELECT * FROM {subject.call()} LIMIT 100"

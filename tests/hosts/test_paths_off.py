@@ -18,8 +18,9 @@ def queries_of_a_path():
     """Each way to name a file, with ? for it."""
     for table in catalogue.tables():
         for argument in filter(names_a_file, table.arguments):
-            others = [f"{name} = 'main'" for name in table.required if name.endswith("profile")]
-            others += [f"{n} = {table.value(n)}" for n in table.required if not names_a_file(n)]
+            needed = table.needs(argument)
+            others = [f"{name} = 'main'" for name in needed if name.endswith("profile")]
+            others += [f"{n} = {table.value(n)}" for n in needed if not names_a_file(n)]
             given = [f"{argument} = ?", *(c for c in others if not c.startswith(f"{argument} "))]
             yield f"SELECT * FROM {table} WHERE {' AND '.join(given)}"
     for function in catalogue.functions():

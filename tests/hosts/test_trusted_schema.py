@@ -33,7 +33,7 @@ def check_views(db, sql, trusted, allowed):
 @pytest.mark.parametrize("trusted", [0, 1])
 @pytest.mark.parametrize("table", catalogue.tables(), ids=str)
 def test_table_in_a_view(host, table, trusted):
-    reads_any_file = "path" in table.arguments
+    reads_any_file = bool({"path", "sql"} & set(table.arguments))
     allowed = table.name == "kstats_help" or (trusted and not reads_any_file)
     check_views(host, table.select(), trusted, allowed)
 

@@ -15,7 +15,7 @@ def check(db, *pair):
     parts = [figure for figure in rest if figure["section"] == "gpu"]
     for side, bar in zip(("before", "after"), header.iter("figure"), strict=True):
         assert parts[0][f"{side}_ns"] == shown(" ".join(figures(bar)["Compute"].split()[:2]))
-    lines = {line["GPU time"]: line for line in table(page["changes"].find(".//table"))}
+    lines = {line["Item"]: line for line in table(page["changes"])}
     for part in filter(lambda part: part["before_ns"], parts):
         line = lines[part["item"]]
         assert (part["before_ns"], part["after_ns"]) == (

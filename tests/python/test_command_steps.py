@@ -2,11 +2,14 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
+import kstats
 import numpy as np
 import pytest
-from commands import failure, flat, output, run
+from commands import blocks_of, failure, flat, output, run
 from support.host import shared
 from support.loops import MS, training
 from support.writers import save
@@ -35,21 +38,56 @@ def test_the_screen_answers_before_it_lists():
     assert len(text.splitlines()) <= 42
 
 
-def test_the_screen_is_one_query_of_the_profile(monkeypatch, capsys):
-    from kstats._command import summary
-    from kstats._command.session import Session
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"profile": "run.sqlite"},
+        {"profile": "run.sqlite", "where_sql": "steps = 3"},
+        {"before_profile": "run.sqlite", "after_profile": "run.sqlite", "fail_if_slower": 5},
+    ],
+    ids=" ".join,
+)
+def test_a_screen_is_one_query_of_the_profile(monkeypatch, capsys, question):
+    from kstats._command import answer
 
     record("run")
-    asked, execute = [], Session.execute
-    monkeypatch.setattr(
-        Session,
-        "execute",
-        lambda self, sql, **more: asked.append(sql) or execute(self, sql, **more),
-    )
-    monkeypatch.setattr("kstats._command.session.die_on_interrupt", lambda: None)
-    summary.run("run.sqlite", "steps = 3", "table")
-    assert "What to fix" in capsys.readouterr().out
-    assert sum("kstats_help" not in sql for sql in asked) == 1
+    db, asked = kstats.connect(), []
+    db.set_trace_callback(asked.append)
+    monkeypatch.setattr(answer, "open_session", lambda _: (db, True))
+    monkeypatch.setattr(answer, "readable", str)
+    assert answer.show(question) == 0
+    assert "flash_fwd_kernel" in capsys.readouterr().out
+    assert sum("run.sqlite" in sql or ":file" in sql or ":before" in sql for sql in asked) == 1
+
+
+def test_the_first_screen_imports_nothing_slow():
+    record("run")
+    code = "import sys; from kstats._command import main; main(); print(*sys.modules)"
+    text = subprocess.check_output([sys.executable, "-S", "-c", code, "run.sqlite"], text=True)
+    assert text.startswith("A step takes")
+    slow = {"argparse", "json", "pathlib", "re", "shutil", "subprocess", "tempfile", "typing"}
+    assert not slow & set(text.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "(3 = STEPS) AND ((calls BETWEEN 5 AND 8))",
+        '"steps" IS 3 /* AND steps = 4 */ AND calls > 4 -- AND steps = 5',
+        "steps = (SELECT min(step) + 2 FROM gpu_steps) AND calls > 4 AND name <> ' AND steps = 4'",
+        "steps = 3 AND name IN (SELECT name FROM kernel_stats WHERE steps = 4 AND calls > 4)",
+        "steps = 3 AND (name = 'ampere_sgemm_128x64_nn' OR name = 'vectorized_elementwise_kernel')",
+        "steps = 3 AND in_category = 'gemm,elementwise' AND calls > 4 AND device = 0",
+    ],
+)
+def test_where_is_sql_in_any_form(where):
+    record("run")
+    blocks = blocks_of(output("run.sqlite", "--json", "--where", where))
+    assert blocks["steps"][0]["text"].startswith("Step 3 of 20")
+    assert {row["label"]: row["launches"] for row in blocks["kernels"]} == {
+        "ampere_sgemm_128x64_nn": 8,
+        "vectorized_elementwise_kernel": 8,
+    }
 
 
 def test_a_condition_filters_only_the_kernels():
@@ -80,6 +118,13 @@ def test_exact_rows_are_of_the_whole_file_unless_told():
     [
         ("steps IN (3, 4)", "only as `steps = VALUE`"),
         ("steps = 3 OR calls > 1", "only as `steps = VALUE`"),
+        ("steps = 3 AND steps = 4", "only as `steps = VALUE`"),
+        ("device = 0 OR warmup = 1", "only as `(device|warmup) = VALUE`"),
+        ("profile = 'other.sqlite'", "profile is given already"),
+        ("calls < 0", "no kernel is left"),
+        ("1 = 2", "nothing can match"),
+        ("1); DROP TABLE StringIds; SELECT (1", "semicolon"),
+        ("calls > :few", ":few has no value"),
         ("step = 3", "takes the columns of kernel_stats, and .*steps"),
         ("steps = 99", "^kstats: steps asks for step 99"),
     ],

@@ -32,6 +32,11 @@ VALUES = {
     "target": "'kernel:softmax'",
     "x": "end - start",
 }
+# Optional arguments that are of no use without some others.
+PARTNERS = dict.fromkeys(
+    ["before_profile", "after_profile", "fail_if_step_slower", "fail_if_slower"],
+    ("before_profile", "after_profile"),
+) | dict.fromkeys(["target", "factor"], ("target", "factor"))
 # Where the name does not tell.
 FUNCTION_VALUES = {
     "kstats_config": {"name": "'threads'", "value": "2"},
@@ -85,13 +90,19 @@ class Table:
     def value(self, argument):
         return f"'{_fixture_for(self.name)}'" if argument == "path" else _value(self.name, argument)
 
+    def needs(self, argument):
+        """The arguments that must be given where this one is."""
+        return self.required or [
+            name for name in PARTNERS.get(argument, ()) if name in self.arguments
+        ]
+
     def call(self):
         """`kernel_percentiles('softmax')`, for a FROM clause."""
         return f"{self.name}({', '.join(map(self.value, self.required))})"
 
     def select(self, *conditions, without=None):
-        """A query with the required arguments, less `without`, in its WHERE clause."""
-        given = [f"{name} = {self.value(name)}" for name in self.required if name != without]
+        """A query with the arguments that it needs, less `without`, in its WHERE clause."""
+        given = [f"{name} = {self.value(name)}" for name in self.needs(without) if name != without]
         return f"SELECT * FROM {self.name} WHERE {' AND '.join([*given, *conditions]) or 1}"
 
 

@@ -49,6 +49,21 @@ def test_argument(brief, argument):
     assert all(starve(PROFILE, 1, MOST, sql, cwd=brief).values())
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "where_sql = 'steps = 2 AND calls > 1'",
+        "before_profile = 'main' AND after_profile = 'main' AND fail_if_slower = 5",
+        "target = 'host' AND factor = 0.5",
+        "profile = 'ncu.csv'",
+        "sql = 'SELECT * FROM kernel_stats'",
+    ],
+)
+def test_other_answers(brief, question):
+    sql = f"SELECT answer, html FROM kstats_answer WHERE {question} AND width = 50"
+    assert all(starve(PROFILE, 1, MOST // 2, sql, cwd=brief).values())
+
+
 @pytest.mark.parametrize("table", ["nvtx_stats", "launch_stats", "gpu_gaps", "api_stats"])
 def test_timeline_of_several_files_within_a_range(brief, table):
     sql = f"SELECT * FROM {table}('rank[01].sqlite') WHERE in_range = '*ward' AND from_time = 1"

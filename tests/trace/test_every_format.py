@@ -16,6 +16,7 @@ FORMATS = ["kineto", "kineto_rocm", "xla", "rocpd", "rocprof_csv"]
 # What tells of the file or the profiler, and not of the run.
 OTHER_TABLES = {"profile_info", "profile_warnings", "profile_findings", "profile_summary"}
 OTHER_TABLES |= {"profile_trace", "profile_report"}  # they name the file, its clock and its GPU
+OTHER_TABLES |= {"kstats_answer"}  # profile_summary, drawn
 OTHER_TABLES |= {"op_stats"}  # operators are ranges to one, and records of their own to another
 OTHER_COLUMNS = {"file", "pid", "gpu", "registers", "shared_bytes", "caveat"}
 

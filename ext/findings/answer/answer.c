@@ -1,66 +1,31 @@
 #include "findings/answer/answer.h"
 
-#include <math.h>
-
-#include "analysis/steps/parts.h"
-#include "util/sort.h"
-
-// Remarks and breakdowns are shown in this order.
+// In the order in which they are shown. The page has fuller lists than those of the last three.
 static ks_answer_part *const parts[] = {
-    ks_answer_headline,  ks_answer_warnings,   ks_answer_steps,      ks_answer_left_out,
-    ks_answer_selection, ks_answer_slow_steps, ks_answer_ranks,      ks_answer_collectives,
-    ks_answer_operators, ks_answer_memory,     ks_answer_categories, ks_answer_phases,
-    ks_answer_mends,     ks_answer_bound,      ks_answer_host_code,
+    ks_answer_headline,  ks_answer_alerts,     ks_answer_steps,  ks_answer_left_out,
+    ks_answer_selection, ks_answer_slow_steps, ks_answer_ranks,  ks_answer_collectives,
+    ks_answer_operators, ks_answer_memory,     ks_answer_bound,  ks_answer_host_code,
+    ks_answer_stack,     ks_answer_categories, ks_answer_phases, ks_answer_mends,
+    ks_answer_kernels,   ks_answer_warnings,
 };
 
-// Under this share, a portion is not worth a row of its own.
-static const double least_share_pct = 0.5;
+// What a terminal shows without scrolling.
+enum { SCREEN_LINES = 40 };
 
-bool ks_answer_remark(ks_answer *answer, const char *topic, const char *text) {
-  return text && KS_PUSH(answer->review.job, &answer->remarks, (ks_remark){topic, text});
+bool ks_answer_load(ks_answer *answer, ks_overview *overview, bool commands) {
+  *answer =
+      (ks_answer){.overview = overview, .review = {.job = overview->job, .overview = overview}};
+  overview->complete = overview->replays = true;
+  return ks_overview_load(overview) && ks_findings_make(overview, commands, &answer->findings) &&
+         ks_findings_rank(overview, &answer->findings) && ks_choose_mends(answer);
 }
 
-static int biggest_first(const void *a, const void *b, void *context) {
-  (void)context;
-  return KS_COMPARE(((const ks_portion *)b)->time, ((const ks_portion *)a)->time);
-}
-
-bool ks_answer_breakdown(ks_answer *answer, ks_breakdown breakdown) {
-  ks_job *job = answer->review.job;
-  ks_portion *all = breakdown.portions.items;
-  size_t count = breakdown.portions.count, own = 0;
-  double whole = 0;
-  KS_TRY(ks_sort(job, all, count, sizeof *all, biggest_first, NULL));
-  for (size_t i = 0; i < count; i++) whole += all[i].time;
-  if (whole <= 0) return true;
-  while (own < count && own + 1 < answer->most_portions &&
-         (!own || 100 * all[own].time >= least_share_pct * whole))
-    own++;
-  if (own + 1 < count) {
-    for (size_t i = own + 1; i < count; i++)
-      all[own].time += all[i].time, all[own].launches += all[i].launches;
-    KS_TRY(all[own].name = ks_format(job, "(%zu more)", count - own));
-    breakdown.portions.count = own + 1;
-  }
-  for (ks_portion *portion = all; portion < all + breakdown.portions.count; portion++) {
-    portion->share_pct = 100 * portion->time / whole;
-    portion->time = ks_per_step(answer->overview, portion->time);
-    portion->launches = ks_per_step(answer->overview, portion->launches);
-  }
-  return KS_PUSH(job, &answer->breakdowns, breakdown);
-}
-
-bool ks_answer_make(ks_answer *answer) {
-  const ks_overview *overview = answer->overview;
-  answer->review = (ks_review){.job = overview->job, .overview = overview};
-  double turns = (double)(overview->turns ? overview->turns : KS_MAX(overview->devices, 1));
-  for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
-    int64_t time = ks_usage_part(&overview->usage, part);
-    answer->parts[part] = (ks_portion){ks_step_part_name(part), (double)time / turns,
-                                       ks_percent(time, overview->usage.span), NAN};
-  }
+bool ks_answer_write(ks_answer *answer, ks_document *document) {
+  answer->document = document;
+  document->question = "profile";
+  document->most_lines = SCREEN_LINES;
   for (size_t i = 0; i < KS_COUNT(parts); i++) KS_TRY(parts[i](answer));
-  return ks_job_ok(overview->job);
+  return ks_job_ok(document->job);
 }
 
 const char *ks_say_cause(ks_cause cause) {

@@ -23,7 +23,7 @@ bool ks_answer_operators(ks_answer *answer) {
   double unknown = 100 - ks_extras_operator_pct(extras);
   if (unknown >= 2 * LEAST_OPERATOR_PCT)
     ks_text_printf(&text, " No operator is known for %s.", KS_PERCENT(unknown, 100));
-  return ks_answer_remark(answer, "Operators", ks_text_finish(&text));
+  return ks_add_remark(answer->document, "operators", "Operators", ks_text_finish(&text));
 }
 
 // Only communication that holds the GPU up is worth the room.
@@ -49,7 +49,7 @@ bool ks_answer_collectives(ks_answer *answer) {
     ks_text_printf(&text, "; its bus bandwidth is %s%s GB/s",
                    ks_bandwidth_is_bound(top) ? "at least " : "", ks_format_rate(bus).text);
   ks_text_printf(&text, ".");
-  return ks_answer_remark(answer, "Network", ks_text_finish(&text));
+  return ks_add_remark(answer->document, "network", "Network", ks_text_finish(&text));
 }
 
 bool ks_answer_memory(ks_answer *answer) {
@@ -62,5 +62,5 @@ bool ks_answer_memory(ks_answer *answer) {
   if (use->peak_op) ks_text_printf(&text, ", in %s", use->peak_op);
   if (use->peak_range) ks_text_printf(&text, ", in the range '%s'", use->peak_range);
   ks_text_printf(&text, ".");
-  return ks_answer_remark(answer, "Memory", ks_text_finish(&text));
+  return ks_add_remark(answer->document, "memory", "Memory", ks_text_finish(&text));
 }

@@ -25,8 +25,8 @@ static bool says_something_new(const ks_answer *answer, const ks_finding *findin
   return true;
 }
 
-bool ks_answer_mends(ks_answer *answer) {
-  const ks_findings *findings = answer->findings;
+bool ks_choose_mends(ks_answer *answer) {
+  const ks_findings *findings = &answer->findings;
   while (answer->mend_count < KS_MOST_MENDS) {
     const ks_finding *best = NULL;
     for (size_t i = 0; i < findings->count; i++) {
@@ -39,6 +39,22 @@ bool ks_answer_mends(ks_answer *answer) {
     size_t at = answer->mend_count++;
     for (; at && answer->mends[at - 1] > best; at--) answer->mends[at] = answer->mends[at - 1];
     answer->mends[at] = best;
+  }
+  return true;
+}
+
+bool ks_answer_mends(ks_answer *answer) {
+  if (answer->document->for_page || !answer->mend_count) return true;
+  size_t more = answer->findings.count - answer->mend_count;
+  ks_block *list = KS_ADD_BLOCK(
+      answer->document, KS_RANKING, "mends", "summary, advice, gain; kind, impact_ns, saved_ns",
+      .title =
+          more ? ks_format(answer->review.job, "What to fix (profile_findings has %zu more)", more)
+               : "What to fix");
+  for (size_t i = 0; i < answer->mend_count; i++) {
+    const ks_finding *mend = answer->mends[i];
+    KS_TRY(KS_ADD_ROW(list, mend->summary, mend->advice, mend->gain, mend->kind, mend->impact,
+                      mend->saved));
   }
   return true;
 }

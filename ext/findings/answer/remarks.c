@@ -1,7 +1,5 @@
-// What else a reader must know before the figures: the selection, the ranks and the warnings.
+// What else a reader must know before the figures: the selection and the ranks.
 #include "findings/answer/answer.h"
-
-enum { MOST_GRAVE_WARNINGS = 3 };
 
 bool ks_answer_selection(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
@@ -13,18 +11,17 @@ bool ks_answer_selection(ks_answer *answer) {
     ks_text_printf(&text, " launched in the range '%s'", selection->in_range);
   if (selection->from != INT64_MIN) ks_text_printf(&text, " from %s", KS_NS(selection->from));
   if (selection->to != INT64_MAX) ks_text_printf(&text, " until %s", KS_NS(selection->to));
-  KS_TRY(!text.size ||
-         ks_answer_remark(answer, "Chosen", ks_format(text.job, "The work%s.", text.bytes)));
+  KS_TRY(!text.size || ks_add_remark(answer->document, "chosen", "Chosen",
+                                     ks_format(text.job, "The work%s.", text.bytes)));
   return !selection->warmup ||
-         ks_answer_remark(
-             answer, "Chosen",
-             ks_format(text.job, "Kernel times lack each kernel's first %s.",
-                       ks_say_count(text.job, selection->warmup, "launch", "launches")));
+         ks_add_remark(answer->document, "chosen", "Chosen",
+                       ks_format(text.job, "Kernel times lack each kernel's first %s.",
+                                 ks_say_count(text.job, selection->warmup, "launch", "launches")));
 }
 
 static bool has_finding(const ks_answer *answer, const char *kind) {
-  for (size_t i = 0; i < answer->findings->count; i++) {
-    if (strcmp(answer->findings->items[i].kind, kind) == 0) return true;
+  for (size_t i = 0; i < answer->findings.count; i++) {
+    if (strcmp(answer->findings.items[i].kind, kind) == 0) return true;
   }
   return false;
 }
@@ -40,8 +37,8 @@ bool ks_answer_ranks(ks_answer *answer) {
   }
   const char *sums = overview->turns ? "" : " Below the bar, times are sums over all of them.";
   if (!most->usage.compute)
-    return ks_answer_remark(
-        answer, "Ranks",
+    return ks_add_remark(
+        answer->document, "ranks", "Ranks",
         ks_format(overview->job, "None of the %zu computes.%s", ranks->count, sums));
   double steps = overview->turns ? (double)overview->turns / (double)overview->devices : 1;
   ks_short_text low = ks_format_ns((double)least->usage.compute / steps),
@@ -59,41 +56,5 @@ bool ks_answer_ranks(ks_answer *answer) {
     }
   }
   ks_text_printf(&text, "%s", sums);
-  return ks_answer_remark(answer, "Ranks", ks_text_finish(&text));
-}
-
-// A kind that is not listed is grave.
-bool ks_warning_is_grave(const ks_overview *overview, const ks_warning *warning) {
-  ks_slice kind = {warning->kind, strlen(warning->kind)};
-  if (ks_list_find("dropped_events, bad_timestamps", kind) >= 0)
-    return warning->count > warning->files &&
-           100 * (double)warning->count >= (double)overview->timelines.kernels.seen.possible;
-  return ks_list_find(
-             "no_api_row, unclosed_ranges, unpaired_collectives, whole_graphs, stream_overlap",
-             kind) < 0;
-}
-
-const char *ks_say_warning(const ks_overview *overview, const ks_warning *warning) {
-  ks_text text = {.job = overview->job};
-  if (warning->file && ks_overview_files(overview)->count > 1)
-    ks_text_printf(&text, "%s: ", ks_base_name(warning->file));
-  ks_text_printf(&text, "%s (%" PRId64 "): %s", warning->kind, warning->count, warning->message);
-  if (warning->files > 1)
-    ks_text_printf(&text, " (Likewise in %s.)",
-                   ks_say_count(text.job, warning->files - 1, "other file", "other files"));
-  return ks_text_finish(&text);
-}
-
-bool ks_answer_warnings(ks_answer *answer) {
-  const ks_overview *overview = answer->overview;
-  size_t count = 0;
-  for (size_t i = 0; i < overview->warnings.count; i++) {
-    const ks_warning *warning = &overview->warnings.items[i];
-    if (ks_warning_is_grave(overview, warning) && count++ < MOST_GRAVE_WARNINGS)
-      KS_TRY(ks_answer_remark(answer, KS_WARNING_TOPIC, ks_say_warning(overview, warning)));
-  }
-  return count <= MOST_GRAVE_WARNINGS ||
-         ks_answer_remark(answer, KS_WARNING_TOPIC,
-                          ks_format(overview->job, "profile_warnings has %zu more like these.",
-                                    count - MOST_GRAVE_WARNINGS));
+  return ks_add_remark(answer->document, "ranks", "Ranks", ks_text_finish(&text));
 }

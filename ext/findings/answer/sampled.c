@@ -17,9 +17,9 @@ bool ks_answer_bound(ks_answer *answer) {
   ks_activity activity = ks_activity_of(overview, kernel);
   if (!ks_bound_name(activity.bound) || is_mended(answer, "hot_kernel", kernel)) return true;
   const char *verdict = ks_say_bound(overview->job, &activity);
-  return verdict && ks_answer_remark(answer, "Bound",
-                                     ks_format(overview->job, "%s is the biggest kernel; %s.",
-                                               kernel->label, verdict));
+  return verdict && ks_add_remark(answer->document, "bound", "Bound",
+                                  ks_format(overview->job, "%s is the biggest kernel; %s.",
+                                            kernel->label, verdict));
 }
 
 bool ks_answer_host_code(ks_answer *answer) {
@@ -30,7 +30,7 @@ bool ks_answer_host_code(ks_answer *answer) {
     return true;
   const char *functions = ks_say_host_code(overview);
   return functions &&
-         ks_answer_remark(
-             answer, "CPU",
+         ks_add_remark(
+             answer->document, "host_code", "CPU",
              ks_format(overview->job, "The GPU waits for the program's own code; %s.", functions));
 }

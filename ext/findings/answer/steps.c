@@ -1,6 +1,7 @@
 // How long a step takes, which steps count, and which are slow.
 #include <math.h>
 
+#include "analysis/steps/parts.h"
 #include "findings/answer/answer.h"
 
 enum {
@@ -11,30 +12,30 @@ enum {
   MOST_SLOW_STEPS = 3,
 };
 
-static void say_main_part(const ks_answer *answer, ks_text *text) {
+static void say_main_part(const ks_overview *overview, ks_text *text) {
   static const char *const verbs[KS_STEP_PART_COUNT][2] = {
       {"computes", "compute"},
       {"only communicates", "only communicate"},
       {"only copies", "only copy"},
       {"is idle", "are idle"}};
-  const ks_overview *overview = answer->overview;
-  if (!overview->usage.span || overview->has_lost_rows || overview->has_device_clash) return;
+  const ks_usage *usage = &overview->usage;
+  if (!usage->span || overview->has_lost_rows || overview->has_device_clash) return;
   ks_step_part main = KS_STEP_COMMUNICATION;
   for (ks_step_part part = main; part < KS_STEP_PART_COUNT; part++) {
-    if (answer->parts[part].time > answer->parts[main].time) main = part;
+    if (ks_usage_part(usage, part) > ks_usage_part(usage, main)) main = part;
   }
-  if (answer->parts[main].share_pct < LOSS_PCT) main = KS_STEP_COMPUTE;
+  if (ks_percent(ks_usage_part(usage, main), usage->span) < LOSS_PCT) main = KS_STEP_COMPUTE;
   bool many = overview->devices > 1;
   ks_text_printf(text, ", and the %s %s for %s of the time",
                  many ? ks_say_count(text->job, overview->devices, "GPU", "GPUs") : "GPU",
-                 verbs[main][many], KS_PERCENT(answer->parts[main].share_pct, 100));
+                 verbs[main][many], KS_PERCENT(ks_usage_part(usage, main), usage->span));
 }
 
 bool ks_answer_headline(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
   ks_text text = {.job = overview->job};
-  double mean = 0, median = ks_loop_median(&overview->loop);
-  for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) mean += answer->parts[part].time;
+  double mean = ks_per_gpu_step(overview, overview->usage.span),
+         median = ks_loop_median(&overview->loop);
   if (!overview->turns) {
     ks_text_printf(&text, "The %swork spans %s%s",
                    ks_selects_part(&overview->timelines.selection) ? "chosen " : "", KS_NS(mean),
@@ -45,9 +46,12 @@ bool ks_answer_headline(ks_answer *answer) {
   } else {
     ks_text_printf(&text, "A step takes %s", KS_NS(median));
   }
-  say_main_part(answer, &text);
+  say_main_part(overview, &text);
   ks_text_printf(&text, ".");
-  return (answer->headline = ks_text_finish(&text)) != NULL;
+  ks_block *block = KS_ADD_BLOCK(answer->document, KS_HEADLINE, "answer",
+                                 "headline; gpu_steps, kernels, calls, total_ns, findings");
+  return KS_ADD_ROW(block, ks_text_finish(&text), overview->turns, overview->kernels.all.count,
+                    overview->kernels.calls, overview->kernels.total, answer->findings.count);
 }
 
 static size_t count_steps(const ks_loop *loop, ks_step_state state, bool counted) {
@@ -112,14 +116,14 @@ bool ks_answer_steps(ks_answer *answer) {
   bool by_default = overview->timelines.selection.steps.which == KS_STEADY_IF_FOUND;
   if (!overview->loop.found_by) {
     return !by_default ||
-           ks_answer_remark(
-               answer, "Steps",
+           ks_add_remark(
+               answer->document, "steps", "Steps",
                "No loop was found, so the figures are of the whole recording, start-up "
                "included. If the program has one, put a range called 'step' around each turn.");
   }
   if (!ks_sample_count(&overview->loop.durations)) return true;
-  return ks_answer_remark(
-      answer, "Steps",
+  return ks_add_remark(
+      answer->document, "steps", "Steps",
       by_default && !overview->turns ? say_partial_loop(overview) : say_counted_steps(overview));
 }
 
@@ -149,14 +153,14 @@ bool ks_answer_left_out(ks_answer *answer) {
   ks_text_printf(&text, steady && count_steps(loop, KS_PARTIAL, false)
                             ? ", where the recording cuts a step."
                             : ".");
-  return ks_answer_remark(answer, "Left out", ks_text_finish(&text));
+  return ks_add_remark(answer->document, "left_out", "Left out", ks_text_finish(&text));
 }
 
 // A step that is slow on several ranks is given once, by its worst.
 bool ks_answer_slow_steps(ks_answer *answer) {
   const ks_loop *loop = &answer->overview->loop;
   size_t told[MOST_SLOW_STEPS], count = 0;
-  if (ks_loop_is_minor(answer->overview)) return true;
+  if (answer->document->for_page || ks_loop_is_minor(answer->overview)) return true;
   for (size_t i = 0; i < loop->slow.count && count < MOST_SLOW_STEPS; i++) {
     const ks_slow_step *step = &loop->slow.items[i];
     size_t same = 0;
@@ -164,11 +168,11 @@ bool ks_answer_slow_steps(ks_answer *answer) {
     if (same < count) continue;
     told[count++] = step->number;
     const char *why = ks_slow_step_reason(step);
-    KS_TRY(ks_answer_remark(answer, KS_SLOW_TOPIC,
-                            ks_format(answer->review.job, "Step %zu%s takes %s%s%s.", step->number,
-                                      ks_say_rank(answer, step->file, step->lane->lane),
-                                      KS_NS(ks_step_duration(step->lane, step->number)),
-                                      why ? ": " : "", why ? why : "")));
+    KS_TRY(ks_add_remark(answer->document, "slow_step", "Slow",
+                         ks_format(answer->review.job, "Step %zu%s takes %s%s%s.", step->number,
+                                   ks_say_rank(answer, step->file, step->lane->lane),
+                                   KS_NS(ks_step_duration(step->lane, step->number)),
+                                   why ? ": " : "", why ? why : "")));
   }
   return true;
 }

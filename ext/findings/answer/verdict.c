@@ -1,9 +1,8 @@
-#include "findings/answer/verdict.h"
-
+// What a comparison of two runs comes to, in sentences.
 #include <math.h>
 #include <stdio.h>
 
-#include "findings/answer/answer.h"
+#include "findings/answer/diff.h"
 
 // A row explains a change if it makes this much of it.
 enum { TELLING_PCT = 25 };

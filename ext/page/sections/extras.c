@@ -6,20 +6,12 @@
 
 enum { MOST_ROWS = 12 };
 
-static void write_rate_cell(ks_text *out, double rate) {
-  ks_html_figure_cell(out, isnan(rate) ? ks_html_count(KS_NULL) : ks_format_rate(rate));
-}
+#define OPERATOR_COLUMNS(detail) \
+  "op:Operator, detail:" detail ", share_pct:Share, kernel_ns:Time, calls:Calls, tflops:TFLOP/s"
 
-// `detail` is its second cell.
-static void write_operator(ks_text *out, const ks_operator_time *row, const char *detail) {
-  ks_html_add(out, "<tr>");
-  ks_html_word_cell(out, row->op);
-  ks_html_word_cell(out, detail);
-  ks_html_figure_cell(out, ks_html_percent(ks_percent(row->kernel_ns, row->part_total)));
-  ks_html_figure_cell(out, ks_html_time(row->kernel_ns));
-  ks_html_figure_cell(out, ks_html_count(row->calls ? row->calls : KS_NULL));
-  write_rate_cell(out, ks_operator_tflops(row));
-  ks_html_add(out, "</tr>\n");
+static bool add_operator(ks_block *table, const ks_operator_time *row, const char *detail) {
+  return KS_ADD_ROW(table, row->op, detail, ks_percent(row->kernel_ns, row->part_total),
+                    row->kernel_ns, row->calls ? row->calls : KS_NULL, ks_operator_tflops(row));
 }
 
 // Without the inputs at the end that are no tensors.
@@ -30,20 +22,18 @@ static const char *shorten_shapes(ks_job *job, const char *shapes) {
   return ks_format(job, "%.*s]", (int)text.size, text.bytes);
 }
 
-static void write_shapes(ks_text *out, const ks_operator_times *shapes) {
+static bool write_shapes(ks_page *page, const ks_operator_times *shapes) {
+  ks_block *table = ks_page_table(page, OPERATOR_COLUMNS("Inputs"));
   size_t count = 0;
-  for (size_t i = 0; i < shapes->rows.count; i++) {
-    const ks_operator_time *row = &shapes->rows.items[i];
-    if (!row->counted_ns) continue;
-    if (!count) {
-      ks_html_add(out, "<p class=\"note\">Matrix products, convolutions and attention, by shape. "
-                       "Compare a rate with the GPU's peak for that type of number.</p>\n");
-      ks_html_table_begin(out, "Operator, Inputs, Share, Time, Calls, TFLOP/s", 2);
-    }
-    if (count++ < MOST_ROWS) write_operator(out, row, shorten_shapes(out->job, row->inputs));
+  for (const ks_operator_time *row = shapes->rows.items; row < KS_END(&shapes->rows); row++) {
+    if (row->counted_ns && count++ < MOST_ROWS)
+      KS_TRY(add_operator(table, row, shorten_shapes(page->out.job, row->inputs)));
   }
-  if (count) ks_html_table_end(out);
-  ks_html_left_out(out, KS_MIN(count, MOST_ROWS), count, "shapes", "op_stats");
+  if (count)
+    ks_html_add(&page->out,
+                "<p class=\"note\">Matrix products, convolutions and attention, by shape. "
+                "Compare a rate with the GPU's peak for that type of number.</p>\n");
+  return ks_write_table(page, table, count, "shapes", "op_stats");
 }
 
 bool ks_write_operators(ks_page *page) {
@@ -56,25 +46,12 @@ bool ks_write_operators(ks_page *page) {
                  "<p class=\"note\">All kernel time, by the innermost PyTorch operator around each "
                  "launch.%s</p>\n",
                  ks_page_totals_note(page));
-  ks_html_table_begin(out, "Operator, Biggest kernel, Share, Time, Calls, TFLOP/s", 2);
+  ks_block *table = ks_page_table(page, OPERATOR_COLUMNS("Biggest kernel"));
   for (size_t i = 0; i < shown; i++)
-    write_operator(out, &rows[i], page->overview.timelines.kernels.labels[rows[i].top_kernel]);
-  ks_html_table_end(out);
-  ks_html_left_out(out, shown, count, "operators", "op_stats");
-  write_shapes(out, &extras->shapes);
-  return true;
-}
-
-static void write_collective(ks_text *out, const ks_collective_time *row) {
-  ks_html_add(out, "<tr>");
-  ks_html_word_cell(out, row->name);
-  ks_html_figure_cell(out, ks_html_bytes(row->bytes == KS_NULL ? NAN : (double)row->bytes));
-  ks_html_figure_cell(out, ks_html_count(row->ranks));
-  ks_html_figure_cell(out, ks_html_count(row->calls));
-  ks_html_figure_cell(out, ks_html_time(row->total_ns));
-  ks_html_figure_cell(out, ks_html_time(ks_collective_wait(row)));
-  write_rate_cell(out, ks_collective_bus_bandwidth(row));
-  ks_html_add(out, "</tr>\n");
+    KS_TRY(
+        add_operator(table, &rows[i], page->overview.timelines.kernels.labels[rows[i].top_kernel]));
+  return ks_write_table(page, table, count, "operators", "op_stats") &&
+         write_shapes(page, &extras->shapes);
 }
 
 bool ks_write_collectives(ks_page *page) {
@@ -94,25 +71,12 @@ bool ks_write_collectives(ks_page *page) {
                        "and the bandwidth is then a lower bound."
                      : "",
                  ks_page_totals_note(page));
-  ks_html_table_begin(out, "Collective, Size, Ranks, Calls, Time, Waiting, Bus GB/s", 1);
-  for (size_t i = 0; i < shown; i++) write_collective(out, &rows->items[i]);
-  ks_html_table_end(out);
-  ks_html_left_out(out, shown, rows->count, "kinds of collective", "collective_stats");
-  return true;
-}
-
-static void write_use(ks_page *page, const ks_memory_use *use) {
-  ks_text *out = &page->out;
-  ks_html_add(out, "<tr>");
-  ks_html_word_cell(
-      out, ks_rank_title(page, use->file, (ks_lane){.pid = use->pid, .device = use->device}));
-  ks_html_word_cell(out, use->peak_range);
-  ks_html_word_cell(out, use->peak_op);
-  ks_html_figure_cell(out, ks_html_bytes((double)use->peak));
-  ks_html_figure_cell(out, ks_html_bytes((double)use->end));
-  ks_html_figure_cell(out, ks_html_bytes(use->growth));
-  ks_html_figure_cell(out, ks_html_count(use->allocations));
-  ks_html_add(out, "</tr>\n");
+  ks_block *table = ks_page_table(page, "name:Collective, bytes:Size, ranks:Ranks, calls:Calls, "
+                                        "total_ns:Time, wait_ns:Waiting, bus_gb_per_s:Bus GB/s");
+  for (const ks_collective_time *row = rows->items; row < rows->items + shown; row++)
+    KS_TRY(KS_ADD_ROW(table, row->name, row->bytes, row->ranks, row->calls, row->total_ns,
+                      ks_collective_wait(row), ks_collective_bus_bandwidth(row)));
+  return ks_write_table(page, table, rows->count, "kinds of collective", "collective_stats");
 }
 
 bool ks_write_memory(ks_page *page) {
@@ -121,10 +85,15 @@ bool ks_write_memory(ks_page *page) {
   size_t shown = KS_MIN(uses->count, MOST_ROWS);
   if (!shown) return true;
   ks_html_add(out, "<p class=\"note\">GPU memory in use, the highest peak first.</p>\n");
-  ks_html_table_begin(
-      out, "Rank, Range at the peak, Operator, Peak, At the end, Growth a step, Allocations", 3);
-  for (size_t i = 0; i < shown; i++) write_use(page, &uses->items[i]);
-  ks_html_table_end(out);
-  ks_html_left_out(out, shown, uses->count, "ranks", "gpu_memory");
-  return true;
+  ks_block *table = ks_page_table(
+      page,
+      "rank:Rank, range:Range at the peak, op:Operator, peak_bytes:Peak, end_bytes:At the end, "
+      "growth_bytes:Growth a step, allocations:Allocations");
+  for (const ks_memory_use *use = uses->items; use < uses->items + shown; use++) {
+    const char *rank =
+        ks_rank_title(page, use->file, (ks_lane){.pid = use->pid, .device = use->device});
+    KS_TRY(KS_ADD_ROW(table, rank, use->peak_range, use->peak_op, use->peak, use->end, use->growth,
+                      use->allocations));
+  }
+  return ks_write_table(page, table, uses->count, "ranks", "gpu_memory");
 }

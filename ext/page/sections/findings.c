@@ -90,14 +90,14 @@ static size_t count_unfolded(const ks_page *page, size_t shown) {
   const ks_answer *answer = &page->answer;
   size_t count = UNFOLDED_FINDINGS;
   if (answer->mend_count)
-    count =
-        KS_MAX(count, (size_t)(answer->mends[answer->mend_count - 1] - page->findings.items) + 1);
+    count = KS_MAX(
+        count, (size_t)(answer->mends[answer->mend_count - 1] - page->answer.findings.items) + 1);
   return count + 1 < shown ? count : shown;
 }
 
 bool ks_write_findings(ks_page *page) {
   ks_text *out = &page->out;
-  const ks_findings *findings = &page->findings;
+  const ks_findings *findings = &page->answer.findings;
   if (!findings->count) {
     ks_html_add(out,
                 "<p class=\"empty\">Nothing stands out: no kernel or fault takes enough time for "

@@ -38,17 +38,14 @@ bool ks_write_idle(ks_page *page) {
                  "<p class=\"note\">The gaps between operations, by what held up the next one. "
                  "<code>gpu_gaps</code> lists each.%s</p>\n",
                  ks_page_totals_note(page));
-  ks_html_table_begin(out, "Cause, Total, Of the span, Gaps, Longest", 1);
+  ks_block *table = ks_page_table(
+      page, "cause:Cause, total_ns:Total, share_pct:Of the span, gaps:Gaps, max_ns:Longest");
   for (const row *one = rows; one < rows + KS_COUNT(rows) && one->total; one++) {
     const char *meaning = ks_say_cause(one->cause);
-    ks_text_printf(out, "<tr><td class=\"word\">%c%s (<code>%s</code>)</td>",
-                   meaning[0] - 'a' + 'A', meaning + 1, ks_cause_name(one->cause));
-    ks_html_figure_cell(out, ks_html_time(one->total));
-    ks_html_figure_cell(out, ks_html_percent(ks_percent(one->total, page->overview.usage.span)));
-    ks_html_figure_cell(out, ks_html_count(one->gaps));
-    ks_html_figure_cell(out, ks_html_time(one->longest));
-    ks_html_add(out, "</tr>\n");
+    const char *cause = ks_format(out->job, "%c%s (%s)", meaning[0] - 'a' + 'A', meaning + 1,
+                                  ks_cause_name(one->cause));
+    KS_TRY(KS_ADD_ROW(table, cause, one->total, ks_percent(one->total, page->overview.usage.span),
+                      one->gaps, one->longest));
   }
-  ks_html_table_end(out);
-  return true;
+  return ks_write_table(page, table, 0, NULL, NULL);
 }

@@ -13,8 +13,8 @@ int ks_kernel_anchor(const ks_page *page, const ks_kernel_view *kernel) {
 }
 
 static bool has_finding(const ks_page *page, const ks_kernel_view *kernel) {
-  for (size_t i = 0; i < page->findings.count; i++) {
-    const ks_kernel_view *subject = page->findings.items[i].kernel;
+  for (size_t i = 0; i < page->answer.findings.count; i++) {
+    const ks_kernel_view *subject = page->answer.findings.items[i].kernel;
     if (subject && subject->name == kernel->name) return true;
   }
   return false;
@@ -78,25 +78,21 @@ static void write_percentiles(ks_text *out, const ks_sample *durations) {
     ks_write_figure(out, NULL, points[i].name, ks_format_ns(ks_quantile(durations, points[i].p)));
 }
 
-static void write_shapes(ks_text *out, const ks_kernel_view *kernel) {
-  size_t shown = KS_MIN(kernel->shapes.count, MOST_SHAPES);
-  ks_html_table_begin(out, "Shape, Launches, Total, P50, P99", 1);
-  for (const ks_shape_view *shape = kernel->shapes.items; shape < kernel->shapes.items + shown;
-       shape++) {
-    ks_html_add(out, "<tr>");
-    ks_html_word_cell(out, ks_say_shape(out->job, &shape->series->key));
-    ks_html_figure_cell(out, ks_html_count((int64_t)ks_sample_count(&shape->durations)));
-    ks_html_figure_cell(out, ks_html_time(shape->durations.total));
-    ks_html_figure_cell(out, ks_format_ns(shape->p50));
-    ks_html_figure_cell(out, ks_format_ns(ks_quantile(&shape->durations, 99)));
-    ks_html_add(out, "</tr>\n");
+static void write_shapes(ks_page *page, const ks_kernel_view *kernel) {
+  ks_block *table =
+      ks_page_table(page, "shape:Shape, calls:Launches, total_ns:Total, p50_ns:P50, p99_ns:P99");
+  for (size_t i = 0; i < KS_MIN(kernel->shapes.count, MOST_SHAPES); i++) {
+    const ks_shape_view *shape = &kernel->shapes.items[i];
+    KS_ADD_ROW(table, ks_say_shape(page->out.job, &shape->series->key),
+               ks_sample_count(&shape->durations), shape->durations.total, shape->p50,
+               ks_quantile(&shape->durations, 99));
   }
-  ks_html_table_end(out);
-  ks_html_left_out(out, shown, kernel->shapes.count, "shapes",
-                   "kernel_stats WHERE split_by = 'shape'");
+  ks_write_table(page, table, kernel->shapes.count, "shapes",
+                 "kernel_stats WHERE split_by = 'shape'");
 }
 
-static void write_details(ks_text *out, const ks_kernel_view *kernel) {
+static void write_details(ks_page *page, const ks_kernel_view *kernel) {
+  ks_text *out = &page->out;
   if (kernel->graph) {
     ks_html_add(out, "<p class=\"note\">A CUDA graph that was traced as a whole: the kernels in it "
                      "were not recorded.</p>\n");
@@ -106,7 +102,7 @@ static void write_details(ks_text *out, const ks_kernel_view *kernel) {
       out, "<details><summary>Full name and %s</summary><pre>%s</pre>\n",
       ks_html_counted((int64_t)kernel->shapes.count, "launch shape", "launch shapes").text,
       ks_html_escape(out, kernel->name, KS_HTML_CODE));
-  write_shapes(out, kernel);
+  write_shapes(page, kernel);
   ks_html_add(out, "</details>\n");
 }
 
@@ -131,7 +127,7 @@ static void write_kernel(ks_page *page, const charts *all, size_t i) {
     ks_text_printf(out, "<p class=\"empty\">%s, so there is no spread or trend to draw.</p>\n",
                    kernel->calls == 1 ? "It ran once" : "Every launch took the same time");
   }
-  write_details(out, kernel);
+  write_details(page, kernel);
   ks_html_add(out, "</article>\n");
 }
 

@@ -16,19 +16,6 @@ const char *ks_rank_title(const ks_page *page, size_t file, ks_lane lane) {
   return ks_text_finish(&name);
 }
 
-static void write_rank(ks_page *page, const ks_rank_record *rank) {
-  ks_text *out = &page->out;
-  ks_html_add(out, "<tr>");
-  ks_html_word_cell(out, ks_rank_title(page, rank->file, rank->usage.lane));
-  ks_html_figure_cell(out, ks_html_time(rank->usage.compute));
-  ks_html_figure_cell(out, ks_html_percent(rank->vs_median_pct));
-  ks_html_figure_cell(out, ks_html_time(rank->usage.communication));
-  ks_html_figure_cell(out, ks_html_percent(ks_percent(rank->usage.busy, rank->usage.span)));
-  ks_html_figure_cell(out, ks_html_time(rank->waited_ns));
-  ks_html_figure_cell(out, ks_html_count(rank->late_count));
-  ks_html_add(out, "</tr>\n");
-}
-
 bool ks_write_ranks(ks_page *page) {
   ks_text *out = &page->out;
   const ks_rank_list *ranks = &page->overview.ranks.all;
@@ -45,25 +32,15 @@ bool ks_write_ranks(ks_page *page) {
                      : "In each collective, the rank with the shortest kernel came last, and the "
                        "others waited for it.",
                  ks_page_totals_note(page));
-  ks_html_table_begin(out, "Rank, Compute, Over median, Comm., Busy, Waited, Came last", 1);
-  for (size_t i = 0; i < shown; i++) write_rank(page, &ranks->items[i]);
-  ks_html_table_end(out);
-  ks_html_left_out(out, shown, ranks->count, "ranks", "rank_stats");
-  return true;
-}
-
-static void write_copy(ks_text *out, const ks_groups *groups, const ks_group *copy) {
-  double bytes = copy->sums->unsized ? NAN : (double)copy->sums->bytes;
-  int64_t total = copy->durations.total;
-  ks_html_add(out, "<tr>");
-  ks_html_word_cell(out, ks_group_name(groups, copy));
-  ks_html_word_cell(out, ks_groups_text(groups, copy->key.kinds[0]));
-  ks_html_word_cell(out, ks_groups_text(groups, copy->key.kinds[1]));
-  ks_html_figure_cell(out, ks_html_count((int64_t)ks_sample_count(&copy->durations)));
-  ks_html_figure_cell(out, ks_html_bytes(bytes));
-  ks_html_figure_cell(out, ks_html_time(total));
-  ks_html_figure_cell(out, ks_html_bytes(total ? 1e9 * bytes / (double)total : NAN));
-  ks_html_add(out, "</tr>\n");
+  ks_block *table = ks_page_table(
+      page, "rank:Rank, compute_ns:Compute, vs_median_pct:Over median, comm_ns:Comm., "
+            "busy_pct:Busy, waited_ns:Waited, late_count:Came last");
+  for (const ks_rank_record *rank = ranks->items; rank < ranks->items + shown; rank++)
+    KS_TRY(KS_ADD_ROW(table, ks_rank_title(page, rank->file, rank->usage.lane), rank->usage.compute,
+                      rank->vs_median_pct, rank->usage.communication,
+                      ks_percent(rank->usage.busy, rank->usage.span), rank->waited_ns,
+                      rank->late_count));
+  return ks_write_table(page, table, ranks->count, "ranks", "rank_stats");
 }
 
 bool ks_write_copies(ks_page *page) {
@@ -81,9 +58,15 @@ bool ks_write_copies(ks_page *page) {
   ks_text_printf(out,
                  "<p class=\"note\">Copies and memsets, by direction and kind of memory.%s</p>\n",
                  ks_page_totals_note(page));
-  ks_html_table_begin(out, "Operation, From, To, Count, Size, Time, Per second", 3);
-  for (size_t i = 0; i < shown; i++) write_copy(out, copies, &copies->all.items[i]);
-  ks_html_table_end(out);
-  ks_html_left_out(out, shown, copies->all.count, "kinds of copy", "memcpy_stats");
-  return true;
+  ks_block *table = ks_page_table(page, "operation:Operation, from:From, to:To, calls:Count, "
+                                        "bytes:Size, total_ns:Time, bytes_per_s:Per second");
+  for (const ks_group *copy = copies->all.items; copy < copies->all.items + shown; copy++) {
+    double bytes = copy->sums->unsized ? NAN : (double)copy->sums->bytes;
+    int64_t total = copy->durations.total;
+    KS_TRY(KS_ADD_ROW(table, ks_group_name(copies, copy),
+                      ks_groups_text(copies, copy->key.kinds[0]),
+                      ks_groups_text(copies, copy->key.kinds[1]), ks_sample_count(&copy->durations),
+                      bytes, total, total ? 1e9 * bytes / (double)total : NAN));
+  }
+  return ks_write_table(page, table, copies->all.count, "kinds of copy", "memcpy_stats");
 }

@@ -6,10 +6,8 @@ db = kstats.connect("report.nsys-rep")
 print(db.execute("SELECT label, share_pct FROM kernel_share").fetchall())
 """
 
-from kstats._connect import connect
-from kstats._export import export
-from kstats._library import load, loadable_path
-from kstats._queries import queries
+from kstats._connect import connect, export
+from kstats._library import load, loadable_path, queries
 
 __version__ = "0.2.0"
 __all__ = ["connect", "export", "load", "loadable_path", "queries"]

@@ -4,16 +4,33 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from typing import Any
 
-from kstats._export import export
-from kstats._files import AnyPath, expand_home, is_pattern, require_file
+from kstats._files import expand_home, is_pattern, is_report, require_file
 from kstats._library import open_loaded
-from kstats._read_only import open_read_only
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from kstats._files import AnyPath
 
 
 class NotADatabaseError(sqlite3.DatabaseError):
     """Nor is it a sound trace. The file may be another profiler's."""
+
+
+def export(path: AnyPath) -> str:
+    """The path of a file that kstats' tables can read, made with nsys or ncu if need be.
+
+    A .nsys-rep gives a .sqlite, a .ncu-rep a .csv, and a pattern of reports a pattern of exports.
+    Any other path comes back as it is.
+    """
+    path = expand_home(path)
+    if not is_report(path):
+        return path
+    from kstats._export import export_report
+
+    return export_report(path)
 
 
 def connect(path: AnyPath | None = None, **options: Any) -> sqlite3.Connection:
@@ -32,6 +49,8 @@ def connect(path: AnyPath | None = None, **options: Any) -> sqlite3.Connection:
             "pattern to a table: SELECT * FROM kernel_stats('rank*.sqlite')"
         )
     require_file(path)
+    from kstats._read_only import open_read_only
+
     connection = open_read_only(export(path), open_loaded, **options)
     try:
         connection.execute("SELECT count(*) FROM sqlite_master").fetchall()

@@ -9,28 +9,19 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from kstats._files import AnyPath, expand_home, files_matching, is_pattern, matches, require_file
+from kstats._files import expand_home, files_matching, is_pattern, matches, require_file
 from kstats._progress import Progress
 from kstats._read_only import open_read_only
-from kstats._tools import NSYS, Tool, tool_for
+from kstats._tools import NCU, NSYS, Tool
 
 FOLDER = "kstats-exports"
 
 
-def export(path: AnyPath) -> str:
-    """The path of a file that kstats' tables can read, made with nsys or ncu if need be.
-
-    A .nsys-rep gives a .sqlite, a .ncu-rep a .csv, and a pattern of reports a pattern of exports.
-    Any other path comes back as it is.
-    """
-    path = expand_home(path)
-    tool = tool_for(path)
-    if tool is None:
-        return path
+def export_report(path: str) -> str:
+    tool = NCU if "ncu" in os.path.splitext(path)[1].lower() else NSYS
     if is_pattern(path):
         return _export_all(path, tool)
     require_file(path)
@@ -123,6 +114,8 @@ def _can_write_in(folder: Path) -> bool:
 
 def _make(tool: Tool, program: str, report: str, path: Path, progress: Progress) -> None:
     """Wherever this is stopped, no half-made or outdated file has a stamp that vouches for it."""
+    import tempfile
+
     path.parent.mkdir(parents=True, exist_ok=True)
     source = _identity(report)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
@@ -136,16 +129,16 @@ def _make(tool: Tool, program: str, report: str, path: Path, progress: Progress)
             draft.replace(path)
 
 
-def _identity(path: AnyPath) -> str:
+def _identity(path: str | Path) -> str:
     status = os.stat(path)
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
-def _stamp_path(path: AnyPath) -> Path:
+def _stamp_path(path: str | Path) -> Path:
     return Path(path).with_name(f".{Path(path).name}.stamp")
 
 
-def _read_stamp(path: AnyPath) -> list[str]:
+def _read_stamp(path: str | Path) -> list[str]:
     """The identities of the report and of its export, when it was made."""
     try:
         return _stamp_path(path).read_text(errors="replace").splitlines()

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import glob
 import os
-import re
 from collections.abc import Iterable
-from pathlib import PurePath
-from typing import Union
 
-AnyPath = Union[str, "os.PathLike[str]"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Union
+
+    AnyPath = Union[str, os.PathLike[str]]
 
 # The files that rocprofv3 writes beside PREFIXkernel_trace.csv, which stands for them all.
-_COMPANION = re.compile(
+_COMPANION = (
     r"(agent_info|counter_collection|domain|kernel(?!_trace)|memory_(allocation|copy)"
     r"|scratch_memory|(hip|hsa|marker|rccl|rocdecode|rocjpeg)_api)(_trace|_stats)?(?=\.csv(\.gz)?$)"
 )
@@ -24,7 +24,12 @@ def expand_home(path: AnyPath) -> str:
 
 def is_pattern(path: str) -> bool:
     """A file that exists is never a pattern, whatever its name."""
-    return re.search(r"[*?\[]", path) is not None and not os.path.exists(path)
+    return any(mark in path for mark in "*?[") and not os.path.exists(path)
+
+
+def is_report(path: str) -> bool:
+    """By name, since opening a file that SQLite has open would drop its locks."""
+    return os.path.splitext(path)[1].lower() in (".nsys-rep", ".qdrep", ".ncu-rep", ".ncu-repz")
 
 
 def matches(pattern: str) -> list[str]:
@@ -36,6 +41,9 @@ def matches(pattern: str) -> list[str]:
 
 def files_matching(pattern: str) -> list[str]:
     """The files that a table reads for this pattern."""
+    import glob
+    from pathlib import PurePath
+
     found = [""]
     parts = PurePath(pattern).parts
     for number, part in enumerate(parts, 1):
@@ -52,7 +60,9 @@ def files_matching(pattern: str) -> list[str]:
 
 
 def _leader(path: str) -> str | None:
-    leader, count = _COMPANION.subn("kernel_trace", path)
+    import re
+
+    leader, count = re.subn(_COMPANION, "kernel_trace", path)
     return leader if count else None
 
 

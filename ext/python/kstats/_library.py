@@ -1,16 +1,18 @@
-"""Finds the compiled extension and gets it into a connection."""
+"""Finds the compiled extension and its queries, and gets it into a connection."""
 
 from __future__ import annotations
 
+import _thread
 import os
 import sqlite3
 import sys
-import threading
-from contextlib import closing
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
-_auto_extension_lock = threading.Lock()
+_auto_extension_lock = _thread.allocate_lock()
 
 
 def loadable_path() -> str:
@@ -86,6 +88,8 @@ def _open_with_auto_extension(uri: str, options: dict[str, Any]) -> sqlite3.Conn
 
 
 def _sqlite_omits_extensions() -> bool:
+    from contextlib import closing
+
     with closing(sqlite3.connect(":memory:")) as connection:
         return ("OMIT_LOAD_EXTENSION",) in connection.execute("PRAGMA compile_options").fetchall()
 
@@ -96,3 +100,12 @@ def _no_route(reason: str) -> sqlite3.NotSupportedError:
         "in one from conda-forge, Homebrew or a Linux distribution, or run "
         f"`.load {loadable_path()}` in a sqlite3 shell from one of those"
     )
+
+
+def queries() -> dict[str, str]:
+    """The SQL of each ready-made query, by name: `db.execute(kstats.queries()["gpu_busy"])`."""
+    from pathlib import Path
+
+    folders = sys.modules["kstats"].__path__
+    paths = sorted(path for folder in folders for path in Path(folder, "sql").glob("*.sql"))
+    return {path.stem: path.read_text(encoding="utf-8") for path in paths}

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing
 from typing import NamedTuple, Union
 
-from kstats._connect import connect
-from kstats._export import export
+from kstats._connect import connect, export
 from kstats._files import require_file
 
 Arguments = Mapping[str, Union[str, float]]

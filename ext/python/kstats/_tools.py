@@ -101,9 +101,3 @@ NCU = Tool(
     "ncu --import {report} --csv --print-units base > {output}",
     _ncu_import,
 )
-
-
-def tool_for(path: str) -> Tool | None:
-    """By name, since opening a file that SQLite has open would drop its locks."""
-    suffix = os.path.splitext(path)[1].lower()
-    return {".nsys-rep": NSYS, ".qdrep": NSYS, ".ncu-rep": NCU, ".ncu-repz": NCU}.get(suffix)

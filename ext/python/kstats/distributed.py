@@ -12,12 +12,15 @@ import warnings
 from collections.abc import Iterable
 from contextlib import closing
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kstats import _partial
-from kstats._files import AnyPath, each_once, expand_home, is_pattern, matches
+from kstats._files import each_once, expand_home, is_pattern, matches
 from kstats._printable import printable
 from kstats._progress import Progress
+
+if TYPE_CHECKING:
+    from kstats._files import AnyPath
 
 try:
     import pandas as pd

@@ -4,7 +4,8 @@
 static bool run(ks_query *query) {
   ks_overview overview = {0};
   KS_TRY(ks_prepare_overview(query, "profile", &overview));
-  ks_row_text(query, ks_page_make(&overview, ks_argument_text(query, "kernel_names")));
+  ks_row_text(query,
+              ks_page_draw(ks_page_load(&overview), ks_argument_text(query, "kernel_names")));
   return ks_row_end(query);
 }
 

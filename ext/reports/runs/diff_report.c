@@ -2,14 +2,11 @@
 #include "reports/runs/two_runs.h"
 
 static bool run(ks_query *query) {
-  ks_run_change runs;
-  ks_kernel_changes kernels;
-  KS_TRY(ks_read_run_change(query, true, &runs));
-  // Warm-up takes launches out of steps that still count.
-  bool per_step = ks_compares_steps(&runs) && !ks_argument_integer(query, "warmup", 0);
-  KS_TRY(ks_read_kernel_changes(query, runs.by_step && runs.sides->turns, &kernels));
-  ks_row_text(
-      query, ks_diff_page_make(&runs, &kernels, per_step, ks_argument_text(query, "kernel_names")));
+  ks_diff diff = {.step_limit = NAN, .kernel_limit = NAN};
+  const char *names = ks_argument_text(query, "kernel_names");
+  KS_TRY(ks_read_diff(query, false, &diff) && ks_keep_named_kernels(&diff, names));
+  if (names) diff.condition = "kernel_names has them";
+  ks_row_text(query, ks_diff_page_draw(&diff));
   return ks_row_end(query);
 }
 

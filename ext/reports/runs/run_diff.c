@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "findings/answer/verdict.h"
 #include "reports/runs/two_runs.h"
 
 static bool add_row(ks_query *query, const ks_run_change *runs, const ks_run_figure *figure) {
@@ -28,7 +27,7 @@ static bool add_row(ks_query *query, const ks_run_change *runs, const ks_run_fig
 
 static bool run(ks_query *query) {
   ks_run_change runs;
-  KS_TRY(ks_read_run_change(query, false, &runs));
+  KS_TRY(ks_read_run_change(query, false, NAN, &runs));
   for (size_t i = 0; i < runs.figures.count; i++)
     KS_TRY(add_row(query, &runs, &runs.figures.items[i]));
   return true;

@@ -1,11 +1,14 @@
 #include "reports/runs/two_runs.h"
 
-static double read_min_change(const ks_query *query) {
-  return ks_argument_number(query, "min_change_pct", KS_DEFAULT_MIN_CHANGE_PCT);
+#include "page/pieces.h"
+
+static double read_min_change(const ks_query *query, double limit) {
+  return !isnan(limit) ? limit
+                       : ks_argument_number(query, "min_change_pct", KS_DEFAULT_MIN_CHANGE_PCT);
 }
 
-bool ks_read_run_change(ks_query *query, bool complete, ks_run_change *runs) {
-  *runs = (ks_run_change){.min_change_pct = read_min_change(query)};
+bool ks_read_run_change(ks_query *query, bool complete, double limit, ks_run_change *runs) {
+  *runs = (ks_run_change){.min_change_pct = read_min_change(query, limit)};
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
     ks_selection *selection = &runs->sides[side].timelines.selection, all = ks_select_all();
     runs->sides[side].complete = complete;
@@ -20,7 +23,8 @@ bool ks_read_run_change(ks_query *query, bool complete, ks_run_change *runs) {
   return ks_runs_compare(runs);
 }
 
-bool ks_read_kernel_changes(ks_query *query, bool steady, ks_kernel_changes *changes) {
+bool ks_read_kernel_changes(ks_query *query, bool steady, double limit,
+                            ks_kernel_changes *changes) {
   ks_kernel_groups sides[KS_SIDES] = {0};
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
     KS_TRY(ks_read_selection(query, &sides[side].selection));
@@ -30,5 +34,29 @@ bool ks_read_kernel_changes(ks_query *query, bool steady, ks_kernel_changes *cha
     KS_TRY(ks_read_profiles(query, ks_side_argument(side), &sides[side].profiles));
     query->job->subject = NULL;
   }
-  return ks_kernels_compare(changes, sides, read_min_change(query));
+  return ks_kernels_compare(changes, sides, read_min_change(query, limit));
+}
+
+bool ks_read_diff(ks_query *query, bool whole_runs, ks_diff *diff) {
+  const ks_overview *before = diff->runs.sides;
+  KS_TRY(ks_read_run_change(query, true, diff->step_limit, &diff->runs));
+  diff->steady = diff->runs.by_step && before->turns && !ks_argument_given(query, "steps");
+  diff->whole_runs = diff->steady && whole_runs;
+  // Warm-up takes launches out of steps that still count.
+  diff->per_step = ks_compares_steps(&diff->runs) && !diff->whole_runs &&
+                   !ks_argument_integer(query, "warmup", 0);
+  return ks_read_kernel_changes(query, diff->steady && !whole_runs, diff->kernel_limit,
+                                &diff->kernels);
+}
+
+bool ks_keep_named_kernels(ks_diff *diff, const char *names) {
+  ks_kernel_changes all = diff->kernels;
+  ks_kernel_choice choice;
+  KS_TRY(ks_kernel_choice_read(&choice, diff->runs.sides->job, names));
+  diff->kernels.count = 0;
+  for (size_t i = 0; i < all.count; i++) {
+    if (ks_kernel_is_chosen(&choice, all.items[i].name))
+      all.items[diff->kernels.count++] = all.items[i];
+  }
+  return diff->kernels.count || ks_kernel_choice_fail(&choice, diff->runs.sides->job);
 }

@@ -1,21 +1,24 @@
-"""The kstats command. It chooses queries and prints their rows; the extension does the analysis."""
+"""The kstats command. It asks the extension, which words and draws every answer.
+
+Python's start is a good part of a first screen's time, so what that needs imports little: no
+argparse, pathlib, re or typing.
+"""
 
 from __future__ import annotations
 
 import io
 import os
-import signal
 import sqlite3
 import sys
 
-from kstats._command.arguments import parse
+from kstats._command.answer import show
 from kstats._command.session import CommandError, die_on_interrupt
 from kstats._printable import printable
 
 FAILED = 2
-# What a shell reports for a program that these signals ended.
-INTERRUPTED = 128 + signal.SIGINT
-PIPE_CLOSED = 128 + 13
+# What a shell reports for a program that SIGINT or SIGPIPE ended.
+INTERRUPTED, PIPE_CLOSED = 130, 141
+SUBCOMMANDS = ("diff", "report", "trace", "what-if")
 
 
 def main() -> int:
@@ -23,8 +26,7 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        arguments = parse(sys.argv[1:])
-        status: int = arguments.run(arguments)
+        status = _run(sys.argv[1:])
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -36,6 +38,14 @@ def main() -> int:
         return _fail(_describe(error))
     except MemoryError:
         return _fail("out of memory")
+
+
+def _run(words: list[str]) -> int:
+    if len(words) == 1 and words[0] not in SUBCOMMANDS and not words[0].startswith("-"):
+        return show({"profile": words[0]})
+    from kstats._command.arguments import run
+
+    return run(words)
 
 
 def _describe(error: Exception) -> str:

@@ -3,15 +3,40 @@
 from __future__ import annotations
 
 import argparse
+import io
+import math
 import os
+import sys
 
-from kstats import loadable_path, queries
-from kstats._command import completion, diff, query, report, summary, trace, what_if
-from kstats._command.parser import Parser
-from kstats._command.session import CommandError, Session
+import kstats
+from kstats._command import completion, files, query, trace
+from kstats._command.answer import WHOLE_ANSWER, show
+from kstats._command.session import CommandError
 
-# A subcommand is a module with OPERANDS, PURPOSE, add_arguments(parser) and run(arguments).
-SUBCOMMANDS = {"diff": diff, "report": report, "trace": trace, "what-if": what_if}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+# The operands and the purpose of each.
+SUBCOMMANDS = {
+    "diff": ("BEFORE AFTER", "whether a step got slower or faster, and why"),
+    "report": ("PROFILE", "write a self-contained HTML page"),
+    "trace": ("PROFILE", "cut steps out as a trace for Perfetto"),
+    "what-if": ("PROFILE TARGET FACTOR", "predict the gain of a change"),
+}
+OPERANDS = {
+    "TARGET": "kernel:NAME, category:NAME, range:NAME, api:NAME, comm, copy or host",
+    "FACTOR": "what its durations are multiplied by: 0.5 for twice as fast",
+}
+OUTPUTS = {
+    "report": "where to write it, or - for stdout (default: the profile's name with .html, here)",
+    "trace": "where to write it, gzipped if it ends in .gz, or - for stdout (default: the "
+    "profile's name with .perfetto.json.gz, here)",
+}
+GATES = {
+    "--fail-if-step-slower": "a step is significantly slower, by PCT percent or more",
+    "--fail-if-slower": "any kernel is",
+}
 
 EXAMPLES = """\
 examples:
@@ -25,41 +50,96 @@ examples:
   kstats diff old.sqlite new.sqlite --fail-if-step-slower 5"""
 
 
-def parse(words: list[str]) -> argparse.Namespace:
-    """The arguments, with `run` set to the function that acts on them."""
-    if words and words[0] in SUBCOMMANDS:
-        parser, words = _subcommand_parser(words[0]), words[1:]
-    else:
-        parser, words = _main_parser(), words or ["--help"]
-    arguments, extra = parser.parse_known_intermixed_args(words)
-    if any(os.path.exists(word) for word in [*extra, vars(arguments).get("sql") or ""]):
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CommandError(f"{message}; see `{self.prog} --help`")
+
+    def add_shared(self, *, prints_answer: bool) -> None:
+        self.add_argument(
+            "--where",
+            metavar="SQL",
+            help="arguments, which choose the work, and conditions, which filter the list of "
+            "kernels: \"steps = '10-20' AND name NOT LIKE 'nccl%%'\"",
+        )
+        if prints_answer:
+            styles = self.add_mutually_exclusive_group()
+            styles.add_argument(
+                "--format",
+                choices=("table", "csv", "json", "markdown"),
+                metavar="FORMAT",
+                help="table (the default), markdown, or the exact rows as csv or json",
+            )
+            styles.add_argument("--json", action="store_true", help="the whole answer as JSON")
+
+
+def run(words: list[str]) -> int:
+    command = words[0] if words and words[0] in SUBCOMMANDS else ""
+    parser = _subcommand_parser(command) if command else _main_parser()
+    given, extra = parser.parse_known_intermixed_args(words[1:] if command else words or ["-h"])
+    if any(os.path.exists(word) for word in [*extra, vars(given).get("sql") or ""]):
         raise CommandError(
             "too many files; to pool files, quote a pattern ('rank*.sqlite'); to compare two, "
             "use `kstats diff`; to run a file of SQL, use `kstats FILE - < query.sql`"
         )
     if extra:
         parser.error(f"unexpected {extra[0]}")
-    return arguments
+    if command == "trace":
+        return trace.run(given.profile, given.where, given.output)
+    if command == "report":
+        page = given.output or files.default_name(given.profile, "report", ".html")
+        files.check_replaceable(page)
+        return show({"profile": given.profile, "where_sql": given.where}, None, page)
+    style = WHOLE_ANSWER if given.json else given.format or "table"
+    if style != "table" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
+    if not command:
+        return _run_main(given, style)
+    if given.output:
+        files.check_replaceable(given.output)
+    question = {"where_sql": given.where}
+    if command == "diff":
+        question |= {"before_profile": given.before, "after_profile": given.after}
+    names = ("profile", "target", "factor", "fail_if_step_slower", "fail_if_slower")
+    return show(question | {name: vars(given).get(name) for name in names}, style, given.output)
 
 
-def _subcommand_parser(name: str) -> Parser:
-    module = SUBCOMMANDS[name]
-    parser = Parser(f"kstats {name}", description=module.PURPOSE)
-    module.add_arguments(parser)
-    parser.set_defaults(run=module.run)
+def _percentage(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a percentage of 0 or more")
+    return value
+
+
+def _subcommand_parser(command: str) -> Parser:
+    operands, purpose = SUBCOMMANDS[command]
+    parser = Parser(f"kstats {command}", description=purpose, allow_abbrev=False)
+    for name in operands.split():
+        meaning = OPERANDS.get(name, "a profile, or a quoted pattern of them")
+        kind = float if name == "FACTOR" else str
+        parser.add_argument(name.lower(), metavar=name, type=kind, help=meaning)
+    for flag, failure in GATES.items() if command == "diff" else ():
+        meaning = f"exit with status 1 if {failure}"
+        parser.add_argument(flag, type=_percentage, metavar="PCT", help=meaning)
+    meaning = OUTPUTS.get(command, "also write an HTML page; - writes it to stdout")
+    parser.add_argument("-o", "--output", metavar="FILE", help=meaning)
+    parser.add_shared(prints_answer=command not in OUTPUTS)
     return parser
 
 
 def _usage() -> str:
     forms = {"FILE": "how long a step takes, why, and what to fix", "FILE SQL": "run a query"}
-    forms |= {f"{name} {module.OPERANDS}": module.PURPOSE for name, module in SUBCOMMANDS.items()}
+    forms |= {f"{name} {operands}": purpose for name, (operands, purpose) in SUBCOMMANDS.items()}
     width = max(map(len, forms))
     lines = [f"kstats {form:{width}}   {purpose}" for form, purpose in forms.items()]
     return "\n       ".join([*lines, "kstats --path | --queries | --completion SHELL | --version"])
 
 
 def _main_parser() -> Parser:
-    parser = Parser("kstats", usage=_usage(), epilog=EXAMPLES)
+    as_written = argparse.RawDescriptionHelpFormatter
+    parser = Parser("kstats", _usage(), None, EXAMPLES, [], as_written, allow_abbrev=False)
     parser.add_argument(
         "file",
         nargs="?",
@@ -73,8 +153,7 @@ def _main_parser() -> Parser:
         metavar="SQL",
         help="statements, - to read them, or a name from --queries; :file stands for FILE",
     )
-    parser.add_where()
-    parser.add_format()
+    parser.add_shared(prints_answer=True)
     parser.add_argument("--path", action="store_true", help="print the extension's path")
     parser.add_argument("--queries", action="store_true", help="list the ready-made queries")
     parser.add_argument(
@@ -84,26 +163,25 @@ def _main_parser() -> Parser:
         help='print a script for bash or zsh: eval "$(kstats --completion bash)"',
     )
     parser.add_argument("--version", action="store_true", help="print the version")
-    parser.set_defaults(run=_run_main)
     return parser
 
 
-def _run_main(arguments: argparse.Namespace) -> int:
-    if arguments.path:
-        print(loadable_path())
-    elif arguments.queries:
-        query.list_ready_made(arguments.format)
-    elif arguments.completion:
-        subcommands = {name: _subcommand_parser(name) for name in SUBCOMMANDS}
-        print(completion.script(arguments.completion, _main_parser(), subcommands, queries()))
-    elif arguments.version:
-        print("kstats", Session().execute("SELECT kstats_version()").fetchone()[0])
-    elif arguments.file is None:
+def _run_main(given: argparse.Namespace, style: str) -> int:
+    if given.path:
+        print(kstats.loadable_path())
+    elif given.queries:
+        query.list_ready_made(style)
+    elif given.completion:
+        parsers = {name: _subcommand_parser(name) for name in SUBCOMMANDS}
+        print(completion.script(given.completion, _main_parser(), parsers, kstats.queries()))
+    elif given.version:
+        print("kstats", kstats.connect().execute("SELECT kstats_version()").fetchone()[0])
+    elif given.file is None:
         raise CommandError("no FILE was given; see `kstats --help`")
-    elif arguments.sql is None:
-        summary.run(arguments.file, arguments.where, arguments.format)
-    elif arguments.where is not None:
+    elif given.sql is None:
+        return show({"profile": given.file, "where_sql": given.where}, style)
+    elif given.where is not None:
         raise CommandError("--where does not go with SQL; put it in the query's own WHERE")
     else:
-        query.run(arguments.file, arguments.sql, arguments.format)
+        query.run(given.file, given.sql, style)
     return 0

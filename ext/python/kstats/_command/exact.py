@@ -6,19 +6,26 @@ import csv
 import json
 import math
 import re
-from typing import TextIO
+import sqlite3
+import sys
+from typing import TYPE_CHECKING
 
-from kstats._command.session import Result, Value
+if TYPE_CHECKING:
+    from kstats._command.session import Value
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 # What a terminal would obey, but for tabs and line ends. A pipe may end in a terminal too.
 _CONTROLS = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|\r(?!\n)")
 
 
-def write_csv(result: Result, file: TextIO) -> None:
-    writer = csv.writer(file)
-    writer.writerow(map(_csv_value, result.columns))
-    writer.writerows(map(_csv_value, row) for row in result.rows)
+def write_rows(rows: sqlite3.Cursor, style: str) -> None:
+    names = [column[0] for column in rows.description]
+    if style == "json":
+        _write_json(names, rows)
+        return
+    writer = csv.writer(sys.stdout)
+    writer.writerow(map(_csv_value, names))
+    writer.writerows(map(_csv_value, row) for row in rows)
 
 
 def _csv_value(value: Value) -> Value:
@@ -31,15 +38,15 @@ def _csv_value(value: Value) -> Value:
     return "'" + text if value.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def write_json(result: Result, file: TextIO) -> None:
-    keys = [_json_value(name) for name in _distinct(result.columns)]
+def _write_json(names: list[str], rows: sqlite3.Cursor) -> None:
+    keys = [_json_value(name) for name in _distinct(names)]
     separator = ""
-    file.write("[")
-    for row in result.rows:
+    sys.stdout.write("[")
+    for row in rows:
         members = (f"{key}: {_json_value(value)}" for key, value in zip(keys, row))
-        file.write(f"{separator}{{{', '.join(members)}}}")
+        sys.stdout.write(f"{separator}{{{', '.join(members)}}}")
         separator = ",\n "
-    file.write("]\n")
+    sys.stdout.write("]\n")
 
 
 def _distinct(names: list[str]) -> list[str]:

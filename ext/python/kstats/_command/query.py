@@ -6,37 +6,58 @@ import re
 import sqlite3
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 
-from kstats import queries
-from kstats._command.output import Output
-from kstats._command.session import CommandError, Result, Session
+import kstats
+from kstats._command.answer import EXACT, ask
+from kstats._command.session import CommandError, open_session, readable
 
 
-def run(file: str, sql: str, style: str) -> None:
+def run(name: str, sql: str, style: str) -> None:
     if sql == "-":
         sql = sys.stdin.buffer.read().decode("utf-8-sig")
     elif re.fullmatch(r"\w+", sql):
-        sql = queries().get(sql, sql)
+        sql = kstats.queries().get(sql, sql)
     if not sql.strip() or "\0" in sql:
         raise CommandError("the SQL is empty or not text; see `kstats --help` for examples")
-    session = Session(file)
-    output = Output(session, style)
+    file = readable(name)
+    db, is_profile = open_session(file)
+    shown = 0
     for statement in statements(sql):
         try:
-            result = session.stream(statement)
-            if result.columns:
-                output.rows(result)
+            rows = db.execute(statement, {"file": file})
+            if rows.description:
+                _show(rows, style, apart=shown > 0)
+                shown += 1
         except sqlite3.Error as error:
-            raise CommandError(f"{error}{_hint(session, statement, str(error))}") from error
+            raise CommandError(f"{error}{_hint(is_profile, statement, str(error))}") from error
 
 
 def list_ready_made(style: str) -> None:
     """Each opens with a comment that says what it shows."""
-    rows = [
-        [name, " ".join(re.findall(r"-- (.*)", re.split(r"\n(?!--)", sql)[0]))]
-        for name, sql in queries().items()
-    ]
-    Output(Session(), style).rows(Result(["query", "meaning"], rows))
+    db, _ = open_session()
+    db.execute("CREATE TABLE queries (query, meaning)")
+    for name, sql in kstats.queries().items():
+        meaning = " ".join(re.findall(r"-- (.*)", re.split(r"\n(?!--)", sql)[0]))
+        db.execute("INSERT INTO queries VALUES (?, ?)", [name, meaning])
+    _show(db.execute("SELECT * FROM queries"), style, apart=False)
+
+
+def _show(rows: sqlite3.Cursor, style: str, *, apart: bool) -> None:
+    if style in EXACT:
+        from kstats._command.exact import write_rows
+
+        write_rows(rows, style)
+        return
+    # The statement may be of any kind, so the extension draws a copy of its rows.
+    names = [column[0].replace('"', '""') for column in rows.description]
+    places = range(len(names))
+    with closing(kstats.connect()) as db:
+        db.execute(f"CREATE TABLE copy ({', '.join(f'c{at}' for at in places)})")
+        db.executemany(f"INSERT INTO copy VALUES ({', '.join('?' for _ in places)})", rows)
+        columns = ", ".join(f'c{at} AS "{name}"' for at, name in enumerate(names))
+        [text] = ask(db, "answer", {"sql": f"SELECT {columns} FROM copy"}, style, sys.stdout)
+    print("\n" * apart + text, end="", flush=True)
 
 
 def statements(sql: str) -> Iterator[str]:
@@ -48,8 +69,8 @@ def statements(sql: str) -> Iterator[str]:
     yield sql[start:]
 
 
-def _hint(session: Session, statement: str, message: str) -> str:
-    if not session.is_database and ":file" not in statement and re.match(r"\w+: ", message):
+def _hint(is_profile: bool, statement: str, message: str) -> str:
+    if not is_profile and ":file" not in statement and re.match(r"\w+: ", message):
         return "; here, write :file for the FILE, as in kernel_stats(:file) or perf_stat(:file)"
     if re.fullmatch(r"\w+", statement):
         return "; `kstats --queries` lists the ready-made queries"

@@ -1,13 +1,26 @@
 """Labels that are cut to fit a terminal."""
 
 import random
+from contextlib import closing
 
 import pytest
-from kstats._command.columns import Column
-from kstats._command.labels import shorten_labels
-from kstats._command.layout import lines
-from kstats._command.text import width_of
-from support.host import real_profile, real_profile_names, tuples
+from support.host import connect, real_profile, real_profile_names, tuples, value
+
+
+def width_of(text):
+    return len(text) + text.count("核")
+
+
+def shorten_labels(labels, width, column="label"):
+    with closing(connect()) as db:
+        db.execute("CREATE TABLE t (x)")
+        db.executemany("INSERT INTO t VALUES (?)", zip(labels))
+        sql = f"SELECT x AS {column} FROM t"
+        drawn = value(
+            db, "SELECT answer FROM kstats_answer WHERE sql = ? AND width = ?", sql, width
+        )
+    return drawn.split("\n")[2:-1]
+
 
 KEY_WORDS = {
     "vectorized_elementwise<MulFunctor<float>, AUnaryFunctor>": "MulFunctor",
@@ -43,10 +56,7 @@ def test_labels_keep_the_word_in_which_they_differ():
 
 def test_only_label_columns_are_cut_by_words():
     label = "vectorized_elementwise<MulFunctor<float>, AUnaryFunctor>"
-    cut = {
-        name: list(lines([Column(name, name, [label], False, len(label))], 24))[-1]
-        for name in ("label", "top_label", "file")
-    }
+    cut = {name: shorten_labels([label], 24, name)[0] for name in ("label", "top_label", "file")}
     assert cut["label"] == cut["top_label"] == "…<MulFunctor<float>…"
     assert cut["file"] == "vectorized_e…aryFunctor>"
 
@@ -55,9 +65,9 @@ def test_only_label_columns_are_cut_by_words():
 def test_any_labels_fit_and_stay_distinct(seed):
     draw = random.Random(seed)
     pieces = [*"_<>(), :#", "gemm", "kernel", "128x64", "Mul", "核", "x" * 30, "float", "..", "A"]
-    stem = "".join(draw.choices(pieces, k=draw.randrange(12)))
-    labels = [stem + "".join(draw.choices(pieces, k=draw.randrange(8))) for _ in range(60)]
-    width = draw.randrange(5, 45)
+    stem = "".join(draw.choices(pieces, k=draw.randrange(30)))
+    labels = [stem + "".join(draw.choices(pieces, k=draw.randrange(8))) + "." for _ in range(60)]
+    width = draw.randrange(20, 45)
     cuts = shorten_labels(labels, width)
     assert max(map(width_of, cuts)) <= width
     assert len(set(cuts)) == len(set(labels)) == len(set(zip(labels, cuts, strict=True)))

@@ -1,0 +1,97 @@
+// The output of ncu, perf and line_profiler. Their readers say whose file it is.
+#include <string.h>
+
+#include "findings/answer/queried.h"
+#include "formats/input.h"
+
+enum { MOST_ROWS = 20, MOST_ADVICE = 3 };
+
+// A query's last column is not drawn. Where it is `item`, its texts make the list; where it is
+// `event`, each has its own table. perf_hotspots is last, as folded stacks have the loosest form.
+static const struct view {
+  const char *table, *sql, *spare;
+  const char *list, *list_sql;  // the list's title, and its query if it has its own
+  size_t most_items;
+} views[] = {
+    {"line_profile",
+     "SELECT function, line, hits, time_ns, per_hit_ns, share_pct, source, file "
+     "FROM line_profile(:file) ORDER BY time_ns DESC, rowid",
+     "per_hit_ns, hits", NULL, NULL, 0},
+    {"ncu_kernels",
+     "SELECT label, launch, duration_ns, compute_pct, memory_pct, dram_pct, occupancy_pct, bound, "
+     "CASE row_number() OVER (PARTITION BY name ORDER BY duration_ns DESC, rowid) "
+     "WHEN 1 THEN label || ': ' || advice END AS item "
+     "FROM ncu_kernels(:file) ORDER BY duration_ns DESC, rowid",
+     "dram_pct, occupancy_pct, launch", "What to try", NULL, MOST_ADVICE},
+    {"perf_stat",
+     "SELECT run, time_ns, cpu, pmu, event, modifier, value, unit, variance_pct, running_pct, "
+     "status "
+     "FROM perf_stat(:file)",
+     "running_pct, variance_pct, run", "Verdict",
+     "SELECT 'run ' || run || coalesce(' on ' || pmu, '') || ': ' || verdict AS item FROM "
+     "perf_summary(:file)",
+     MOST_ROWS},
+    {"perf_hotspots",
+     "SELECT symbol, module, self_pct, total_pct, cum_share_pct, samples, bar, event FROM "
+     "perf_hotspots(:file)",
+     "samples, bar, cum_share_pct", NULL, NULL, 0},
+};
+
+static const char *event_of(const ks_block *rows, size_t row) {
+  bool has_events = strcmp(rows->all.items[rows->all.count - 1].key, "event") == 0;
+  const char *event = has_events ? ks_block_text(rows, row, "event") : NULL;
+  return event ? event : "";
+}
+
+static bool add_tables(ks_document *document, const struct view *view, const ks_block *rows) {
+  for (size_t first = 0, count; first < rows->rows; first += count) {
+    const char *event = event_of(rows, first);
+    for (count = 1;
+         first + count < rows->rows && strcmp(event_of(rows, first + count), event) == 0;)
+      count++;
+    ks_block *table = ks_document_append(document, ks_block_make(document->job, *rows));
+    KS_TRY(table);
+    table->values.items += first * rows->all.count;
+    table->rows = KS_MIN(count, MOST_ROWS), table->drawn--, table->spare = view->spare;
+    if (*event) table->title = ks_format(document->job, "Event: %s", event);
+    if (count > MOST_ROWS)
+      table->note = ks_format(document->job, "%s more row%s: SELECT * FROM %s(:file)",
+                              ks_format_count((int64_t)count - MOST_ROWS).text,
+                              count > MOST_ROWS + 1 ? "s" : "", view->table);
+  }
+  return true;
+}
+
+static bool add_list(ks_document *document, const struct view *view, const ks_block *rows) {
+  ks_block *list = KS_ADD_BLOCK(document, KS_LIST, "advice", "text", .title = view->list);
+  KS_TRY(rows && list);
+  for (size_t row = 0; row < rows->rows && list->rows < view->most_items; row++) {
+    const char *item = ks_block_text(rows, row, "item");
+    if (item) KS_TRY(KS_ADD_ROW(list, item));
+  }
+  return true;
+}
+
+bool ks_other_profiler_write(const ks_query *query, const char *refusal, ks_document *document) {
+  ks_job *job = query->job;
+  const char *file = ks_argument_text(query, "profile");
+  char error[KS_MESSAGE_SIZE];
+  if (!file) file = "the input";
+  for (const struct view *view = views; view < views + KS_COUNT(views); view++) {
+    const ks_block *rows = ks_block_of_rows(query, view->sql);
+    document->question = view->table;
+    if (rows)
+      return (rows->rows || ks_fail(job, "%s holds no measurement", file)) &&
+             add_tables(document, view, rows) &&
+             add_list(document, view,
+                      view->list_sql ? ks_block_of_rows(query, view->list_sql) : rows);
+    KS_TRY(strstr(job->root->message, KS_WRONG_KIND) && ks_job_take_error(job, error));
+  }
+  const char *known = strstr(error, KS_WRONG_KIND ": it is ");
+  if (!known && refusal && !strstr(refusal, "JSON or CSV trace"))
+    return ks_fail(job, "%s", refusal);
+  return ks_fail(job, "cannot read %s: %s", file,
+                 known ? known + strlen(KS_WRONG_KIND ": ")
+                       : "expected a profile from Nsight Systems, ncu, perf or line_profiler, or a "
+                         "file with a trace from PyTorch, JAX or rocprofv3");
+}

@@ -1,0 +1,88 @@
+#include "findings/answer/queried.h"
+
+#include <string.h>
+
+#include "findings/rule.h"
+
+// Under this share of itself, a time has not changed.
+static const double least_change = 0.001;
+
+static ks_value read_value(ks_arena *texts, sqlite3_stmt *statement, int column) {
+  int type = sqlite3_column_type(statement, column);
+  if (type == SQLITE_INTEGER)
+    return (ks_value){.type = KS_WHOLE_VALUE, .whole = sqlite3_column_int64(statement, column)};
+  if (type == SQLITE_FLOAT) return ks_real_value(sqlite3_column_double(statement, column));
+  if (type == SQLITE_NULL) return ks_text_value(NULL);
+  if (type == SQLITE_BLOB)
+    return ks_text_value(
+        ks_format(texts->job, "(%d bytes)", sqlite3_column_bytes(statement, column)));
+  const char *text = (const char *)sqlite3_column_text(statement, column);
+  if (!text) (void)ks_fail_memory(texts->job);
+  return ks_text_value(text ? ks_arena_copy(texts, text, strlen(text)) : NULL);
+}
+
+// A subquery calls the second column of one name "name:1".
+static const char *read_name(ks_arena *texts, sqlite3_stmt *statement, int column) {
+  const char *name = sqlite3_column_name(statement, column),
+             *colon = name ? strrchr(name, ':') : NULL;
+  if (!name) (void)ks_fail_memory(texts->job);
+  bool is_second = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+  return name ? ks_arena_copy(texts, name, is_second ? (size_t)(colon - name) : strlen(name))
+              : NULL;
+}
+
+ks_block *ks_block_of_rows(const ks_query *query, const char *sql) {
+  ks_arena texts = {.job = query->job};
+  sqlite3_stmt *statement = ks_select_prepare(query, sql);
+  int count = sqlite3_column_count(statement);
+  ks_block *block = ks_block_make(
+      query->job, (ks_block){.kind = KS_TABLE, .key = "rows", .columns = "", .is_query = true});
+  ks_value *values = ks_alloc(query->job, (size_t)count, sizeof *values);
+  if (!statement || !block || !values) return NULL;
+  for (int i = 0; i < count; i++) {
+    const char *name = read_name(&texts, statement, i);
+    block->drawn += ks_block_add_column(block, name, name);
+  }
+  while (ks_job_ok(query->job) && ks_select_step(query, statement)) {
+    for (int i = 0; i < count; i++) values[i] = read_value(&texts, statement, i);
+    ks_block_add_row(block, values);
+  }
+  return ks_job_ok(query->job) ? block : NULL;
+}
+
+static const char *say_outcome(const ks_query *query, const ks_block *row) {
+  bool has_steps = !isnan(ks_block_number(row, 0, "step_ns"));
+  double before = ks_block_number(row, 0, has_steps ? "step_ns" : "span_ns"),
+         after = ks_block_number(row, 0, has_steps ? "predicted_step_ns" : "predicted_ns");
+  ks_short_text factor;
+  ks_text text = {.job = query->job};
+  ks_text_printf(&text, "If %s took %s times as long, %s would ", ks_argument_text(query, "target"),
+                 sqlite3_snprintf(sizeof factor.text, factor.text, "%g",
+                                  ks_argument_number(query, "factor", 1)),
+                 has_steps ? "the median step" : "the run");
+  if (fabs(after - before) <= least_change * before) {
+    ks_text_printf(&text, "still take %s.", KS_NS(before));
+  } else {
+    ks_text_printf(&text, "take %s in place of %s: %s %s.", KS_NS(after), KS_NS(before),
+                   KS_NS(fabs(after - before)), after < before ? "less" : "more");
+  }
+  return ks_text_finish(&text);
+}
+
+bool ks_prediction_write(const ks_query *query, const char *sql, ks_document *document) {
+  document->question = "what_if";
+  ks_block *row = ks_block_of_rows(query, sql);
+  KS_TRY(row && (row->rows || ks_fail(query->job, "--where leaves no prediction")));
+  double saved = ks_block_number(row, 0, "saved_pct");
+  const char *in_all = ks_format(
+      query->job, "%s becomes %s, %s %% %s.", KS_NS(ks_block_number(row, 0, "span_ns")),
+      KS_NS(ks_block_number(row, 0, "predicted_ns")),
+      ks_format_real(isnan(saved) ? 0 : fabs(saved), 1).text, saved < 0 ? "more" : "less");
+  row->kind = KS_PARAGRAPHS, row->key = "prediction", row->drawn = 0;  // for programs
+  return KS_ADD_ROW(KS_ADD_BLOCK(document, KS_HEADLINE, "answer", "headline"),
+                    say_outcome(query, row)) &&
+         ks_add_remark(document, "in_all", "In all", in_all) &&
+         ks_add_remark(document, "next_limit", "Next limit", ks_block_text(row, 0, "next_limit")) &&
+         ks_add_remark(document, "caveat", "Caveat", ks_block_text(row, 0, "caveat")) &&
+         ks_document_append(document, row);
+}

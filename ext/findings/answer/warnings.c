@@ -1,0 +1,98 @@
+// Warnings: those that put the answer in doubt under the headline, and the others last.
+#include "findings/answer/answer.h"
+
+enum { MOST_ALERTS = 3 };
+
+// A kind that is not listed is grave.
+static bool is_grave(const ks_overview *overview, const ks_warning *warning) {
+  ks_slice kind = {warning->kind, strlen(warning->kind)};
+  if (ks_list_find("dropped_events, bad_timestamps", kind) >= 0)
+    return warning->count > warning->files &&
+           100 * (double)warning->count >= (double)overview->timelines.kernels.seen.possible;
+  return ks_list_find(
+             "no_api_row, unclosed_ranges, unpaired_collectives, whole_graphs, stream_overlap",
+             kind) < 0;
+}
+
+static void say_place(ks_text *text, const ks_warning *warning, const char *file) {
+  ks_text_printf(text, "%s%s%s (%" PRId64 ")", file ? file : "", file ? ": " : "", warning->kind,
+                 warning->count);
+}
+
+static void say_message(ks_text *text, const ks_warning *warning) {
+  ks_text_printf(text, ": %s", warning->message);
+  if (warning->files > 1)
+    ks_text_printf(text, " (Likewise in %s.)",
+                   ks_say_count(text->job, warning->files - 1, "other file", "other files"));
+}
+
+// `more` are of its kind, and not shown.
+static bool add_warning(ks_block *block, const ks_overview *overview, const ks_warning *warning,
+                        size_t more) {
+  ks_text text = {.job = overview->job};
+  bool names_file = warning->file && ks_overview_files(overview)->count > 1;
+  say_place(&text, warning, names_file ? ks_base_name(warning->file) : NULL);
+  say_message(&text, warning);
+  if (more) ks_text_printf(&text, " (profile_warnings has %zu more.)", more);
+  return KS_ADD_ROW(block, ks_text_finish(&text), warning->kind, warning->count);
+}
+
+bool ks_answer_alerts(ks_answer *answer) {
+  const ks_overview *overview = answer->overview;
+  ks_block *block =
+      KS_ADD_BLOCK(answer->document, KS_ALERT, "alerts", "text; kind, count", .title = "Warning");
+  size_t count = 0;
+  for (const ks_warning *one = overview->warnings.items; one < KS_END(&overview->warnings); one++) {
+    if (is_grave(overview, one) && count++ < MOST_ALERTS)
+      KS_TRY(add_warning(block, overview, one, 0));
+  }
+  return count <= MOST_ALERTS ||
+         KS_ADD_ROW(block, ks_format(overview->job, "profile_warnings has %zu more like these.",
+                                     count - MOST_ALERTS));
+}
+
+// The biggest of each kind.
+bool ks_answer_warnings(ks_answer *answer) {
+  if (answer->document->for_page) return true;
+  const ks_overview *overview = answer->overview;
+  const ks_warning *all = overview->warnings.items, *end = KS_END(&overview->warnings);
+  ks_block *list =
+      KS_ADD_BLOCK(answer->document, KS_LIST, "warnings", "text; kind, count", .title = "Warnings",
+                   .short_title = "Warnings (in full in profile_warnings)");
+  ks_strings kinds = ks_strings_make(overview->job);
+  for (const ks_warning *first = all, *biggest; first < end; first++) {
+    size_t number, more = 0;
+    if (is_grave(overview, first) ||
+        ks_strings_find(&kinds, first->kind, strlen(first->kind), &number))
+      continue;
+    for (const ks_warning *other = (biggest = first) + 1; other < end; other++) {
+      if (strcmp(other->kind, first->kind) != 0 || is_grave(overview, other)) continue;
+      more++;
+      if (other->count > biggest->count) biggest = other;
+    }
+    KS_TRY(ks_strings_add(&kinds, first->kind, strlen(first->kind), &number) &&
+           add_warning(list, overview, biggest, more));
+  }
+  return true;
+}
+
+bool ks_add_warnings(ks_document *document, const ks_warnings *warnings, bool names_files) {
+  ks_job *job = document->job;
+  ks_strings messages = ks_strings_make(job);
+  ks_text *places = ks_alloc(job, warnings->count, sizeof *places);
+  KS_TRY(places);
+  for (const ks_warning *warning = warnings->items; warning < KS_END(warnings); warning++) {
+    ks_text message = {.job = job}, place = {.job = job};
+    size_t number;
+    say_message(&message, warning);
+    say_place(&place, warning, names_files ? warning->file : NULL);
+    KS_TRY(ks_job_ok(job) && ks_strings_add(&messages, message.bytes, message.size, &number));
+    ks_text *known = &places[number];
+    if (!known->size) *known = place;
+    if (strcmp(known->bytes, place.bytes) != 0) ks_text_printf(known, " and %s", place.bytes);
+  }
+  ks_block *list = KS_ADD_BLOCK(document, KS_LIST, "warnings", "text", .title = "Warnings");
+  for (size_t i = 0; i < messages.all.count; i++)
+    KS_TRY(KS_ADD_ROW(list, ks_format(job, "%s%s", places[i].bytes, ks_strings_at(&messages, i))));
+  return list;
+}
