@@ -19,18 +19,11 @@ static const char *verdict_style(const ks_block *block, size_t row) {
 static ks_short_text format_number(const ks_block_column *column, ks_value value) {
   double number = ks_value_number(value);
   if (isnan(number)) return ks_html_count(KS_NULL);
-  switch (column->unit) {
-    case KS_NS_UNIT:
-      return ks_format_ns(number);
-    case KS_PCT_UNIT:
-      return ks_html_percent(column->is_change && fabs(number) < 0.05 ? 0 : number);
-    case KS_BYTES_UNIT:
-      return ks_format_bytes(number);
-    case KS_MEAN_COUNT_UNIT:
-      return ks_format_mean_count(number);
-    default:
-      return value.type == KS_WHOLE_VALUE ? ks_format_count(value.whole) : ks_format_rate(number);
-  }
+  if (column->unit == KS_PCT_UNIT)
+    return ks_html_percent(column->is_change && fabs(number) < 0.05 ? 0 : number);
+  if (column->unit == KS_MEAN_COUNT_UNIT) return ks_format_mean_count(number);
+  bool is_count = column->unit == KS_PLAIN_UNIT && value.type == KS_WHOLE_VALUE;
+  return is_count ? ks_format_count(value.whole) : ks_format_value(value, column->unit);
 }
 
 // The heading of a bar that is drawn after this column, or NULL.

@@ -27,6 +27,7 @@ def blocks(db, question):
     return {block["key"]: block["rows"] for block in whole["blocks"]}
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_every_drawing_says_the_same(simulated_db, name):
     question = QUESTIONS[name]
@@ -94,6 +95,14 @@ def test_json_keeps_names_and_commands_no_terminal(db):
     text = value(db, "SELECT answer FROM kstats_answer WHERE sql = ? AND format = 'json'", sql)
     assert text.replace("\n", "").isprintable()
     assert json.loads(text)["blocks"][0]["rows"] == [{"a": '\x1b"\\\x9b\u202eé\ufffd', "b": None}]
+
+
+def test_a_page_keeps_a_small_number(db):
+    assert "<td>1.5e-07</td>" in ask(db, "sql = 'SELECT 1.5e-7 AS p_value'", "html")
+
+
+def test_a_nul_hides_nothing(db):
+    assert ask(db, "sql = 'SELECT char(97, 0, 98) AS a'").split()[-1] == r"a\x00b"
 
 
 def test_columns_of_one_name_keep_their_unit(db):

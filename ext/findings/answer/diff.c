@@ -107,7 +107,8 @@ static int compare_rows(const void *left, const void *right, void *context) {
   return a->rank != b->rank ? a->rank - b->rank : KS_COMPARE(fabs(b->delta), fabs(a->delta));
 }
 
-static const char *sum_up(const ks_diff *diff, const kernel_row *rows, size_t shown) {
+static const char *sum_up(const ks_diff *diff, const kernel_row *rows, size_t shown,
+                          bool for_page) {
   static const char *const verdicts[] = {"slower", "faster", "new", "gone", "unsure", "same"};
   size_t count = diff->kernels.count;
   ks_text text = {.job = diff->runs.sides->job};
@@ -124,6 +125,8 @@ static const char *sum_up(const ks_diff *diff, const kernel_row *rows, size_t sh
   ks_text_printf(&text, ". Kernel time went from %s to %s%s: %s by speed, %s by launches.",
                  KS_NS(sum.before), KS_NS(sum.after), diff->per_step ? " a step" : "",
                  ks_say_delta(sum.by_speed).text, ks_say_delta(sum.by_count).text);
+  if (for_page)
+    ks_text_printf(&text, " A verdict compares launches of one shape, and ignores their number.");
   return ks_text_finish(&text);
 }
 
@@ -146,10 +149,11 @@ static bool add_kernels(const ks_diff *diff, ks_document *document) {
                                 diff->per_step     ? "one step"
                                 : diff->whole_runs ? "the whole runs"
                                                    : "all");
-  ks_block *table = KS_ADD_BLOCK(
-      document, KS_TABLE, "kernels", columns, .title = title, .note = sum_up(diff, rows, shown),
-      .section = "kernels", .spare = "by_count_ns, by_speed_ns, after_ns",
-      .scale = diff->per_step ? diff->runs.figures.items->before / SHORTEST_SCALE : 0);
+  ks_block *table =
+      KS_ADD_BLOCK(document, KS_TABLE, "kernels", columns, .title = title,
+                   .note = sum_up(diff, rows, shown, document->for_page), .section = "kernels",
+                   .spare = "by_count_ns, by_speed_ns, after_ns",
+                   .scale = diff->per_step ? diff->runs.figures.items->before / SHORTEST_SCALE : 0);
   for (const kernel_row *row = rows; row < rows + shown; row++)
     KS_TRY(KS_ADD_ROW(table, row->change->label, row->change->verdict,
                       row->change->change.speed_pct, row->before, row->after, row->delta,

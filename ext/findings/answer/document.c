@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "util/sqlite.h"
+
 // The first that fits a key gives its unit. An item that starts with * is an ending.
 static const struct {
   const char *keys;
@@ -35,6 +37,26 @@ static bool fits(const char *key, const char *keys) {
       return true;
   }
   return false;
+}
+
+ks_short_text ks_format_value(ks_value value, ks_unit unit) {
+  double number = ks_value_number(value);
+  ks_short_text text;
+  if (!isfinite(number)) return ks_format_real(number, 0);
+  if (unit == KS_NS_UNIT) return ks_format_ns(number);
+  if (unit == KS_BYTES_UNIT) return ks_format_bytes(number);
+  if (unit == KS_RATE_UNIT) return ks_format_rate(number);
+  if (unit == KS_MEAN_COUNT_UNIT)
+    return number < 10 ? ks_format_mean_count(number) : ks_format_real(number, 0);
+  if (unit == KS_PCT_UNIT) {
+    sqlite3_snprintf(sizeof text.text, text.text, "%s%%", ks_format_real(number, 1).text);
+  } else if (value.type == KS_WHOLE_VALUE) {
+    sqlite3_snprintf(sizeof text.text, text.text, "%lld", (long long)value.whole);
+  } else {
+    sqlite3_snprintf(sizeof text.text, text.text,
+                     fabs(number) >= 1e5 && fabs(number) < 1e15 ? "%.0f" : "%.6g", number);
+  }
+  return text;
 }
 
 bool ks_block_add_column(ks_block *block, const char *key, const char *heading) {

@@ -137,6 +137,9 @@ static inline double ks_value_number(ks_value value) {
                                        : NAN;
 }
 
+// A number, as people read it.
+ks_short_text ks_format_value(ks_value value, ks_unit unit);
+
 // By the column's key. NULL and NaN where there is no such value.
 ks_value ks_block_value(const ks_block *block, size_t row, const char *key);
 const char *ks_block_text(const ks_block *block, size_t row, const char *key);

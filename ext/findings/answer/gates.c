@@ -1,6 +1,5 @@
 // The gates of a diff. One that could not have failed is an error, and not a pass.
 #include "findings/answer/diff.h"
-#include "util/sqlite.h"
 
 // Each is the command's exit status.
 typedef enum { PASSED, FAILED, UNJUDGED } outcome;
@@ -14,7 +13,7 @@ static outcome judge_step(const ks_diff *diff, const char *limit, ks_text *why) 
     return UNJUDGED;
   }
   if (strcmp(verdict, "slower") == 0) {
-    ks_text_printf(why, "a step is slower, by the limit of %s or more.", limit);
+    ks_text_printf(why, "a step is slower, by the limit of %s%% or more.", limit);
     return FAILED;
   }
   if (fewest < KS_ENOUGH_STEPS && strcmp(verdict, "faster") != 0) {
@@ -24,8 +23,8 @@ static outcome judge_step(const ks_diff *diff, const char *limit, ks_text *why) 
   }
   ks_text_printf(why,
                  strcmp(verdict, "unsure")
-                     ? "a step is not slower by %s or more."
-                     : "no slowdown of %s or more stands out of the steps' noise.",
+                     ? "a step is not slower by %s%% or more."
+                     : "no slowdown of %s%% or more stands out of the steps' noise.",
                  limit);
   return PASSED;
 }
@@ -38,7 +37,7 @@ static outcome judge_kernels(const ks_diff *diff, const char *limit, ks_text *wh
         why, "no kernel has enough launches in both runs; record more steps of the same program");
     return UNJUDGED;
   }
-  ks_text_printf(why, "%zu of %s compared got slower by %s or more.", slower,
+  ks_text_printf(why, "%zu of %s compared got slower by %s%% or more.", slower,
                  ks_say_count(why->job, (int64_t)compared, "kernel", "kernels"), limit);
   if (compared < diff->kernels.count)
     ks_text_printf(why, " %zu could not be compared.", diff->kernels.count - compared);
@@ -58,10 +57,9 @@ bool ks_add_gates(const ks_diff *diff, ks_document *document) {
       KS_ADD_BLOCK(document, KS_PARAGRAPHS, "gates", "text; flag, limit_pct, outcome, reason");
   for (size_t i = 0; i < KS_COUNT(gates); i++) {
     if (isnan(gates[i].limit)) continue;
-    ks_short_text limit;
     ks_text why = {.job = job};
     outcome found = gates[i].judge(
-        diff, sqlite3_snprintf(sizeof limit.text, limit.text, "%g%%", gates[i].limit), &why);
+        diff, ks_format_value(ks_real_value(gates[i].limit), KS_PLAIN_UNIT).text, &why);
     KS_TRY(ks_text_finish(&why));
     const char *text =
         found == UNJUDGED

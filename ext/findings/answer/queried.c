@@ -17,8 +17,13 @@ static ks_value read_value(ks_arena *texts, sqlite3_stmt *statement, int column)
     return ks_text_value(
         ks_format(texts->job, "(%d bytes)", sqlite3_column_bytes(statement, column)));
   const char *text = (const char *)sqlite3_column_text(statement, column);
-  if (!text) (void)ks_fail_memory(texts->job);
-  return ks_text_value(text ? ks_arena_copy(texts, text, strlen(text)) : NULL);
+  size_t size = (size_t)sqlite3_column_bytes(statement, column);
+  if (!text) return (void)ks_fail_memory(texts->job), ks_text_value(NULL);
+  if (strlen(text) == size) return ks_text_value(ks_arena_copy(texts, text, size));
+  ks_text whole = {.job = texts->job};
+  for (const char *part = text; part <= text + size; part += strlen(part) + 1)
+    ks_text_printf(&whole, "%s%s", part > text ? "\\x00" : "", part);
+  return ks_text_value(ks_text_finish(&whole));
 }
 
 // A subquery calls the second column of one name "name:1".
@@ -54,12 +59,11 @@ static const char *say_outcome(const ks_query *query, const ks_block *row) {
   bool has_steps = !isnan(ks_block_number(row, 0, "step_ns"));
   double before = ks_block_number(row, 0, has_steps ? "step_ns" : "span_ns"),
          after = ks_block_number(row, 0, has_steps ? "predicted_step_ns" : "predicted_ns");
-  ks_short_text factor;
+  ks_short_text factor =
+      ks_format_value(ks_real_value(ks_argument_number(query, "factor", 1)), KS_PLAIN_UNIT);
   ks_text text = {.job = query->job};
   ks_text_printf(&text, "If %s took %s times as long, %s would ", ks_argument_text(query, "target"),
-                 sqlite3_snprintf(sizeof factor.text, factor.text, "%g",
-                                  ks_argument_number(query, "factor", 1)),
-                 has_steps ? "the median step" : "the run");
+                 factor.text, has_steps ? "the median step" : "the run");
   if (fabs(after - before) <= least_change * before) {
     ks_text_printf(&text, "still take %s.", KS_NS(before));
   } else {

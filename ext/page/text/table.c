@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "page/text/measure.h"
-#include "util/sqlite.h"
 
 // A spare column is shown only if it leaves text its room. Text narrower than the least splits the
 // table.
@@ -18,34 +17,13 @@ typedef struct {
 
 typedef KS_VECTOR(column) columns;
 
-static ks_short_text format_number(const ks_block_column *of, ks_value value, bool has_unit) {
-  double number = ks_value_number(value);
-  ks_short_text text;
-  ks_unit unit = has_unit ? of->unit : KS_PLAIN_UNIT;
-  if (!isfinite(number)) return ks_format_real(number, 0);
-  if (unit == KS_NS_UNIT) return ks_format_ns(number);
-  if (unit == KS_BYTES_UNIT) return ks_format_bytes(number);
-  if (unit == KS_RATE_UNIT) return ks_format_rate(number);
-  if (unit == KS_MEAN_COUNT_UNIT)
-    return number < 10 ? ks_format_mean_count(number) : ks_format_real(number, 0);
-  if (unit == KS_PCT_UNIT) {
-    sqlite3_snprintf(sizeof text.text, text.text, "%s%%", ks_format_real(number, 1).text);
-  } else if (value.type == KS_WHOLE_VALUE) {
-    sqlite3_snprintf(sizeof text.text, text.text, "%lld", (long long)value.whole);
-  } else {
-    sqlite3_snprintf(sizeof text.text, text.text,
-                     fabs(number) >= 1e5 && fabs(number) < 1e15 ? "%.0f" : "%.6g", number);
-  }
-  return text;
-}
-
 static const char *format_cell(ks_job *job, const column *own, ks_value value) {
   if (value.type == KS_NO_VALUE) return "";
   if (value.type == KS_TEXT_VALUE)
     return ks_one_line(
         job, value.text + (own->of->unit == KS_SOURCE_UNIT ? strspn(value.text, " \t") : 0));
   return ks_format(job, "%s%s", own->of->is_change && ks_value_number(value) > 0 ? "+" : "",
-                   format_number(own->of, value, own->is_numeric).text);
+                   ks_format_value(value, own->is_numeric ? own->of->unit : KS_PLAIN_UNIT).text);
 }
 
 static size_t count_named(const ks_block *table, const char *start, size_t size,
