@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
   ks_excerpt *excerpt;
   ks_job *job;
-  const ks_timeline *timeline;
+  const ks_view *view;
   process_part *processes;
   bool *launches;  // by call
 } cutter;
@@ -23,21 +23,21 @@ static ks_interval hull(ks_interval a, ks_interval b) {
 }
 
 static bool add_operations(const cutter *cut) {
-  const ks_timeline *timeline = cut->timeline;
+  const ks_view *view = cut->view;
   ks_excerpt *excerpt = cut->excerpt;
   uint32_t copies = 0;
-  for (size_t i = 0, number; i < timeline->operations.count; i++) {
-    const ks_operation *operation = &timeline->operations.items[i];
-    const ks_operation_type *type = ks_type_of(timeline, operation);
-    const ks_api_call *call = ks_call_of(timeline, operation);
+  for (size_t i = 0, number; i < view->model->operations.count; i++) {
+    const ks_operation *operation = &view->model->operations.items[i];
+    const ks_operation_type *type = ks_type_of(view->model, operation);
+    const ks_api_call *call = ks_call_of(view->model, operation);
     process_part unknown = {0}, *process = &unknown;
-    if (ks_keys_find(&timeline->host.threads.processes, &type->pid, &number))
+    if (ks_keys_find(&view->model->host.threads.processes, &type->pid, &number))
       process = &cut->processes[number];
     process->has_work = true;
     copies += type->work == KS_COPY;
     if (call) cut->launches[operation->call] = true;
     KS_TRY(ks_poll_step(cut->job, i));
-    if (operation->left_out) continue;
+    if (ks_left_out(view, operation)) continue;
     process->has_selected_work = true;
     if (call) {
       excerpt->last_start[operation->call] = operation->start;
@@ -55,27 +55,27 @@ static bool add_operations(const cutter *cut) {
 }
 
 // Beside the launches themselves. A process that never uses a GPU may feed those that do.
-static ks_interval chosen_time(const ks_timeline *timeline, const process_part *process,
+static ks_interval chosen_time(const ks_view *view, const process_part *process,
                                int64_t pid, ks_interval window) {
-  const ks_selection *selection = timeline->selection;
+  const ks_selection *selection = view->selection;
   if (process->has_work ? !process->has_selected_work : ks_selects_place(selection)) return never;
   if (ks_selects_window(selection) || ks_selects_ranges(selection)) return window;
-  if (!timeline->filters_steps) return always;
+  if (!view->filters_steps) return always;
   size_t found;
-  if (!process->has_work || !ks_keys_find(&timeline->steps->pids, &pid, &found)) return window;
-  const ks_process_steps *steps = &timeline->steps->processes[found];
+  if (!process->has_work || !ks_keys_find(&view->steps->pids, &pid, &found)) return window;
+  const ks_process_steps *steps = &view->steps->processes[found];
   return (ks_interval){steps->bounds[steps->selected[0] - 1], steps->bounds[steps->selected[1]]};
 }
 
 static bool add_on_thread(const cutter *cut, ks_piece_kind kind, size_t source, uint32_t thread,
                           ks_interval time) {
-  int64_t pid = cut->timeline->host.threads.all.items[thread].pid;
+  int64_t pid = cut->view->model->host.threads.all.items[thread].pid;
   return KS_PUSH(cut->job, &cut->excerpt->pieces,
                  (ks_piece){time, pid, thread, (uint32_t)source, 0, kind});
 }
 
 static bool add_calls(const cutter *cut) {
-  const ks_host *host = &cut->timeline->host;
+  const ks_host *host = &cut->view->model->host;
   for (size_t i = 0; i < host->calls.all.count; i++) {
     const ks_api_call *call = &host->calls.all.items[i];
     process_part *process = &cut->processes[host->threads.all.items[call->thread].process];
@@ -91,7 +91,7 @@ static bool add_calls(const cutter *cut) {
 }
 
 static bool add_ranges(const cutter *cut) {
-  const ks_host *host = &cut->timeline->host;
+  const ks_host *host = &cut->view->model->host;
   for (size_t i = 0; i < host->ranges.all.count; i++) {
     const ks_range *range = &host->ranges.all.items[i];
     const process_part *process = &cut->processes[host->threads.all.items[range->thread].process];
@@ -115,22 +115,22 @@ static int compare_pieces(const void *left, const void *right, void *context) {
                                     : KS_COMPARE(a->kind, b->kind);
 }
 
-bool ks_excerpt_make(ks_excerpt *excerpt, ks_job *job, const ks_timeline *timeline,
+bool ks_excerpt_make(ks_excerpt *excerpt, ks_job *job, const ks_view *view,
                      ks_interval window) {
-  const ks_keys *pids = &timeline->host.threads.processes;
-  size_t calls = timeline->host.calls.all.count;
+  const ks_keys *pids = &view->model->host.threads.processes;
+  size_t calls = view->model->host.calls.all.count;
   *excerpt = (ks_excerpt){.last_start = ks_alloc(job, calls, sizeof(int64_t))};
-  cutter cut = {excerpt, job, timeline, ks_alloc(job, pids->count, sizeof(process_part)),
+  cutter cut = {excerpt, job, view, ks_alloc(job, pids->count, sizeof(process_part)),
                 ks_alloc(job, calls, sizeof(bool))};
   KS_TRY(excerpt->last_start && cut.processes && cut.launches &&
-         ks_lanes_make(&excerpt->streams, job, timeline, KS_PID | KS_STREAM));
+         ks_lanes_make(&excerpt->streams, job, view->model, KS_PID | KS_STREAM));
   for (size_t i = 0; i < calls; i++) excerpt->last_start[i] = KS_NULL;
   for (size_t i = 0; i < pids->count; i++) cut.processes[i].time = never;
   KS_TRY(add_operations(&cut));
   for (size_t i = 0; i < pids->count; i++) {
     process_part *process = &cut.processes[i];
     process->reach = process->time =
-        hull(process->time, chosen_time(timeline, process, *ks_keys_at(pids, i), window));
+        hull(process->time, chosen_time(view, process, *ks_keys_at(pids, i), window));
   }
   return add_calls(&cut) && add_ranges(&cut) &&
          ks_sort(job, excerpt->pieces.items, excerpt->pieces.count, sizeof(ks_piece),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/change.h"
-#include "analysis/kernel_groups.h"
+#include "query/kernel_groups.h"
 
 typedef struct {
   const char *label, *name, *verdict;

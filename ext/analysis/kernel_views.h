@@ -4,7 +4,7 @@
 // should all take the same time, so what they do not share is worth a finding.
 #pragma once
 
-#include "analysis/groups.h"
+#include "query/groups.h"
 #include "names/category.h"
 
 typedef struct {

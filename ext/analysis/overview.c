@@ -1,7 +1,6 @@
 #include "analysis/overview.h"
 
-#include "analysis/steps/why.h"
-#include "analysis/summaries.h"
+#include "query/summaries.h"
 
 enum { MAIN_SHARE_PCT = 5 };
 
@@ -20,26 +19,27 @@ typedef struct {
 typedef struct {
   const loader *load;
   size_t index;
-  const ks_timeline *timeline;
-  bool several_ranks, has_series;
+  const ks_view *view;
+  ks_ledger ledger;
+  bool has_series;
   int64_t work_begins;  // when the biggest kernel, or one with 5 %, first starts; else KS_NULL
 } measuring;
 
-// Independent passes over a timeline, the longest first.
-enum { GRAPH, WAITS, PHASES, KERNELS, REASONS, CALLS, USAGE, RANKS, COPIES, PASS_COUNT };
+// Independent passes over a view, the longest first.
+enum { GRAPH, KERNELS, CALLS, COPIES, OWNERS, PASS_COUNT };
 
 static bool list_series(const measuring *at) {
   ks_kernel_summary summary = {
-      .parts = KS_PID | KS_DEVICE | KS_SHAPE | KS_RESOURCES,
+      .parts = KS_PID | KS_DEVICE | KS_SHAPE | KS_SM_COUNT,
       .timed = true,
-      .overlap = at->timeline->doubts.overlap_is_waiting ? KS_DROP_OVERLAP : KS_IGNORE_OVERLAP};
-  return ks_summarize_kernels(&at->load->groups[SERIES][at->index], at->timeline, summary);
+      .overlap = at->view->model->doubts.overlap_is_waiting ? KS_DROP_OVERLAP : KS_IGNORE_OVERLAP};
+  return ks_summarize_kernels(&at->load->groups[SERIES][at->index], at->view, summary);
 }
 
-static bool has_several_ranks(const ks_timeline *timeline) {
+static bool has_several_ranks(const ks_view *view) {
   const ks_operation_type *first = NULL;
-  for (size_t i = 0; i < timeline->types.count; i++) {
-    const ks_operation_type *type = &timeline->types.items[i];
+  for (size_t i = 0; i < view->model->types.count; i++) {
+    const ks_operation_type *type = &view->model->types.items[i];
     if (type->work == KS_COPY) continue;
     if (!first) first = type;
     if (type->pid != first->pid || type->device != first->device) return true;
@@ -47,41 +47,45 @@ static bool has_several_ranks(const ks_timeline *timeline) {
   return false;
 }
 
+static bool sum_owners(const measuring *at) {
+  const loader *load = at->load;
+  const ks_view *view = at->view;
+  ks_job *job = load->overview->job;
+  ks_file_overview *file = &load->overview->files[at->index];
+  file->turns = view->filters_steps && !ks_selects_window(view->selection) ? 0 : -1;
+  for (size_t i = 0; file->turns >= 0 && i < at->ledger.accounts.count; i++) {
+    const ks_account *account = &at->ledger.accounts.items[i];
+    if (account->usages.count) file->turns += (int64_t)ks_step_count(ks_counted_steps(view, account));
+  }
+  return ks_usages_of(&file->usages, job, &at->ledger, false) &&
+         ks_waits_find(&file->waits, job, view, &at->ledger) &&
+         ks_summarize_time(&load->groups[PHASE_GROUPS][at->index], view, &at->ledger, KS_BY(KS_BY_PHASE)) &&
+         ks_summarize_time(&load->groups[PHASE_KERNELS][at->index], view, &at->ledger,
+                           KS_BY(KS_BY_PHASE) | KS_BY(KS_BY_KERNEL));
+}
+
 static bool run_pass(void *context, size_t pass) {
   const measuring *at = context;
   const loader *load = at->load;
   const ks_overview *overview = load->overview;
-  ks_file_overview *file = &overview->files[at->index];
-  bool compares = (at->several_ranks || ks_overview_files(overview)->count > 1) &&
-                  !ks_selects_place(at->timeline->selection);
   switch (pass) {
     case GRAPH:  // that of several files must wait for them all
       return !overview->graph || ks_overview_files(overview)->count > 1 ||
              ks_graph_build(overview->graph);
-    case WAITS:
-      return ks_waits_find(&file->waits, overview->job, at->timeline,
-                           at->timeline->filters_steps ? KS_NULL : at->work_begins);
-    case PHASES:
-      return ks_summarize_phases(&load->groups[PHASE_GROUPS][at->index],
-                                 &load->groups[PHASE_KERNELS][at->index], at->timeline);
     case KERNELS:
       return at->has_series || list_series(at);
-    case REASONS:
-      return ks_steps_explain(overview->job, at->timeline);
     case CALLS:
       return !overview->calls ||
-             ks_summarize_calls(&load->groups[CALL_GROUPS][at->index], at->timeline);
-    case USAGE:
-      return ks_usage_measure(&file->usages, overview->job, at->timeline, 0);
-    case RANKS:
-      return !compares || ks_ranks_measure(&load->ranks[at->index], overview->job, at->timeline);
+             ks_summarize_calls(&load->groups[CALL_GROUPS][at->index], at->view);
+    case COPIES:
+      return ks_summarize_copies(&load->groups[COPY_GROUPS][at->index], at->view);
     default:
-      return ks_summarize_copies(&load->groups[COPY_GROUPS][at->index], at->timeline);
+      return sum_owners(at);
   }
 }
 
 static bool find_beginning(measuring *at, ks_job *job, const ks_groups *series) {
-  double *totals = ks_alloc(job, at->timeline->launches.names.all.count, sizeof *totals);
+  double *totals = ks_alloc(job, at->view->launches.names.all.count, sizeof *totals);
   double all = 0, biggest = 0;
   KS_TRY(totals);
   for (const ks_group *group = series->all.items; group < KS_END(&series->all); group++) {
@@ -102,42 +106,35 @@ static bool find_beginning(measuring *at, ks_job *job, const ks_groups *series) 
   return true;
 }
 
-static bool count_turns(ks_file_overview *file, const ks_timeline *timeline) {
-  file->turns = timeline->filters_steps && !ks_selects_window(timeline->selection) ? 0 : -1;
-  for (size_t i = 0; file->turns >= 0 && i < file->usages.count; i++) {
-    const ks_lane_steps *lane = ks_steps_of_lane(timeline, file->usages.items[i].lane, 0);
-    if (lane && lane->process->selected[1] >= lane->process->selected[0])
-      file->turns += (int64_t)(lane->process->selected[1] + 1 - lane->process->selected[0]);
-  }
-  return true;
-}
-
-static bool load_file(void *context, size_t index, ks_trace *trace, const ks_timeline *timeline) {
+static bool load_file(void *context, size_t index, ks_trace *trace, const ks_view *view) {
   const loader *load = context;
   const ks_overview *overview = load->overview;
   ks_file_overview *file = &overview->files[index];
-  measuring at = {load, index, timeline, has_several_ranks(timeline), false, KS_NULL};
+  measuring at = {.load = load, .index = index, .view = view, .work_begins = KS_NULL};
   for (size_t kind = 0; kind < GROUP_KINDS; kind++)
     load->groups[kind][index] = ks_groups_make(overview->job, kind != SERIES);
   KS_TRY(trace->format->gpus(trace, &file->gpus) &&
-         ks_extras_measure(&overview->extras, index, trace, timeline) &&
-         ks_metrics_sum_file(&load->metrics[index], trace, timeline));
+         ks_extras_measure(&overview->extras, index, trace, view) &&
+         ks_metrics_sum_file(&load->metrics[index], trace, view));
   // Without steps, the series show where start-up ends.
-  at.has_series = !timeline->filters_steps || timeline->selection->warmup;
+  at.has_series = !view->filters_steps || view->selection->warmup;
   if (at.has_series)
     KS_TRY(list_series(&at) && find_beginning(&at, trace->job, &load->groups[SERIES][index]));
   // Warm-up launches keep a GPU as busy as any others.
-  for (size_t i = 0; timeline->selection->warmup && i < timeline->operations.count; i++)
-    timeline->operations.items[i].left_out &=
-        KS_OTHER_PLACE | KS_OTHER_TIME | KS_OTHER_RANGE | KS_OTHER_STEP;
-  int threads = ks_timeline_threads(timeline);
-  return (!overview->graph || ks_graph_visit(overview->graph, index, trace, timeline)) &&
-         ks_parallel_on(trace->job, threads, PASS_COUNT, run_pass, &at) &&
-         count_turns(file, timeline) &&
-         ks_cpu_tally_file(&load->host_code[index], trace, timeline,
+  overview->views.files[index].reasons &= (uint8_t)~KS_WARMUP;
+  bool compares = (has_several_ranks(view) || ks_overview_files(overview)->count > 1) &&
+                  !ks_selects_place(view->selection);
+  ks_ledger_request request = {.detail = ks_time_detail(KS_BY(KS_BY_PHASE))};
+  return ks_ledger_of(&at.ledger, trace->job, view, request) &&
+         (!compares || ks_ranks_measure(&load->ranks[index], overview->job, view)) &&
+         (!overview->graph || ks_graph_visit(overview->graph, index, trace, view)) &&
+         ks_parallel_on(trace->job, ks_model_threads(view->model), PASS_COUNT, run_pass, &at) &&
+         (view->filters_steps || at.work_begins == KS_NULL ||
+          ks_waits_find_early(&file->waits, overview->job, view, at.work_begins)) &&
+         ks_cpu_tally_file(&load->host_code[index], trace, view,
                            (ks_sample_choice){true, KS_CAUSE_HOST}) &&
-         (!overview->complete || ks_warnings_of(trace, timeline, &load->warnings[index])) &&
-         (!overview->visit || overview->visit(overview->visit_context, index, trace, timeline));
+         (!overview->complete || ks_warnings_of(trace, view, &load->warnings[index])) &&
+         (!overview->visit || overview->visit(overview->visit_context, index, trace, view));
 }
 
 // A process is named only where it shares its device with another.
@@ -157,22 +154,9 @@ static bool find_varying(ks_overview *overview) {
   return true;
 }
 
-static bool add_usage(ks_job *job, ks_usage *sum, const ks_usage *usage) {
-  // The rest are parts of the span.
-  KS_TRY(ks_add(job, &sum->span, usage->span));
-  sum->busy += usage->busy;
-  sum->idle += usage->idle;
-  sum->compute += usage->compute;
-  sum->communication += usage->communication;
-  sum->copy += usage->copy;
-  sum->exposed_communication += usage->exposed_communication;
-  sum->exposed_copy += usage->exposed_copy;
-  return true;
-}
-
 static bool pool_files(const loader *load) {
   ks_overview *overview = load->overview;
-  ks_timelines *all = &overview->timelines;
+  ks_views *all = &overview->views;
   ks_job *job = overview->job;
   overview->series = ks_groups_make(job, false);
   overview->series.kernels = &all->kernels;
@@ -188,15 +172,15 @@ static bool pool_files(const loader *load) {
     overview->turns += KS_MAX(overview->files[i].turns, 0);
     overview->devices += (int64_t)usages->count;
     for (size_t k = 0; k < usages->count; k++)
-      KS_TRY(add_usage(job, &overview->usage, &usages->items[k]));
+      KS_TRY(ks_usage_add(job, &overview->usage, &usages->items[k]));
     KS_TRY(ks_groups_merge(&overview->series, &load->groups[SERIES][i], i, all->kernel_of[i]));
   }
   if (!all_in_steps) overview->turns = 0;
   return ks_loop_pool(&overview->loop, all) && ks_extras_pool(&overview->extras, all) &&
-         ks_timelines_pool(all, load->groups[CALL_GROUPS], &overview->api) &&
-         ks_timelines_pool(all, load->groups[PHASE_GROUPS], &overview->phases) &&
-         ks_timelines_pool(all, load->groups[PHASE_KERNELS], &overview->phase_kernels) &&
-         ks_timelines_pool(all, load->groups[COPY_GROUPS], &overview->copies) &&
+         ks_views_pool(all, load->groups[CALL_GROUPS], &overview->api) &&
+         ks_views_pool(all, load->groups[PHASE_GROUPS], &overview->phases) &&
+         ks_views_pool(all, load->groups[PHASE_KERNELS], &overview->phase_kernels) &&
+         ks_views_pool(all, load->groups[COPY_GROUPS], &overview->copies) &&
          ks_metrics_pool(&overview->metrics, all, load->metrics) &&
          ks_cpu_tally_pool(&overview->host_code, job, load->host_code, all->profiles.files.count,
                            false) &&
@@ -215,14 +199,14 @@ static bool fit_together(ks_job *job, const ks_paths *files) {
 
 bool ks_overview_load(ks_overview *overview) {
   ks_job *job = overview->job;
-  ks_timelines *all = &overview->timelines;
+  ks_views *all = &overview->views;
   size_t count = all->profiles.files.count;
   if (!overview->profile)
     overview->profile =
         all->profiles.schema ? all->profiles.schema : all->profiles.connection->profile;
   overview->one_file_chosen = all->selection.parts & KS_FILE;
   all->selection.parts = 0;  // or the summaries would be split
-  all->needs = KS_CPU_SAMPLES | KS_GAP_CAUSES | KS_NVTX | KS_STEP_REASONS | KS_WARNING_SOURCES;
+  all->needs = KS_CPU_SAMPLES | KS_STEP_REASONS | KS_WARNING_SOURCES;
   if (overview->replays && fit_together(job, &all->profiles.files))
     KS_TRY((overview->graph = ks_alloc(job, 1, sizeof(ks_graph))) &&
            ks_graph_prepare(overview->graph, all));
@@ -236,7 +220,7 @@ bool ks_overview_load(ks_overview *overview) {
     KS_TRY(load.groups[kind] = ks_alloc(job, count, sizeof(ks_groups)));
   return overview->files && load.metrics && load.host_code && load.ranks && load.warnings &&
          ks_extras_prepare(&overview->extras, all, overview->complete) &&
-         ks_timelines_visit(all, load_file, &load) &&
+         ks_views_visit(all, load_file, &load) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels) &&
          pool_files(&load) && ks_kernel_views_make(&overview->series, &overview->kernels) &&
          find_varying(overview) &&
@@ -245,7 +229,7 @@ bool ks_overview_load(ks_overview *overview) {
 
 bool ks_loop_is_minor(const ks_overview *overview) {
   const ks_loop *loop = &overview->loop;
-  if (overview->turns || overview->timelines.selection.steps.which != KS_STEADY_IF_FOUND)
+  if (overview->turns || overview->views.selection.steps.which != KS_STEADY_IF_FOUND)
     return false;
   double compute = 0;
   for (size_t i = 0; i < loop->all.count; i++)

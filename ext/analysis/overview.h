@@ -4,12 +4,12 @@
 #include "analysis/kernel_views.h"
 #include "analysis/operators/extras.h"
 #include "analysis/path/graph.h"
-#include "analysis/phases.h"
 #include "analysis/ranks.h"
 #include "analysis/sampled/cpu_samples.h"
 #include "analysis/sampled/metrics.h"
-#include "analysis/steps/loop.h"
-#include "analysis/timelines.h"
+#include "analysis/loop.h"
+#include "query/time_by.h"
+#include "query/views.h"
 #include "analysis/waits.h"
 #include "analysis/warnings.h"
 
@@ -27,11 +27,11 @@ typedef struct {
   // Set by the caller, as are the timelines' profiles and selection.
   ks_job *job;
   const char *profile;  // the argument that names the files; NULL for the only attached profile
-  ks_timelines timelines;
+  ks_views views;
   bool calls;                  // also sum the calls
   bool complete;               // also load what no finding needs
   bool replays;                // also build the graph
-  ks_timeline_visitor *visit;  // optional
+  ks_view_visitor *visit;  // optional
   void *visit_context;
 
   bool one_file_chosen;
@@ -46,7 +46,7 @@ typedef struct {
   ks_groups copies;                 // memcpy_stats' rows
   ks_warnings warnings;             // merged; only in a complete overview
   ks_groups api;                    // api_stats' rows; only where `calls` is set
-  ks_groups phases, phase_kernels;  // see phases.h
+  ks_groups phases, phase_kernels;  // as time_by has them, the second with the kernels too
   ks_cpu_tally host_code;           // cpu_hotspots' rows, in the gaps whose cause is the host
   ks_loop loop;
   ks_graph *graph;  // only where `replays` is set, and several files are not too big together
@@ -59,21 +59,28 @@ typedef struct {
 } ks_overview;
 
 static inline const ks_paths *ks_overview_files(const ks_overview *overview) {
-  return &overview->timelines.profiles.files;
+  return &overview->views.profiles.files;
 }
 
 static inline const ks_recording_help *ks_overview_help(const ks_overview *overview) {
-  return overview->timelines.kernels.seen.help;
+  return overview->views.kernels.seen.help;
 }
 
 // Whether it is of the steady steps, and so leaves start-up out.
 static inline bool ks_overview_is_steady(const ks_overview *overview) {
-  return overview->turns && overview->timelines.selection.steps.which != KS_NUMBERED_STEPS;
+  return overview->turns && overview->views.selection.steps.which != KS_NUMBERED_STEPS;
 }
 
 // A total over the devices as the time of one step of one, where there are steps.
 static inline double ks_per_step(const ks_overview *overview, double total) {
   return overview->turns ? total / (double)overview->turns : total;
+}
+
+// Whether any of its time has a phase.
+static inline bool ks_has_phases(const ks_overview *overview) {
+  const ks_groups *phases = &overview->phases;
+  return phases->all.count > 1 ||
+         (phases->all.count && ks_time_value(phases, phases->all.items, KS_BY_PHASE));
 }
 
 // Fails, as kernel_stats does, where no launch is selected.

@@ -1,6 +1,6 @@
 #include "analysis/range_tree.h"
 
-#include "analysis/steps/steps.h"
+#include "model/steps/steps.h"
 
 static bool add_work(ks_job *job, ks_range_node *into, const ks_range_node *from) {
   into->kernels += from->kernels;
@@ -9,28 +9,34 @@ static bool add_work(ks_job *job, ks_range_node *into, const ks_range_node *from
 }
 
 // `node_of` is by position in the host's index.
-static bool add_ranges(ks_range_tree *tree, ks_trace *trace, const ks_timeline *timeline,
+static bool add_ranges(ks_range_tree *tree, ks_trace *trace, const ks_view *view,
                        uint32_t *node_of) {
-  const ks_ranges *ranges = &timeline->host.ranges;
-  const ks_range_index *index = &timeline->host.all;
+  const ks_ranges *ranges = &view->model->host.ranges;
+  const ks_range_index *index = &view->model->host.all;
   ks_keys paths = {.job = trace->job, .width = 2};
   ks_seen seen = ks_seen_make(trace->job);
-  ks_range_selector selector = {.timeline = timeline, .seen = &seen};
-  for (size_t group = 0; group < index->groups.group_count; group++) {
+  ks_range_selector selector = {.view = view, .seen = &seen};
+  ks_hints hints = {0};
+  // The main threads' ranges come first, as they may be around another thread's.
+  for (size_t turn = 0; turn < 2 * index->groups.group_count; turn++) {
+    uint32_t group = (uint32_t)(turn % index->groups.group_count), around = ks_group_around(&view->model->host, group);
+    if ((around == KS_NO_INDEX) != (turn == group)) continue;
     for (size_t at = index->groups.bounds[group], number; at < index->groups.bounds[group + 1];
          at++) {
       const ks_range *range = &ranges->all.items[index->groups.members[at]];
       ks_range_title title = ranges->titles.items[range->title];
       uint32_t outer = ks_range_index_outer(index, group, at, range->end);
+      if (outer == KS_NO_INDEX)
+        outer = ks_range_index_inner(index, around, (ks_interval){range->start, range->end}, &hints);
       uint32_t parent = outer == KS_NO_INDEX ? KS_NO_INDEX : node_of[outer];
       KS_TRY(ks_keys_add(&paths,
-                         (int64_t[]){(int64_t)((uint64_t)parent << 32 | title.name), title.domain},
+                         (int64_t[]){(int64_t)((uint64_t)parent << 32 | ks_title_number(view, range->title)), title.domain},
                          &number) &&
              ks_poll_step(trace->job, at));
       if (number == tree->nodes.count)
         KS_TRY(KS_PUSH(trace->keep, &tree->nodes,
                        (ks_range_node){.parent = parent,
-                                       .name = ks_title_name(ranges, range->title),
+                                       .name = ks_title_text(view, range->title),
                                        .domain = ks_title_domain(ranges, range->title)}));
       node_of[at] = (uint32_t)number;
       if (!ks_range_is_selected(&selector, index->groups.members[at])) continue;
@@ -41,19 +47,19 @@ static bool add_ranges(ks_range_tree *tree, ks_trace *trace, const ks_timeline *
   return ks_job_ok(trace->job);
 }
 
-static bool add_operations(ks_range_tree *tree, ks_job *job, const ks_timeline *timeline,
+static bool add_operations(ks_range_tree *tree, ks_job *job, const ks_view *view,
                            const uint32_t *node_of) {
-  const ks_host *host = &timeline->host;
+  const ks_host *host = &view->model->host;
   ks_range_node *nodes = tree->nodes.items;
   ks_holder_hints hints = {0};
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    const ks_operation *operation = &timeline->operations.items[i];
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    const ks_operation *operation = &view->model->operations.items[i];
     KS_TRY(ks_poll_step(job, i));
-    if (operation->left_out) continue;
+    if (ks_left_out(view, operation)) continue;
     uint32_t position = ks_host_call_holder(host, &host->all, operation->call, &hints).position;
     if (position == KS_NO_INDEX) continue;
     ks_range_node *node = &nodes[node_of[position]];
-    bool copy = ks_type_of(timeline, operation)->work == KS_COPY;
+    bool copy = ks_type_of(view->model, operation)->work == KS_COPY;
     node->kernels += !copy;
     KS_TRY(
         ks_add(job, copy ? &node->copy_ns : &node->kernel_ns, operation->end - operation->start));
@@ -64,12 +70,12 @@ static bool add_operations(ks_range_tree *tree, ks_job *job, const ks_timeline *
   return true;
 }
 
-bool ks_range_tree_make(ks_range_tree *tree, ks_trace *trace, const ks_timeline *timeline) {
-  *tree = (ks_range_tree){.linked = ks_any_linked(timeline)};
-  if (!timeline->host.ranges.all.count) return true;
-  uint32_t *node_of = ks_alloc(trace->job, timeline->host.ranges.all.count, sizeof *node_of);
-  return node_of && add_ranges(tree, trace, timeline, node_of) &&
-         add_operations(tree, trace->job, timeline, node_of);
+bool ks_range_tree_make(ks_range_tree *tree, ks_trace *trace, const ks_view *view) {
+  *tree = (ks_range_tree){.linked = ks_any_linked(view->model)};
+  if (!view->model->host.ranges.all.count) return true;
+  uint32_t *node_of = ks_alloc(trace->job, view->model->host.ranges.all.count, sizeof *node_of);
+  return node_of && add_ranges(tree, trace, view, node_of) &&
+         add_operations(tree, trace->job, view, node_of);
 }
 
 static bool number_text(ks_strings *texts, const char *text, int64_t *number) {

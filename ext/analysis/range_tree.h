@@ -1,7 +1,7 @@
 // Ranges by where they nest: a node for each name under each parent, over all threads.
 #pragma once
 
-#include "profile/timeline.h"
+#include "query/view.h"
 
 typedef struct {
   uint32_t parent;            // an earlier node, or KS_NO_INDEX
@@ -17,8 +17,8 @@ typedef struct {
   bool linked;                     // any operation could be traced to a call
 } ks_range_tree;
 
-// In the trace's `keep` job, from a timeline with KS_NVTX.
-bool ks_range_tree_make(ks_range_tree *tree, ks_trace *trace, const ks_timeline *timeline);
+// In the trace's `keep` job, from a view with KS_NVTX.
+bool ks_range_tree_make(ks_range_tree *tree, ks_trace *trace, const ks_view *view);
 
 bool ks_range_trees_pool(ks_range_tree *pooled, ks_job *job, const ks_range_tree *files,
                          size_t count);

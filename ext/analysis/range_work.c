@@ -22,8 +22,8 @@ static bool nests(const ks_range_index *index, size_t group) {
 }
 
 // Where ranges nest, only the innermost is credited, and it then passes its sums up.
-static bool measure(ks_range_work *all, ks_job *job, const ks_timeline *timeline) {
-  const ks_host *host = &timeline->host;
+static bool measure(ks_range_work *all, ks_job *job, const ks_view *view) {
+  const ks_host *host = &view->model->host;
   const ks_range_index *index = &host->all;
   const uint32_t *members = index->groups.members;
   bool *nested = ks_alloc(job, index->groups.group_count, sizeof *nested);
@@ -32,19 +32,19 @@ static bool measure(ks_range_work *all, ks_job *job, const ks_timeline *timeline
     all[i] = (ks_range_work){0, 0, INT64_MAX, KS_NULL};
   for (size_t group = 0; group < index->groups.group_count; group++)
     nested[group] = nests(index, group);
-  ks_holder_hints hints = {0};
-  for (size_t i = 0, steps = 0; i < timeline->operations.count; i++) {
-    const ks_operation *operation = &timeline->operations.items[i];
-    if (operation->left_out) continue;
-    bool kernel = ks_type_of(timeline, operation)->work != KS_COPY;
+  ks_holder_hints hints = {0}, outer_hints = {0};
+  for (size_t i = 0, steps = 0; i < view->model->operations.count; i++) {
+    const ks_operation *operation = &view->model->operations.items[i];
+    if (ks_left_out(view, operation)) continue;
+    bool kernel = ks_type_of(view->model, operation)->work != KS_COPY;
     ks_range_work work = {kernel, kernel ? operation->end - operation->start : 0, operation->start,
                           operation->end};
     ks_holder holder = ks_host_call_holder(host, index, operation->call, &hints);
-    for (uint32_t at = holder.position; at != KS_NO_INDEX;) {
-      KS_TRY(add_work(job, &all[members[at]], work) && ks_poll_step(job, ++steps));
-      at = nested[holder.group] ? KS_NO_INDEX
-                                : ks_range_index_outer(index, holder.group, at,
-                                                       host->calls.all.items[operation->call].end);
+    while (holder.position != KS_NO_INDEX) {
+      KS_TRY(add_work(job, &all[members[holder.position]], work) && ks_poll_step(job, ++steps));
+      // From a group's first range, the next one out is in another group.
+      if (nested[holder.group]) holder.position = (uint32_t)index->groups.bounds[holder.group];
+      holder = ks_host_outer(host, index, holder, operation->call, &outer_hints);
     }
   }
   for (size_t group = 0; group < index->groups.group_count; group++) {
@@ -57,9 +57,9 @@ static bool measure(ks_range_work *all, ks_job *job, const ks_timeline *timeline
   return ks_poll(job);
 }
 
-ks_range_work *ks_range_work_measure(ks_job *job, const ks_timeline *timeline) {
-  ks_range_work *all = ks_alloc(job, timeline->host.ranges.all.count, sizeof *all);
-  return all && measure(all, job, timeline) ? all : NULL;
+ks_range_work *ks_range_work_measure(ks_job *job, const ks_view *view) {
+  ks_range_work *all = ks_alloc(job, view->model->host.ranges.all.count, sizeof *all);
+  return all && measure(all, job, view) ? all : NULL;
 }
 
 uint32_t *ks_range_depths(ks_job *job, const ks_host *host) {

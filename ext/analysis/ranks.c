@@ -24,25 +24,25 @@ static ks_rank_record *find_rank(rank_finder *ranks, ks_lane lane, size_t step) 
   return found ? &ranks->all.items[number] : NULL;
 }
 
-static bool add_kernels(rank_finder *ranks, ks_job *keep, const ks_timeline *timeline) {
+static bool add_kernels(rank_finder *ranks, ks_job *keep, const ks_view *view) {
   ks_rank_record *rank = NULL;
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    const ks_operation *operation = &timeline->operations.items[i];
-    const ks_operation_type *type = ks_type_of(timeline, operation);
-    size_t step = timeline->selection->parts & KS_STEP ? timeline->step_of[i] : 0;
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    const ks_operation *operation = &view->model->operations.items[i];
+    const ks_operation_type *type = ks_type_of(view->model, operation);
+    size_t step = view->selection->parts & KS_STEP ? view->model->step_of[i] : 0;
     KS_TRY(ks_poll_step(keep, i));
     if (type->work == KS_COPY ||
-        (timeline->selection->parts & KS_STEP && operation->left_out & KS_OTHER_STEP))
+        (view->selection->parts & KS_STEP && ks_left_out(view, operation) & KS_OTHER_STEP))
       continue;
     if (!rank || rank->usage.lane.pid != type->pid || rank->usage.lane.device != type->device ||
         rank->usage.step != step)
       KS_TRY(rank = find_rank(ranks, (ks_lane){type->pid, type->device, 0}, step));
-    if (!operation->left_out)
+    if (!ks_left_out(view, operation))
       KS_TRY(ks_add(keep, &rank->kernel_ns, operation->end - operation->start));
     if (type->work != KS_COMMUNICATION) continue;
-    ks_collective collective = {ks_strings_at(&timeline->launches.names, type->kernel),
+    ks_collective collective = {ks_kernel_name(view, type),
                                 {operation->start, operation->end},
-                                !operation->left_out,
+                                !ks_left_out(view, operation),
                                 (uint32_t)i};
     KS_TRY(KS_PUSH(keep, &rank->collectives, collective));
   }
@@ -69,12 +69,12 @@ bool ks_rank_order_collectives(ks_job *job, ks_rank_record *rank) {
                  compare_names, NULL);
 }
 
-bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_timeline *timeline) {
+bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_view *view) {
   rank_finder found = {.keys = {.job = keep, .width = 3}};
   ks_usages usages = {0};
   KS_TRY(
-      add_kernels(&found, keep, timeline) &&
-      ks_usage_measure(&usages, keep, timeline, KS_PID | (timeline->selection->parts & KS_STEP)));
+      add_kernels(&found, keep, view) &&
+      ks_usage_measure(&usages, keep, view, KS_PID | (view->selection->parts & KS_STEP)));
   for (size_t i = 0; i < usages.count; i++) {
     ks_rank_record *rank = find_rank(&found, usages.items[i].lane, usages.items[i].step);
     KS_TRY(rank);
@@ -85,8 +85,8 @@ bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_timeline *time
   for (ks_rank_record *rank = found.all.items; rank < KS_END(&found.all); rank++) {
     // A GPU that was only copied to is no rank.
     if (!rank->kernel_ns && !rank->collectives.count) continue;
-    if (timeline->selection->parts & KS_STEP && !rank->usage.step) continue;
-    rank->lost_much = ks_lost_much(&timeline->doubts);
+    if (view->selection->parts & KS_STEP && !rank->usage.step) continue;
+    rank->lost_much = ks_lost_much(&view->model->doubts);
     KS_TRY(ks_rank_order_collectives(keep, rank) && KS_PUSH(keep, ranks, *rank));
   }
   return true;

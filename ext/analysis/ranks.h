@@ -1,7 +1,7 @@
 // The ranks of a job: each process's GPU in each file, and who waited for whom.
 #pragma once
 
-#include "analysis/usage.h"
+#include "query/owned.h"
 
 typedef struct {
   const char *name;
@@ -26,9 +26,9 @@ typedef struct {
 
 typedef KS_VECTOR(ks_rank_record) ks_rank_list;
 
-// One file's ranks, in `keep`, from a timeline with KS_KERNELS and, for busy time, KS_COPIES.
+// One file's ranks, in `keep`, from a view with KS_OPERATIONS and, for busy time, KS_COPIES.
 // Where the selection splits by step they are of each step, in the steps' order.
-bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_timeline *timeline);
+bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_view *view);
 
 // Puts collectives that are in time order by name, as ks_ranks_measure does.
 bool ks_rank_order_collectives(ks_job *job, ks_rank_record *rank);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/steps/parts.h"
+#include "analysis/step_parts.h"
 #include "util/sort.h"
 #include "util/units.h"
 
@@ -84,9 +84,9 @@ static bool doubt_recordings(const ks_run_change *runs, ks_text *note) {
     const ks_overview *own = &runs->sides[side];
     size_t lost = 0;
     for (size_t file = 0; file < ks_overview_files(own)->count; file++)
-      lost += own->timelines.files[file].doubts.lost.count;
+      lost += own->views.files[file].doubts.lost.count;
     if (!lost) continue;
-    too_many |= 100 * (double)lost > MOST_LOST_PCT * (double)own->timelines.kernels.seen.possible;
+    too_many |= 100 * (double)lost > MOST_LOST_PCT * (double)own->views.kernels.seen.possible;
     ks_text_printf(note,
                    " The %s recording lacks the GPU work of %zu launch%s, which counts as idle "
                    "time; see profile_warnings.",
@@ -142,14 +142,14 @@ static ks_run_figure compare_steps(ks_run_change *runs, likeness work, bool trus
         ks_format_ns(ks_sample_mean(&samples[KS_BEFORE])).text,
         ks_format_ns(ks_sample_mean(&samples[KS_AFTER])).text);
   if (runs->like_work && unsure && !opposed) say_steps_needed(runs, samples, note);
-  if (ks_selects_ranges(&runs->sides->timelines.selection))
+  if (ks_selects_ranges(&runs->sides->views.selection))
     ks_text_printf(note, " The verdict is on whole steps; in_range chooses only what explains it.");
   return figure;
 }
 
 static void say_why_no_steps(const ks_run_change *runs, const bool had_steps[KS_SIDES],
                              ks_text *note) {
-  const ks_selection *selection = &runs->sides->timelines.selection;
+  const ks_selection *selection = &runs->sides->views.selection;
   if (had_steps[KS_BEFORE] && had_steps[KS_AFTER]) {
     ks_text_printf(note, " With steps = 'steady', the runs compare step by step.");
   } else if (ks_selects_window(selection) && runs->sides[KS_BEFORE].loop.found_by &&
@@ -206,7 +206,7 @@ static bool add_answer(ks_run_change *runs) {
 
 static bool add_gpu_figures(ks_run_change *runs) {
   bool comparable =
-      ks_compares_steps(runs) && !ks_selects_ranges(&runs->sides->timelines.selection);
+      ks_compares_steps(runs) && !ks_selects_ranges(&runs->sides->views.selection);
   for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
     ks_sample samples[KS_SIDES] = {0};
     double means[KS_SIDES];
@@ -272,9 +272,11 @@ static bool add_groups(ks_run_change *runs, section *into, int side, const ks_gr
 }
 
 static bool add_phases(ks_run_change *runs, section *into, int side) {
-  return !ks_has_phases(&runs->sides[KS_BEFORE].phases) ||
-         !ks_has_phases(&runs->sides[KS_AFTER].phases) ||
-         add_groups(runs, into, side, &runs->sides[side].phases);
+  if (!ks_has_phases(&runs->sides[KS_BEFORE]) || !ks_has_phases(&runs->sides[KS_AFTER])) return true;
+  const ks_groups *phases = &runs->sides[side].phases;
+  for (const ks_group *phase = phases->all.items; phase < KS_END(&phases->all); phase++)
+    KS_TRY(add_total(runs, into, side, ks_time_item(phases, phase, KS_BY_PHASE), phase->durations.total));
+  return true;
 }
 
 static bool add_calls(ks_run_change *runs, section *into, int side) {
@@ -309,7 +311,7 @@ static double count_turns(const ks_overview *side, bool by_step) {
   if (!by_step) return (double)KS_MAX(side->devices, 1);
   if (side->turns) return (double)side->turns;
   const ks_sample *steps = &side->loop.durations;
-  if (ks_selects_ranges(&side->timelines.selection) || !steps->total || !side->usage.span)
+  if (ks_selects_ranges(&side->views.selection) || !steps->total || !side->usage.span)
     return (double)ks_sample_count(steps) * (double)KS_MAX(side->devices, 1);
   return (double)side->usage.span / ks_sample_mean(steps);
 }
@@ -324,7 +326,7 @@ static bool load_side(ks_overview *sides, int side) {
 
 static bool leaves_steps_out(const ks_overview *side) {
   for (size_t file = 0; file < ks_overview_files(side)->count; file++) {
-    if (side->timelines.files[file].filters_steps) return true;
+    if (side->views.files[file].filters_steps) return true;
   }
   return false;
 }
@@ -332,7 +334,7 @@ static bool leaves_steps_out(const ks_overview *side) {
 bool ks_runs_compare(ks_run_change *runs) {
   ks_overview *sides = runs->sides;
   const ks_overview unloaded[KS_SIDES] = {sides[KS_BEFORE], sides[KS_AFTER]};
-  const ks_selection *selection = &unloaded->timelines.selection;
+  const ks_selection *selection = &unloaded->views.selection;
   KS_TRY(load_side(sides, KS_BEFORE) && load_side(sides, KS_AFTER));
   runs->by_step = ks_sample_count(&sides[KS_BEFORE].loop.durations) &&
                   ks_sample_count(&sides[KS_AFTER].loop.durations) &&
@@ -343,7 +345,7 @@ bool ks_runs_compare(ks_run_change *runs) {
     if (!runs->by_step && selection->steps.which == KS_STEADY_IF_FOUND &&
         leaves_steps_out(&sides[side])) {
       sides[side] = unloaded[side];
-      sides[side].timelines.selection.steps.which = KS_ALL_STEPS;
+      sides[side].views.selection.steps.which = KS_ALL_STEPS;
       KS_TRY(load_side(sides, side));
     }
     runs->turns[side] = count_turns(&sides[side], runs->by_step);

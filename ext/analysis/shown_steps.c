@@ -40,11 +40,11 @@ static bool count_segments(void *context, const ks_segment *segments, size_t cou
   tally *sums = context;
   for (const ks_segment *segment = segments; count--; segment++) {
     const ks_node *node = &sums->graph->nodes.items[segment->node];
-    const ks_timeline *timeline = ks_timeline_of(sums->graph, node);
+    const ks_view *view = ks_view_of(sums->graph, node);
     int64_t pid =
         ks_is_on_host(node)
-            ? timeline->host.threads.all.items[ks_node_call(sums->graph, node)->thread].pid
-            : ks_type_of(timeline, ks_node_operation(sums->graph, node))->pid;
+            ? view->model->host.threads.all.items[ks_node_call(sums->graph, node)->thread].pid
+            : ks_type_of(view->model, ks_node_operation(sums->graph, node))->pid;
     size_t number;
     KS_TRY(ks_keys_add(&sums->processes, (int64_t[]){node->file, pid}, &number) &&
            (number < sums->times.count || KS_PUSH(sums->graph->job, &sums->times, 0)));

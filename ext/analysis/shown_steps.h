@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/path/span.h"
-#include "analysis/steps/loop.h"
+#include "analysis/loop.h"
 
 typedef struct {
   const ks_bound_run *run;  // one with steps

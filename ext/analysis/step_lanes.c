@@ -5,7 +5,7 @@
 typedef struct {
   ks_step_lanes *step;
   const ks_graph *graph;
-  const ks_timeline *timeline;
+  const ks_view *view;
   ks_lane gpu;
   ks_interval window;  // on its file's clock
   ks_lanes streams;
@@ -52,11 +52,11 @@ static unsigned paint_of(const ks_operation_type *type) {
 
 static bool add_streams(filler *fill) {
   ks_job *job = fill->graph->job;
-  const ks_timeline *timeline = fill->timeline;
-  const ks_operation *first = timeline->operations.items, *last = KS_END(&timeline->operations);
+  const ks_view *view = fill->view;
+  const ks_operation *first = view->model->operations.items, *last = KS_END(&view->model->operations);
   while (first < last && first->end <= fill->window.start) first++;
   const ks_operation *end = first;
-  KS_TRY(ks_lanes_make(&fill->streams, job, timeline, KS_PID | KS_STREAM));
+  KS_TRY(ks_lanes_make(&fill->streams, job, view->model, KS_PID | KS_STREAM));
   const ks_lane *streams = fill->streams.all.items;
   double *busy = ks_alloc(job, fill->streams.all.count, sizeof *busy);
   KS_TRY(busy);
@@ -76,19 +76,19 @@ static bool add_streams(filler *fill) {
     if (!lane || operation->end <= fill->window.start) continue;
     lane->kind = KS_STREAM_LANE;
     lane->id = streams[stream].stream;
-    uint32_t range = ks_host_innermost(&timeline->host, &cursor, operation->call);
+    uint32_t range = ks_host_innermost(&view->model->host, &cursor, operation->call);
     KS_TRY(add_bar(fill, &lane->bars, fill->window,
                    (ks_lane_bar){.time = {operation->start, operation->end},
                                  .name = ks_operation_label(fill->graph->all,
                                                             fill->step->which.run->file, operation),
-                                 .range = ks_range_name(&timeline->host.ranges, range),
-                                 .paint = paint_of(ks_type_of(timeline, operation))}));
+                                 .range = ks_range_name(view, range),
+                                 .paint = paint_of(ks_type_of(view->model, operation))}));
   }
   return true;
 }
 
 static bool list_calls(filler *fill) {
-  const ks_api_calls *all = &fill->timeline->host.calls.all;
+  const ks_api_calls *all = &fill->view->model->host.calls.all;
   for (const ks_api_call *call = all->items; call < KS_END(all) && call->start < fill->window.end;
        call++) {
     if (time_within(fill, call->start, call->end))
@@ -99,7 +99,7 @@ static bool list_calls(filler *fill) {
 
 // The main thread first, then those that launch, then those with the most to show.
 static bool choose_threads(filler *fill) {
-  const ks_host *host = &fill->timeline->host;
+  const ks_host *host = &fill->view->model->host;
   const bool *launches = fill->graph->files[fill->step->which.run->file].launches;
   size_t count = host->threads.all.count;
   double *weights = ks_alloc(fill->graph->job, count, sizeof *weights);
@@ -134,9 +134,9 @@ static bool choose_threads(filler *fill) {
 
 // Of the ranges that hold the whole step, only the innermost takes a lane.
 static bool add_range(const filler *fill, ks_step_lane *lanes, const ks_range *range) {
-  const ks_ranges *ranges = &fill->timeline->host.ranges;
+  const ks_ranges *ranges = &fill->view->model->host.ranges;
   ks_lane_bar bar = {.time = {range->start, range->end},
-                     .name = ks_title_full_name(ranges, range->title),
+                     .name = ks_title_name(ranges, range->title),
                      .paint = KS_PAINT_RANGE};
   int64_t start = KS_MAX(range->start, fill->window.start) - fill->window.start;
   bool holds_step = time_within(fill, range->start, range->end) == fill->step->duration;
@@ -152,7 +152,7 @@ static bool add_range(const filler *fill, ks_step_lane *lanes, const ks_range *r
 }
 
 static bool add_threads(const filler *fill) {
-  const ks_host *host = &fill->timeline->host;
+  const ks_host *host = &fill->view->model->host;
   for (size_t i = 0; i < host->ranges.all.count; i++) {
     const ks_range *range = &host->ranges.all.items[i];
     ks_step_lane *lanes = fill->of_thread[range->thread];
@@ -179,14 +179,14 @@ static ks_step_lane *place_segment(const filler *fill, const ks_segment *segment
   if (segment->kind == KS_ON_LATENCY || node->file != fill->step->which.run->file) return NULL;
   if (ks_is_on_host(node)) {
     uint32_t thread = ks_node_call(fill->graph, node)->thread;
-    if (fill->timeline->host.threads.all.items[thread].pid != fill->gpu.pid) return NULL;
+    if (fill->view->model->host.threads.all.items[thread].pid != fill->gpu.pid) return NULL;
     *paint = segment->kind == KS_ON_HOST  ? KS_PAINT_HOST
              : segment->kind == KS_ON_API ? KS_PAINT_CALL
                                           : KS_COMM;
     return fill->of_thread[thread] ? &fill->of_thread[thread][KS_DRAWN_DEPTHS] : NULL;
   }
   const ks_operation *operation = ks_node_operation(fill->graph, node);
-  const ks_operation_type *type = ks_type_of(fill->timeline, operation);
+  const ks_operation_type *type = ks_type_of(fill->view->model, operation);
   if (type->pid == fill->gpu.pid && type->device == fill->gpu.device) *paint = paint_of(type);
   return fill->of_stream[fill->streams.of_type[operation->type]];
 }
@@ -239,7 +239,7 @@ bool ks_step_lanes_fill(ks_step_lanes *step, const ks_graph *graph) {
   filler fill = {
       .step = step,
       .graph = graph,
-      .timeline = graph->files[step->which.run->file].timeline,
+      .view = graph->files[step->which.run->file].view,
       .gpu = steps->lane,
       .window = {steps->times[step->which.number - 1], steps->times[step->which.number]}};
   step->duration = ks_length(fill.window);

@@ -1,135 +1,104 @@
 #include "analysis/waits.h"
 
-#include "analysis/steps/steps.h"
-
-enum {
-  LONGEST_GAP_NS = 200000,  // a framework's dispatch, slowed by tracing, takes less
-  LONGEST_WORK_NS = 50000,
-  FEWEST_LAUNCHES = 10,
-};
-
 typedef struct {
   ks_job *job;
-  const ks_timeline *timeline;
+  const ks_view *view;
   ks_waits *waits;
   ks_gap longest[KS_CAUSE_COUNT];
-
-  // The stretch that is being followed.
-  ks_stretch open;
-  int64_t open_idle[KS_CAUSE_COUNT], open_gaps[KS_CAUSE_COUNT];
-} gap_walk;
-
-static bool close_stretch(gap_walk *walk) {
-  ks_stretch stretch = walk->open;
-  ks_waits *waits = walk->waits;
-  int64_t length = ks_length(stretch.time);
-  bool bound = stretch.launches >= FEWEST_LAUNCHES && stretch.idle >= length - stretch.idle;
-  if (bound) {
-    waits->stretches++;
-    waits->launches += stretch.launches;
-    KS_TRY(ks_add(walk->job, &waits->length, length));
-    for (size_t cause = 0; cause < KS_CAUSE_COUNT; cause++)
-      waits->idle[cause] += walk->open_idle[cause], waits->gaps[cause] += walk->open_gaps[cause];
-    if (stretch.idle > waits->worst.idle) waits->worst = stretch;
-  }
-  walk->open = (ks_stretch){0};
-  memset(walk->open_idle, 0, sizeof walk->open_idle);
-  memset(walk->open_gaps, 0, sizeof walk->open_gaps);
-  return true;
-}
-
-static bool follow_stretch(gap_walk *walk, const ks_operation_type *next, ks_interval gap,
-                           ks_cause cause) {
-  ks_stretch *open = &walk->open;
-  // The other causes have mends of their own, which fewer launches would not bring.
-  const ks_doubts *doubts = &walk->timeline->doubts;
-  bool fits = ks_length(gap) <= LONGEST_GAP_NS &&
-              (cause == KS_CAUSE_LAUNCH || cause == KS_CAUSE_API || cause == KS_CAUSE_OS ||
-               cause == KS_CAUSE_HOST || cause == KS_CAUSE_QUEUED ||
-               (cause == KS_CAUSE_UNKNOWN && !doubts->lost.count && !doubts->off_clock));
-  if (open->idle &&
-      (!fits || next->device != open->device || gap.start - open->time.end > LONGEST_WORK_NS))
-    KS_TRY(close_stretch(walk));
-  if (!fits) return true;
-  if (!open->idle) *open = (ks_stretch){.device = next->device, .time = gap};
-  open->time.end = gap.end;
-  open->launches += next->work != KS_COPY;
-  open->idle += ks_length(gap);
-  walk->open_idle[cause] += ks_length(gap);
-  walk->open_gaps[cause]++;
-  return true;
-}
+} tally;
 
 static const char *keep(ks_job *job, const char *text) {
   return text ? ks_format(job, "%s", text) : NULL;
 }
 
-static bool name_longest(gap_walk *walk) {
-  ks_holder_hints hints = {0};
-  for (size_t cause = 0; cause < KS_CAUSE_COUNT; cause++) {
-    ks_long_gap *gap = &walk->waits->by_cause[cause].longest;
-    if (!ks_length(gap->time)) continue;
-    uint32_t range = ks_gap_host_range(walk->timeline, walk->longest[cause], &hints);
-    gap->range = keep(walk->job, ks_range_name(&walk->timeline->host.ranges, range));
-    gap->host_call = keep(walk->job, gap->host_call);
+static bool name_longest(const tally *all) {
+  ks_gap_splitter splitter;
+  ks_gap_splitter_init(&splitter, all->view->model, KS_PHASES);
+  for (ks_cause cause = 0; cause < KS_CAUSE_COUNT; cause++) {
+    ks_long_gap *gap = &all->waits->by_cause[cause].longest;
+    if (!gap->length) continue;
+    ks_gap_story story = ks_gap_tell(&splitter, all->longest[cause], cause);
+    gap->range = keep(all->job, ks_title_text(all->view, story.range));
+    gap->host_call = keep(all->job, story.host_call);
   }
-  return ks_job_ok(walk->job);
+  return ks_job_ok(all->job);
 }
 
-static bool makes_step_slow(const ks_timeline *timeline, const ks_operation_type *next,
-                            ks_interval gap) {
-  const ks_lane_steps *lane =
-      ks_steps_of_lane(timeline, (ks_lane){next->pid, next->device, 0}, KS_PID);
-  size_t step = lane ? ks_step_at(lane->times, lane->process->count, gap.start, 0) : 0;
+static bool makes_step_slow(const ks_account *account, const ks_entry *entry) {
+  const ks_lane_steps *lane = account->steps;
+  size_t step = ks_step_of_slot(account, entry->slot);
   return step && lane->steps[step - 1].state == KS_SLOW &&
-         2 * (double)ks_length(gap) >= (double)ks_step_duration(lane, step) - lane->median;
+         2 * (double)entry->longest >= (double)ks_step_duration(lane, step) - lane->median;
 }
 
-static bool walk_gaps(gap_walk *walk, ks_job *scratch) {
-  const ks_timeline *timeline = walk->timeline;
-  ks_gaps gaps = {0};
-  ks_gap_explainer explainer;
-  KS_TRY(ks_gaps_prepare(&gaps, &explainer, scratch, timeline, 0, 0));
-  for (size_t i = 0; i < gaps.all.count; i++) {
-    ks_gap gap = gaps.all.items[i];
-    const ks_operation_type *next = ks_type_of(timeline, &timeline->operations.items[gap.after]);
-    ks_interval time = ks_gap_within(&gaps, timeline, gap);
-    ks_gap_cause why = ks_gap_explain(&explainer, gap);
-    ks_cause_sum *sum = &walk->waits->by_cause[why.cause];
-    KS_TRY(ks_add(scratch, &sum->total, ks_length(time)));
-    sum->gaps++;
-    if (ks_length(time) > LONGEST_GAP_NS && makes_step_slow(timeline, next, time))
-      sum->in_slow_steps += ks_length(time);
-    if (time.end <= walk->waits->work_begins) sum->early += ks_length(time);
-    if (ks_length(time) > ks_length(sum->longest.time)) {
-      sum->longest = (ks_long_gap){next->device, time, why.host_call, NULL};
-      walk->longest[why.cause] = gap;
-    }
-    KS_TRY(ks_poll_step(scratch, i) && follow_stretch(walk, next, time, why.cause));
+static bool add_idle(tally *all, const ks_account *account, const ks_entry *entry) {
+  const ks_owner *owner = ks_owner_of(account, entry);
+  ks_cause_sum *sum = &all->waits->by_cause[owner->cause];
+  KS_TRY(ks_add(all->job, &sum->total, entry->time));
+  sum->gaps += entry->count;
+  if (owner->launch_bound) {
+    all->waits->idle[owner->cause] += entry->time;
+    all->waits->gaps[owner->cause] += entry->count;
+  } else if (makes_step_slow(account, entry)) {
+    sum->in_slow_steps += entry->longest;
   }
-  return close_stretch(walk) && name_longest(walk);
-}
-
-static bool sum_early_copies(const gap_walk *walk) {
-  const ks_timeline *timeline = walk->timeline;
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    const ks_operation *copy = &timeline->operations.items[i];
-    if (copy->start >= walk->waits->work_begins) break;
-    if (ks_type_of(timeline, copy)->work != KS_COPY || copy->left_out) continue;
-    const ks_operation_type *type = ks_type_of(timeline, copy);
-    bool pageable = type->from == KS_PAGEABLE || type->to == KS_PAGEABLE;
-    KS_TRY(ks_poll_step(walk->job, i) &&
-           ks_add(walk->job, &walk->waits->early_copies[pageable], copy->end - copy->start));
-  }
+  if (entry->longest < sum->longest.length || !entry->longest) return true;
+  int64_t start = KS_MAX(ks_gap_interval(all->view->model, entry->gap).start, account->window.start);
+  if (entry->longest == sum->longest.length && start >= sum->longest.start) return true;
+  sum->longest = (ks_long_gap){account->lane.device, start, entry->longest, NULL, NULL};
+  all->longest[owner->cause] = entry->gap;
   return true;
 }
 
-bool ks_waits_find(ks_waits *waits, ks_job *job, const ks_timeline *timeline, int64_t work_begins) {
-  *waits = (ks_waits){.work_begins = work_begins};
-  gap_walk walk = {.job = job, .timeline = timeline, .waits = waits};
-  ks_job scratch;
-  ks_job_init_child(&scratch, job);
-  bool walked = walk_gaps(&walk, &scratch);
-  ks_job_release(&scratch);
-  return walked && sum_early_copies(&walk);
+static bool add_account(tally *all, const ks_account *account) {
+  ks_waits *waits = all->waits;
+  for (const ks_entry *entry = account->entries.items; entry < KS_END(&account->entries); entry++) {
+    const ks_owner *owner = ks_owner_of(account, entry);
+    if (owner->type == KS_NO_INDEX) {
+      KS_TRY(add_idle(all, account, entry));
+    } else if (owner->launch_bound) {
+      waits->launches += all->view->model->types.items[owner->type].work != KS_COPY ? entry->count : 0;
+      KS_TRY(ks_add(all->job, &waits->work, entry->time));
+    }
+  }
+  const ks_gpu_row *row = account->row;
+  for (const ks_stretch *own = row->launch_bound.items; own < KS_END(&row->launch_bound); own++) {
+    ks_stretch stretch = {ks_clip(own->time, account->window), own->idle};
+    stretch.idle = KS_MIN(stretch.idle, ks_length(stretch.time));
+    if (stretch.idle > waits->worst.idle)
+      waits->worst = stretch, waits->worst_device = account->lane.device;
+  }
+  return ks_poll(all->job);
+}
+
+bool ks_waits_find(ks_waits *waits, ks_job *job, const ks_view *view, const ks_ledger *ledger) {
+  waits->work_begins = KS_NULL;
+  tally all = {.job = job, .view = view, .waits = waits};
+  for (size_t i = 0; i < ledger->accounts.count; i++)
+    KS_TRY(add_account(&all, &ledger->accounts.items[i]));
+  return name_longest(&all);
+}
+
+bool ks_waits_find_early(ks_waits *waits, ks_job *job, const ks_view *view, int64_t work_begins) {
+  ks_selection before = *view->selection;
+  ks_view early = *view;
+  ks_ledger ledger;
+  waits->work_begins = work_begins;
+  before.to = KS_MIN(before.to, work_begins);
+  early.selection = &before;
+  KS_TRY(ks_ledger_of(&ledger, job, &early,
+                      (ks_ledger_request){.detail = KS_GAP_CAUSES | KS_LAUNCH_OWNERS}));
+  for (const ks_account *own = ledger.accounts.items; own < KS_END(&ledger.accounts); own++) {
+    for (const ks_entry *entry = own->entries.items; entry < KS_END(&own->entries); entry++) {
+      const ks_owner *owner = ks_owner_of(own, entry);
+      if (owner->type == KS_NO_INDEX) {
+        waits->by_cause[owner->cause].early += entry->time;  // a part of its total
+        continue;
+      }
+      const ks_operation_type *type = &view->model->types.items[owner->type];
+      bool pageable = type->from == KS_PAGEABLE || type->to == KS_PAGEABLE;
+      if (type->work == KS_COPY) KS_TRY(ks_add(job, &waits->early_copies[pageable], entry->durations));
+    }
+  }
+  return true;
 }

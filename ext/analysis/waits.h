@@ -1,21 +1,15 @@
-// What the findings need from a file's gaps, taken in one pass over gpu_gaps' rows.
+// What the findings need to know of a file's idle time.
 #pragma once
 
-#include "analysis/gaps.h"
-#include "analysis/groups.h"
+#include "query/groups.h"
+#include "query/owned.h"
+#include "query/groups.h"
 
+// The part of one gap that has one cause.
 typedef struct {
-  int64_t device;
-  ks_interval time;
+  int64_t device, start, length;
   const char *host_call, *range;  // each NULL where there is none
 } ks_long_gap;
-
-// A stretch in which a device runs tiny kernels and is idle between them for longer.
-typedef struct {
-  int64_t device;
-  ks_interval time;
-  int64_t launches, idle;
-} ks_stretch;
 
 // The gaps of one cause, on all the file's devices.
 typedef struct {
@@ -27,17 +21,19 @@ typedef struct {
 
 typedef struct {
   ks_cause_sum by_cause[KS_CAUSE_COUNT];
-  int64_t work_begins;
-  int64_t early_copies[2];  // the time of those before it, by whether they are pageable
+  int64_t work_begins;  // where there are no steps
+  int64_t early_copies[2];  // the time of those in start-up, by whether they are pageable
 
   // The launch-bound stretches.
-  int64_t stretches, launches, length;
+  int64_t launches, work;
   int64_t idle[KS_CAUSE_COUNT], gaps[KS_CAUSE_COUNT];
   ks_stretch worst;  // the one with the most idle time
+  int64_t worst_device;
 } ks_waits;
 
-// Needs a timeline with KS_GAP_CAUSES and KS_NVTX. Text is in `job`.
-bool ks_waits_find(ks_waits *waits, ks_job *job, const ks_timeline *timeline, int64_t work_begins);
+// These add to a zeroed one. The ledger has causes, phases and launches. Text is in `job`.
+bool ks_waits_find(ks_waits *waits, ks_job *job, const ks_view *view, const ks_ledger *ledger);
+bool ks_waits_find_early(ks_waits *waits, ks_job *job, const ks_view *view, int64_t work_begins);
 
 static inline bool ks_is_pageable(const ks_groups *copies, const ks_group *copy) {
   for (size_t i = 0; i < KS_COUNT(copy->key.kinds); i++) {

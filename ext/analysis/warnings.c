@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/groups.h"
+#include "query/groups.h"
 #include "util/units.h"
 
 static bool warn(ks_trace *trace, ks_warnings *warnings, const char *kind, int64_t count,
@@ -18,10 +18,10 @@ typedef struct {
   int64_t launch_ns, graph_ns;
 } launch_counts;
 
-static bool count_launches(ks_job *job, const ks_timeline *timeline, launch_counts *counts) {
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    const ks_operation *launch = &timeline->operations.items[i];
-    const ks_operation_type *type = ks_type_of(timeline, launch);
+static bool count_launches(ks_job *job, const ks_view *view, launch_counts *counts) {
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    const ks_operation *launch = &view->model->operations.items[i];
+    const ks_operation_type *type = ks_type_of(view->model, launch);
     if (type->work == KS_COPY) continue;
     KS_TRY(ks_add(job, &counts->launch_ns, launch->end - launch->start) && ks_poll_step(job, i));
     counts->launches++;
@@ -32,10 +32,10 @@ static bool count_launches(ks_job *job, const ks_timeline *timeline, launch_coun
   return true;
 }
 
-static bool check_launches(ks_trace *trace, const ks_timeline *timeline, ks_warnings *warnings) {
+static bool check_launches(ks_trace *trace, const ks_view *view, ks_warnings *warnings) {
   const ks_recording_help *help = trace->format->help;
   launch_counts counts = {0};
-  KS_TRY(count_launches(trace->job, timeline, &counts));
+  KS_TRY(count_launches(trace->job, view, &counts));
   const char *graphs = ks_format(
       trace->keep,
       "CUDA graphs were traced as a whole, so the kernels inside them (%s %% of kernel "
@@ -47,11 +47,11 @@ static bool check_launches(ks_trace *trace, const ks_timeline *timeline, ks_warn
                 "These launches have no API row. They count as kernels, but have no API or queue "
                 "time, belong to no %s, and end gaps of unknown cause. %s%s",
                 help->range,
-                timeline->host.calls.all.count
+                view->model->host.calls.all.count
                     ? "A few are usual where the recording starts or stops mid-run."
                     : "Record the calls with: ",
-                timeline->host.calls.all.count ? "" : help->record[KS_CALL_RECORDS]);
-  return warn(trace, warnings, "no_gpu_work", !counts.launches && !timeline->doubts.lost.count,
+                view->model->host.calls.all.count ? "" : help->record[KS_CALL_RECORDS]);
+  return warn(trace, warnings, "no_gpu_work", !counts.launches && !view->model->doubts.lost.count,
               ks_format(trace->keep,
                         "No kernel launch was recorded, so this file adds nothing to the kernel "
                         "tables; record with: %s",
@@ -60,14 +60,14 @@ static bool check_launches(ks_trace *trace, const ks_timeline *timeline, ks_warn
          warn(trace, warnings, "no_api_row", counts.unlinked, unlinked);
 }
 
-static bool check_times(ks_trace *trace, const ks_timeline *timeline, ks_warnings *warnings) {
-  const ks_host *host = &timeline->host;
+static bool check_times(ks_trace *trace, const ks_view *view, ks_warnings *warnings) {
+  const ks_host *host = &view->model->host;
   const struct {
     const char *name;
     size_t count;
   } kinds[] = {
-      {"launches", timeline->launches.seen.impossible},
-      {"copies and memsets", timeline->copies_seen.impossible},
+      {"launches", view->launches.seen.impossible},
+      {"copies and memsets", view->copies_seen.impossible},
       {ks_format(trace->job, "%ss", trace->format->help->call), host->calls.impossible},
       {"OS calls", host->os_calls.impossible},
       {"ranges", host->ranges.impossible},
@@ -123,20 +123,20 @@ static bool check_doubts(ks_trace *trace, const ks_doubts *doubts, ks_warnings *
 }
 
 // The profiler also reports on helper processes, which had nothing to lose.
-static bool recorded_anything(const ks_timeline *timeline, int64_t pid) {
-  const ks_host *host = &timeline->host;
-  for (size_t i = 0; i < timeline->types.count; i++) {
-    if (timeline->types.items[i].pid == pid) return true;
+static bool recorded_anything(const ks_view *view, int64_t pid) {
+  const ks_host *host = &view->model->host;
+  for (size_t i = 0; i < view->model->types.count; i++) {
+    if (view->model->types.items[i].pid == pid) return true;
   }
   size_t process;
   return ks_keys_find(&host->threads.processes, &pid, &process) && process < host->traced_processes;
 }
 
-static bool check_losses(ks_trace *trace, const ks_timeline *timeline, ks_warnings *warnings) {
+static bool check_losses(ks_trace *trace, const ks_view *view, ks_warnings *warnings) {
   ks_losses losses = {0};
   KS_TRY(!trace->format->losses || trace->format->losses(trace, &losses));
   for (const ks_loss *loss = losses.items; loss < KS_END(&losses); loss++) {
-    if (loss->pid && !recorded_anything(timeline, loss->pid)) continue;
+    if (loss->pid && !recorded_anything(view, loss->pid)) continue;
     ks_warning *last = warnings->count ? &warnings->items[warnings->count - 1] : NULL;
     if (warnings->count && strcmp(last->message, loss->message) == 0) {
       KS_TRY(ks_add(trace->job, &last->count, loss->count));
@@ -148,10 +148,10 @@ static bool check_losses(ks_trace *trace, const ks_timeline *timeline, ks_warnin
   return true;
 }
 
-bool ks_warnings_of(ks_trace *trace, const ks_timeline *timeline, ks_warnings *warnings) {
-  return check_launches(trace, timeline, warnings) &&
-         check_doubts(trace, &timeline->doubts, warnings) &&
-         check_times(trace, timeline, warnings) && check_losses(trace, timeline, warnings);
+bool ks_warnings_of(ks_trace *trace, const ks_view *view, ks_warnings *warnings) {
+  return check_launches(trace, view, warnings) &&
+         check_doubts(trace, &view->model->doubts, warnings) &&
+         check_times(trace, view, warnings) && check_losses(trace, view, warnings);
 }
 
 bool ks_warnings_pool(ks_warnings *all, const ks_profiles *profiles, const ks_warnings *files,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/ranks.h"
-#include "profile/profiles.h"
+#include "model/profiles.h"
 
 typedef struct {
   const char *kind;
@@ -14,9 +14,9 @@ typedef struct {
 
 typedef KS_VECTOR(ks_warning) ks_warnings;
 
-// The file's timeline must have been loaded with these.
-enum { KS_WARNING_SOURCES = KS_OPERATIONS | KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS };
-bool ks_warnings_of(ks_trace *trace, const ks_timeline *timeline, ks_warnings *warnings);
+// The file's view must have been loaded with these.
+enum { KS_WARNING_SOURCES = KS_GPUS | KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS };
+bool ks_warnings_of(ks_trace *trace, const ks_view *view, ks_warnings *warnings);
 
 // Lists the files' warnings in order, and then those about them all.
 bool ks_warnings_pool(ks_warnings *all, const ks_profiles *profiles, const ks_warnings *files,

@@ -27,29 +27,29 @@ typedef struct {
 
   // Where the writing is.
   size_t file;
-  const ks_timeline *timeline;
+  const ks_view *view;
   int64_t earlier_calls;  // of the files before
   int64_t gpu_group, device;
   ks_tracks tracks;
 } writer;
 
-static bool visit_file(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool visit_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   writer *out = context;
-  return ks_graph_visit(&out->graph, file, trace, timeline) &&
+  return ks_graph_visit(&out->graph, file, trace, view) &&
          trace->format->gpus(trace, &out->files[file].gpus);
 }
 
-static bool load(writer *out, ks_timelines *all) {
+static bool load(writer *out, ks_views *all) {
   ks_graph *graph = &out->graph;
-  all->needs = KS_STEPS | KS_SHAPE | KS_RESOURCES;
+  all->needs = KS_STEPS;
   KS_TRY((out->files = ks_alloc(out->job, all->profiles.files.count, sizeof *out->files)) &&
-         ks_graph_prepare(graph, all) && ks_timelines_visit(all, visit_file, out));
+         ks_graph_prepare(graph, all) && ks_views_visit(all, visit_file, out));
   all->kernels.seen.reaching = all->copies_seen.reaching = 0;
-  KS_TRY(ks_timelines_check(all, !all->kernels.seen.selected && !all->copies_seen.selected) &&
+  KS_TRY(ks_views_check(all, !all->kernels.seen.selected && !all->copies_seen.selected) &&
          ks_kernels_label(&all->kernels) && ks_graph_build(graph) &&
          ks_path_list(graph, ks_span_of(graph, graph->bounds.items), out->job, &out->path));
   for (size_t i = 0; i < graph->file_count; i++)
-    KS_TRY(ks_excerpt_make(&out->files[i].excerpt, out->job, graph->files[i].timeline,
+    KS_TRY(ks_excerpt_make(&out->files[i].excerpt, out->job, graph->files[i].view,
                            graph->files[i].window));
   return true;
 }
@@ -76,7 +76,7 @@ static int64_t find_base(const writer *out) {
 // Before any other group, so that processes keep their ids.
 static bool claim_processes(writer *out) {
   for (size_t file = 0; file < out->graph.file_count; file++) {
-    const ks_threads *threads = &out->graph.files[file].timeline->host.threads;
+    const ks_threads *threads = &out->graph.files[file].view->model->host.threads;
     file_part *own = &out->files[file];
     KS_TRY(own->groups = ks_alloc(out->job, threads->processes.count, sizeof *own->groups));
     for (size_t i = 0; i < own->excerpt.pieces.count; i++) {
@@ -129,7 +129,7 @@ static bool write_path(writer *out) {
 
 // The main thread is the one with its process's id.
 static void begin_thread(writer *out, const ks_piece *piece, bool first_of_process) {
-  const ks_host *host = &out->timeline->host;
+  const ks_host *host = &out->view->model->host;
   const ks_host_thread *thread = &host->threads.all.items[piece->place];
   ks_track track = {.group = out->files[out->file].groups[thread->process]};
   track.id = host->main_threads[thread->process] == piece->place
@@ -141,7 +141,7 @@ static void begin_thread(writer *out, const ks_piece *piece, bool first_of_proce
 }
 
 static bool write_steps(writer *out, ks_lane gpu) {
-  const ks_lane_steps *lane = ks_steps_of_lane(out->timeline, gpu, KS_PID);
+  const ks_lane_steps *lane = ks_steps_of_lane(out->view, gpu, KS_PID);
   if (!lane || lane->lane.pid != gpu.pid || lane->lane.device != gpu.device) return true;
   ks_events *events = &out->events;
   ks_track track = {out->gpu_group, out->gpu_group};
@@ -193,7 +193,7 @@ static int64_t correlation_of(const writer *out, uint32_t call) {
 
 static bool write_on_thread(writer *out, const ks_piece *piece, ks_track track, ks_interval time) {
   ks_events *events = &out->events;
-  const ks_host *host = &out->timeline->host;
+  const ks_host *host = &out->view->model->host;
   bool launches = false;
   if (piece->kind == KS_CALL_PIECE) {
     const ks_api_call *call = &host->calls.all.items[piece->source];
@@ -238,9 +238,9 @@ static void begin_copy(writer *out, const ks_operation_type *type, ks_track trac
 static void begin_kernel(writer *out, const ks_operation *operation, ks_track track,
                          ks_interval time) {
   ks_events *events = &out->events;
-  const ks_operation_type *type = ks_type_of(out->timeline, operation);
+  const ks_operation_type *type = ks_type_of(out->view->model, operation);
   ks_events_begin_slice(events, track, time, "kernel",
-                        ks_strings_at(&out->timeline->launches.names, type->kernel));
+                        ks_kernel_name(out->view, type));
   ks_events_add_text(events, "label", ks_operation_label(out->graph.all, out->file, operation));
   ks_events_add_text(events, "category", ks_category_name(type->category));
   ks_events_add_shape(events, "grid", type->grid);
@@ -252,12 +252,12 @@ static void begin_kernel(writer *out, const ks_operation *operation, ks_track tr
 
 static bool write_operation(writer *out, const ks_piece *piece, ks_track track, ks_interval time) {
   ks_events *events = &out->events;
-  const ks_operation *operation = &out->timeline->operations.items[piece->source];
-  const ks_operation_type *type = ks_type_of(out->timeline, operation);
-  const ks_api_call *call = ks_call_of(out->timeline, operation);
+  const ks_operation *operation = &out->view->model->operations.items[piece->source];
+  const ks_operation_type *type = ks_type_of(out->view->model, operation);
+  const ks_api_call *call = ks_call_of(out->view->model, operation);
   if (type->work == KS_COPY) {
     begin_copy(out, type, track, time);
-    ks_events_add_integer(events, "bytes", out->timeline->copy_bytes.items[piece->copy]);
+    ks_events_add_integer(events, "bytes", out->view->model->copy_bytes.items[piece->copy]);
   } else {
     begin_kernel(out, operation, track, time);
   }
@@ -273,7 +273,7 @@ static bool write_operation(writer *out, const ks_piece *piece, ks_track track, 
 
 static bool write_file(writer *out) {
   const ks_excerpt *excerpt = &out->files[out->file].excerpt;
-  out->timeline = out->graph.files[out->file].timeline;
+  out->view = out->graph.files[out->file].view;
   for (size_t i = 0; i < excerpt->pieces.count; i++) {
     const ks_piece *piece = &excerpt->pieces.items[i],
                    *before = i && piece[-1].pid == piece->pid ? piece - 1 : NULL;
@@ -286,7 +286,7 @@ static bool write_file(writer *out) {
     KS_TRY(ks_tracks_place(&out->tracks, &out->events, time, &track) &&
            (on_gpu ? write_operation : write_on_thread)(out, piece, track, time));
   }
-  out->earlier_calls += (int64_t)out->timeline->host.calls.all.count;
+  out->earlier_calls += (int64_t)out->view->model->host.calls.all.count;
   return true;
 }
 
@@ -303,7 +303,7 @@ static void write_gpus(writer *out) {
   sqlite3_str_appendall(events->json, "]");
 }
 
-const char *ks_chrome_trace_make(ks_timelines *all) {
+const char *ks_chrome_trace_make(ks_views *all) {
   ks_job *job = all->profiles.job;
   writer out = {.job = job,
                 .events = ks_events_make(job, all->profiles.connection->db),

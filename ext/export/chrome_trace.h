@@ -2,7 +2,7 @@
 // kstats reads it too. The critical path and the steps have categories that no reader takes.
 #pragma once
 
-#include "analysis/timelines.h"
+#include "query/views.h"
 
 // `all` has its profiles and its selection. The text is in their job, or NULL.
-const char *ks_chrome_trace_make(ks_timelines *all);
+const char *ks_chrome_trace_make(ks_views *all);

@@ -30,14 +30,14 @@ static const ks_group_key *place_of(const ks_evidence *evidence) {
 
 // The one file of a glob that the query is about, or NULL.
 static const char *file_of(const ks_overview *overview, const ks_evidence *evidence) {
-  const ks_profiles *profiles = &overview->timelines.profiles;
+  const ks_profiles *profiles = &overview->views.profiles;
   const ks_group_key *place = place_of(evidence);
   bool one = overview->one_file_chosen || (place && overview->varying & KS_FILE);
   return one && !profiles->schema ? profiles->files.items[place ? place->file : 0] : NULL;
 }
 
 static void add_place(ks_text *where, const ks_overview *overview, const ks_evidence *evidence) {
-  const ks_selection *selection = &overview->timelines.selection;
+  const ks_selection *selection = &overview->views.selection;
   const ks_group_key *place = place_of(evidence);
   bool by_pid = evidence->series && overview->varying & KS_PID;
   bool by_device = place && overview->varying & KS_DEVICE;
@@ -57,7 +57,7 @@ static void add_ranges(ks_text *where, const ks_selection *selection, bool folde
 }
 
 static void add_steps(ks_text *where, const ks_overview *overview, bool all) {
-  const ks_step_choice *choice = &overview->timelines.selection.steps;
+  const ks_step_choice *choice = &overview->views.selection.steps;
   bool steady =
       choice->which == KS_STEADY_STEPS || (choice->which == KS_STEADY_IF_FOUND && overview->turns);
   if (choice->which == KS_NUMBERED_STEPS && !all)
@@ -77,7 +77,7 @@ static void add_shape(ks_text *where, const ks_evidence *evidence) {
 }
 
 const char *ks_evidence_sql(const ks_overview *overview, ks_evidence evidence) {
-  const ks_selection *selection = &overview->timelines.selection;
+  const ks_selection *selection = &overview->views.selection;
   ks_text where = {.job = overview->job}, sql = {.job = overview->job};
   bool window = evidence.from < evidence.to;
   add_integer(&where, "from_time", window ? evidence.from : selection->from, INT64_MIN);

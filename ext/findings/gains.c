@@ -26,7 +26,7 @@ static bool is_mended(const void *context, size_t file, const ks_operation_type 
   const ks_rank_record *slow = at->overview->ranks.all.items;
   switch (target) {
     case KS_MEND_KERNEL:
-      return (int64_t)at->overview->timelines.kernel_of[file][type->kernel] ==
+      return (int64_t)at->overview->views.kernel_of[file][type->names[KS_DEMANGLED]] ==
              finding->kernel->series->key.kernel;
     case KS_MEND_CATEGORY:
       return strcmp(ks_category_name(type->category), finding->category) == 0;
@@ -58,13 +58,13 @@ static bool add_series(ks_change *change, const ks_mend *mend) {
     scalings[number] = (ks_scaling){own->above, own->factor - 1};
   }
   for (size_t file = 0; file < graph->file_count; file++) {
-    const ks_timeline *timeline = graph->files[file].timeline;
+    const ks_view *view = graph->files[file].view;
     ks_scaling *by_type = ks_change_types(change, file);
     KS_TRY(by_type);
-    for (size_t i = 0, number; i < timeline->types.count; i++) {
-      const ks_operation_type *type = &timeline->types.items[i];
+    for (size_t i = 0, number; i < view->model->types.count; i++) {
+      const ks_operation_type *type = &view->model->types.items[i];
       if (type->work != KS_COPY &&
-          ks_keys_find(&keys, SERIES_KEY(file, graph->all->kernel_of[file][type->kernel], type),
+          ks_keys_find(&keys, SERIES_KEY(file, graph->all->kernel_of[file][type->names[KS_DEMANGLED]], type),
                        &number))
         by_type[i] = scalings[number];
     }
@@ -73,7 +73,7 @@ static bool add_series(ks_change *change, const ks_mend *mend) {
 }
 
 static bool has_cause(const void *cause, const ks_calls *calls, size_t name) {
-  return calls->kinds.items[name] == *(const ks_cause *)cause;
+  return calls->kinds.items[name].cause == *(const ks_cause *)cause;
 }
 
 static bool is_any(const void *context, const ks_calls *calls, size_t name) {
@@ -172,7 +172,7 @@ static void settle(const predictor *at, ks_finding *finding, const ks_replay *re
       ks_length(at->span.time) - ks_length(ks_span_of(overview->graph, replay->bounds).time);
   // A faster host closes other findings' gaps too, and this one must not claim those.
   bool of_host = finding->mend.target >= KS_MEND_HOST && finding->mend.target <= KS_MEND_WAITS;
-  if (of_host && finding->saved > finding->impact) {
+  if (of_host && finding->saved > finding->impact / overview->devices) {
     finding->saved = finding->impact / overview->devices;
     finding->mend.assumption = "these gaps closed";
   }

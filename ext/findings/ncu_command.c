@@ -15,12 +15,6 @@ typedef struct {
   bool other_device;  // one is in its process, on another device
 } tally;
 
-// A chunk of the scan.
-typedef struct {
-  KS_VECTOR(int64_t) name_ids;  // by slot, of the demangled name
-  KS_VECTOR(tally) tallies;     // by slot, then by finding
-} counter;
-
 // A kernel of the file, as ncu can name it.
 typedef struct {
   const char *mangled;  // the demangled name where the file has no other
@@ -30,36 +24,9 @@ typedef struct {
 
 typedef struct {
   ks_job *job;
+  ks_selection selection;  // of all launches, from the same model
   KS_VECTOR(ks_finding *) findings;  // those whose examples are in this file
 } search;
-
-static bool add_slot(const search *all, counter *chunk) {
-  for (size_t i = 0; i < all->findings.count; i++)
-    KS_TRY(KS_PUSH(all->job, &chunk->tallies, (tally){0}));
-  return KS_PUSH(all->job, &chunk->name_ids, KS_NULL);
-}
-
-static bool count_launches(void *context, void *state, const ks_launch *launches, size_t count) {
-  const search *all = context;
-  counter *chunk = state;
-  for (const ks_launch *launch = launches; launch < launches + count; launch++) {
-    while (chunk->name_ids.count <= launch->slot) KS_TRY(add_slot(all, chunk));
-    chunk->name_ids.items[launch->slot] = launch->name_ids[KS_DEMANGLED];
-    tally *tallies = chunk->tallies.items + launch->slot * all->findings.count;
-    for (size_t i = 0; i < all->findings.count; i++) {
-      const ks_chosen_launch *example = &all->findings.items[i]->example;
-      if (launch->pid != example->series->key.pid) continue;
-      if (launch->device != example->series->key.device) {
-        tallies[i].other_device = true;
-      } else if (launch->start < example->launch.start) {
-        tallies[i].earlier++;
-      } else if (launch->start == example->launch.start) {
-        tallies[i].holds_it = true;
-      }
-    }
-  }
-  return true;
-}
 
 static void add_tally(tally *into, tally from) {
   into->earlier += from.earlier;
@@ -67,29 +34,35 @@ static void add_tally(tally *into, tally from) {
   into->other_device |= from.other_device;
 }
 
-static bool spell(ks_trace *trace, const search *all, int64_t name_id, spelling *kernel) {
-  ks_job *job = trace->job;
-
-  kernel->demangled = ks_kernel_name(trace, KS_DEMANGLED, name_id);
-  KS_TRY(kernel->demangled && (kernel->demangled = ks_format(job, "%s", kernel->demangled)) &&
-         ks_poll(job));
-  kernel->function = ks_short_name(job, kernel->demangled);
-  kernel->tallies = ks_alloc(job, all->findings.count, sizeof(tally));
-  return kernel->function && kernel->tallies;
+// `counts` are by type, and zeroed.
+static void tally_finding(const ks_model *model, const ks_chosen_launch *example, size_t finding,
+                          int64_t *counts, spelling *kernels) {
+  const ks_group_key *place = &example->series->key;
+  const ks_operation *launch = model->operations.items;
+  for (; launch < KS_END(&model->operations) && launch->start < example->launch.start; launch++)
+    counts[launch->type]++;
+  for (size_t i = 0; i < model->types.count; counts[i++] = 0) {
+    const ks_operation_type *type = &model->types.items[i];
+    if (type->work == KS_COPY || type->pid != place->pid) continue;
+    tally *own = &kernels[type->names[KS_MANGLED]].tallies[finding];
+    own->other_device |= type->device != place->device;
+    own->earlier += type->device == place->device ? counts[i] : 0;
+  }
+  for (; launch < KS_END(&model->operations) && launch->start == example->launch.start; launch++) {
+    const ks_operation_type *type = ks_type_of(model, launch);
+    if (type->work != KS_COPY && type->pid == place->pid && type->device == place->device)
+      kernels[type->names[KS_MANGLED]].tallies[finding].holds_it = true;
+  }
 }
 
-static bool merge_chunks(ks_trace *trace, const search *all, const ks_launches *launches,
-                         spelling *kernels) {
-  for (size_t i = 0; i < launches->chunks.count; i++) {
-    const counter *chunk = launches->chunks.items[i].state;
-    for (size_t slot = 0; slot < chunk->name_ids.count; slot++) {
-      size_t number = launches->chunks.items[i].kernel_of[slot];
-      spelling *kernel = &kernels[number];
-      kernel->mangled = ks_strings_at(&launches->names, number);
-      if (!kernel->tallies) KS_TRY(spell(trace, all, chunk->name_ids.items[slot], kernel));
-      for (size_t k = 0; k < all->findings.count; k++)
-        add_tally(&kernel->tallies[k], chunk->tallies.items[slot * all->findings.count + k]);
-    }
+static bool spell_kernels(ks_job *job, const ks_model *model, size_t findings, spelling *kernels) {
+  for (const ks_operation_type *type = model->types.items; type < KS_END(&model->types); type++) {
+    spelling *kernel = type->work == KS_COPY ? NULL : &kernels[type->names[KS_MANGLED]];
+    if (!kernel || kernel->tallies) continue;
+    kernel->mangled = ks_strings_at(&model->names[KS_MANGLED], type->names[KS_MANGLED]);
+    kernel->demangled = ks_strings_at(&model->names[KS_DEMANGLED], type->names[KS_DEMANGLED]);
+    KS_TRY((kernel->function = ks_short_name(job, kernel->demangled)) &&
+           (kernel->tallies = ks_alloc(job, findings, sizeof(tally))) && ks_poll(job));
   }
   return true;
 }
@@ -140,22 +113,16 @@ static const char *write_command(ks_job *job, const spelling *kernels, size_t co
 
 static bool search_file(void *context, size_t file, ks_trace *trace) {
   const search *all = (search *)context + file;
+  ks_view view;
   if (!all->findings.count) return true;
-  ks_selection selection = ks_select_all();
-  selection.name_kind = KS_MANGLED;
-  selection.graphs = false;
-  ks_launch_sink sink = {.needs = KS_PID | KS_DEVICE,
-                         .state_size = sizeof(counter),
-                         .consume = count_launches,
-                         .context = (void *)all};
-  ks_launches launches;
-  KS_TRY(ks_launches_scan(&launches, trace, &selection, &sink));
-  size_t count = launches.names.all.count;
+  KS_TRY(ks_view_open(&view, trace->job, trace, &all->selection, KS_OTHER_NAMES));
+  size_t count = view.model->names[KS_MANGLED].all.count;
   spelling *kernels = ks_alloc(trace->job, count, sizeof *kernels);
-  KS_TRY(kernels && merge_chunks(trace, all, &launches, kernels));
-
+  int64_t *counts = ks_alloc(trace->job, view.model->types.count, sizeof *counts);
+  KS_TRY(kernels && counts && spell_kernels(trace->job, view.model, all->findings.count, kernels));
   for (size_t i = 0; i < all->findings.count; i++) {
     ks_finding *finding = all->findings.items[i];
+    tally_finding(view.model, &finding->example, i, counts, kernels);
     for (const spelling *own = kernels; own < kernels + count; own++) {
       if (own->tallies && own->tallies[i].holds_it &&
           strcmp(own->demangled, finding->kernel->name) == 0)
@@ -166,7 +133,7 @@ static bool search_file(void *context, size_t file, ks_trace *trace) {
 }
 
 bool ks_ncu_commands_write(const ks_overview *overview, ks_findings *findings) {
-  const ks_profiles *profiles = &overview->timelines.profiles;
+  const ks_profiles *profiles = &overview->views.profiles;
   search *searches = ks_alloc(overview->job, profiles->files.count, sizeof *searches);
   KS_TRY(searches);
   bool any = false;
@@ -175,13 +142,14 @@ bool ks_ncu_commands_write(const ks_overview *overview, ks_findings *findings) {
     // A name in brackets is ours, for what the file does not name.
     if (!finding->example.series || finding->kernel->name[0] == '[') continue;
     const ks_vendor *vendor =
-        overview->timelines.files[finding->example.series->key.file].launches.seen.help->vendor;
+        overview->views.files[finding->example.series->key.file].launches.seen.help->vendor;
     if (!vendor->has_ncu) {
       finding->next_command = vendor->kernel_profiler_command;
       continue;
     }
     search *file = &searches[finding->example.series->key.file];
     file->job = overview->job;
+    file->selection = ks_select_all_like(&overview->views.selection);
     KS_TRY(KS_PUSH(overview->job, &file->findings, finding));
     any = true;
   }

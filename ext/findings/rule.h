@@ -43,7 +43,7 @@ size_t ks_review_kernel_count(const ks_review *review);
 // span.
 bool ks_matters_to_kernels(const ks_review *review, double impact);
 
-// Whether a loss on the timeline is: 5 % of the span.
+// Whether a loss on the view is: 5 % of the span.
 bool ks_matters_to_span(const ks_review *review, double impact);
 
 static inline size_t *ks_explained(const ks_review *review, const ks_group *series) {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "functions/aggregate.h"
-#include "profile/kernels.h"
+#include "query/kernels.h"
 #include "util/json_string.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/kernel_groups.h"
+#include "query/kernel_groups.h"
 #include "functions/function.h"
 #include "util/json_string.h"
 

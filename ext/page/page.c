@@ -34,12 +34,12 @@ static const struct {
     {"warnings", "Warnings", write_warnings},
 };
 
-// What only the page needs of a timeline.
-static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+// What only the page needs of a view.
+static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const ks_page *page = context;
-  return ks_strips_measure(&page->strips[file], trace, timeline,
+  return ks_strips_measure(&page->strips[file], trace, view,
                            &page->overview.files[file].usages) &&
-         ks_range_tree_make(&page->range_trees[file], trace, timeline);
+         ks_range_tree_make(&page->range_trees[file], trace, view);
 }
 
 ks_page *ks_page_load(const ks_overview *unloaded) {

@@ -1,66 +1,21 @@
 #include "page/strips.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "analysis/charts/edges.h"
 #include "page/pieces.h"
 
-typedef struct {
-  ks_coverage covered;
-  int64_t counted[KS_WORK_COUNT];  // in the slices so far
-} meter;
-
-// Every operation so far began before the slice's end, so what they cover after it has no holes.
 // The least work shows, and does not round to nothing.
-static void end_slice(meter *lane, ks_strip *strip, const int64_t *edges, size_t slice) {
-  int64_t end = edges[slice + 1];
-  for (size_t work = 0; work < KS_WORK_COUNT; work++) {
-    const ks_union *all = &lane->covered.up_to[work];
-    if (!all->begun) continue;
-    int64_t covered = ks_union_before(all, end) - lane->counted[work];
-    double pct = 100 * (double)covered / (double)(end - edges[slice]);
-    strip->covered[work][slice] = (uint8_t)(covered ? fmax(round(pct), 1) : 0);
-    lane->counted[work] += covered;
-  }
-}
-
-// The strip of each type of operation; `count` where it has none.
-static size_t *find_strips(ks_job *job, const ks_timeline *timeline, const ks_usage *usages,
-                           size_t count) {
-  size_t *strip_of = ks_alloc(job, timeline->types.count, sizeof *strip_of);
-  for (size_t type = 0; strip_of && type < timeline->types.count; type++) {
-    while (strip_of[type] < count &&
-           usages[strip_of[type]].lane.device != timeline->types.items[type].device)
-      strip_of[type]++;
-  }
-  return strip_of;
-}
-
-// Draws what ks_usage_measure counts.
-static bool sweep(ks_strips *strips, ks_job *job, const ks_timeline *timeline,
-                  const ks_usage *usages, const int64_t *edges) {
-  meter meters[KS_MOST_STRIPS] = {0};
-  const ks_operation *operations = timeline->operations.items;
-  const size_t *strip_of = find_strips(job, timeline, usages, strips->count);
-  KS_TRY(strip_of);
-  for (size_t slice = 0, i = 0; slice < strips->slices; slice++) {
-    for (; i < timeline->operations.count && operations[i].start < edges[slice + 1]; i++) {
-      size_t lane = strip_of[operations[i].type];
-      KS_TRY(ks_poll_step(job, i));
-      if (lane == strips->count || operations[i].left_out & (KS_OTHER_PLACE | KS_OTHER_RANGE))
-        continue;
-      ks_coverage_add(&meters[lane].covered, ks_type_of(timeline, &operations[i])->work,
-                      ks_clip((ks_interval){operations[i].start, operations[i].end},
-                              (ks_interval){usages[lane].start, usages[lane].end}));
-    }
-    for (size_t lane = 0; lane < strips->count; lane++) {
-      // An earlier operation may have been clipped to start later than this slice.
-      if (edges[slice + 1] > usages[lane].start)
-        end_slice(&meters[lane], &strips->all[lane], edges, slice);
+static void fill_strip(ks_strip *strip, const ks_account *account) {
+  const int64_t *edges = account->slots.times;
+  for (const ks_usage *own = account->usages.items; own < KS_END(&account->usages); own++) {
+    if (!ks_step_of_slot(account, own->step)) continue;
+    int64_t covered[] = {own->compute, own->compute + own->exposed_communication, own->busy};
+    for (size_t work = 0; work < KS_WORK_COUNT; work++) {
+      double pct = 100 * (double)covered[work] / (double)(edges[own->step] - edges[own->step - 1]);
+      strip->covered[work][own->step - 1] = (uint8_t)(covered[work] ? fmax(round(pct), 1) : 0);
     }
   }
-  return true;
 }
 
 static ks_axis time_axis(const ks_usages *usages) {
@@ -73,7 +28,7 @@ static ks_axis time_axis(const ks_usages *usages) {
   return time;
 }
 
-bool ks_strips_measure(ks_strips *strips, ks_trace *trace, const ks_timeline *timeline,
+bool ks_strips_measure(ks_strips *strips, ks_trace *trace, const ks_view *view,
                        const ks_usages *usages) {
   if (!usages->count) return true;
   ks_job *job = trace->job;
@@ -84,7 +39,12 @@ bool ks_strips_measure(ks_strips *strips, ks_trace *trace, const ks_timeline *ti
   KS_TRY(strips->all &&
          ks_edges_linear(job, strips->time.low, strips->time.high - 1, KS_STRIP_SLICES, &edges));
   strips->slices = edges.count - 1;
-  return sweep(strips, job, timeline, usages->items, edges.items);
+  ks_ledger ledger;
+  KS_TRY(ks_ledger_of(&ledger, job, view, (ks_ledger_request){.slots = {edges.items, edges.count}}));
+  for (size_t i = 0, strip = 0; i < ledger.accounts.count && strip < strips->count; i++) {
+    if (ledger.accounts.items[i].usages.count) fill_strip(&strips->all[strip++], &ledger.accounts.items[i]);
+  }
+  return true;
 }
 
 // From the floor up, to be overlaid by the earlier kinds of work.

@@ -1,12 +1,12 @@
 // What each GPU of a file was doing, in equal slices of time.
 #pragma once
 
-#include "analysis/usage.h"
+#include "query/owned.h"
 #include "page/plot.h"
 
 enum { KS_STRIP_SLICES = 300, KS_MOST_STRIPS = 16 };
 
-// A ks_coverage of each slice, in percent.
+// The percent of each slice that a kind of work, or an earlier kind, covers.
 typedef struct {
   uint8_t covered[KS_WORK_COUNT][KS_STRIP_SLICES];
 } ks_strip;
@@ -18,8 +18,8 @@ typedef struct {
   size_t count;   // up to KS_MOST_STRIPS
 } ks_strips;
 
-// `usages` are the timeline's, by device. The strips are in the trace's `keep` job.
-bool ks_strips_measure(ks_strips *strips, ks_trace *trace, const ks_timeline *timeline,
+// `usages` are the view's, by device. The strips are in the trace's `keep` job.
+bool ks_strips_measure(ks_strips *strips, ks_trace *trace, const ks_view *view,
                        const ks_usages *usages);
 
 void ks_draw_strip(ks_text *out, const ks_strips *strips, size_t number, const ks_usage *usage);

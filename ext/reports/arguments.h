@@ -1,8 +1,8 @@
 // The arguments that the profile tables share, and what they come to.
 #pragma once
 
-#include "profile/profiles.h"
-#include "profile/selection.h"
+#include "model/profiles.h"
+#include "query/selection.h"
 #include "stats/quantile.h"
 #include "table/table.h"
 

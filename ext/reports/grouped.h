@@ -1,7 +1,7 @@
 // What the tables that stand on ks_kernel_groups share.
 #pragma once
 
-#include "analysis/kernel_groups.h"
+#include "query/kernel_groups.h"
 #include "reports/arguments.h"
 #include "reports/columns.h"
 

@@ -31,7 +31,7 @@ static inline bool ks_prepare_overview(ks_query *query, const char *argument,
                                        ks_overview *overview) {
   overview->job = query->job;
   overview->profile = ks_argument_text(query, argument);
-  KS_TRY(ks_read_selection(query, &overview->timelines.selection));
-  ks_prefer_steady_steps(query, &overview->timelines.selection);
-  return ks_read_profiles(query, argument, &overview->timelines.profiles);
+  KS_TRY(ks_read_selection(query, &overview->views.selection));
+  ks_prefer_steady_steps(query, &overview->views.selection);
+  return ks_read_profiles(query, argument, &overview->views.profiles);
 }

@@ -70,14 +70,26 @@ bool ks_cache_find(ks_cache *cache, ks_job *job, const char *name, const char *v
   return !*found || ks_defer(job, end_use, *found);
 }
 
-void ks_cache_keep(ks_cache *cache, ks_cached *entry) {
+void ks_cache_keep(ks_cache *cache, ks_cached *entry, size_t size) {
   ks_mutex_lock(&cache->mutex);
-  if (entry->size <= cache->limit) {
-    ks_cached *replaced = take_out(cache, entry->name);
+  ks_cached *replaced = take_out(cache, entry->name);
+  entry->size = size;
+  if (size <= cache->limit) {
     entry->users++;
     put_first(cache, entry);
-    if (replaced) end_use(replaced);
     drop_past_limit(cache);
+  }
+  if (replaced) end_use(replaced);
+  ks_mutex_unlock(&cache->mutex);
+}
+
+void ks_cache_drop(ks_cache *cache, ks_cached *entry) {
+  ks_mutex_lock(&cache->mutex);
+  ks_cached **link = &cache->newest;
+  while (*link && *link != entry) link = &(*link)->older;
+  if (*link) {
+    *link = entry->older;
+    end_use(entry);
   }
   ks_mutex_unlock(&cache->mutex);
 }

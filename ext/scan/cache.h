@@ -1,6 +1,6 @@
-// What a connection has parsed, kept for later queries within a limit on memory.
+// What a connection has read, kept for later queries within a limit on memory.
 //
-// Entries never change, and any thread may use one. Those used longest ago go first.
+// Any thread may use it. The entries that were used longest ago go first.
 #pragma once
 
 #include "util/job.h"
@@ -9,10 +9,10 @@
 typedef struct ks_cached {
   const char *name;     // one entry has it at most
   const char *version;  // of the file of that name
-  size_t size;
   void (*destroy)(struct ks_cached *entry);
 
   // Private.
+  size_t size;
   atomic_int users;
   struct ks_cached *older;
 } ks_cached;
@@ -35,4 +35,7 @@ bool ks_cache_find(ks_cache *cache, ks_job *job, const char *name, const char *v
                    ks_cached **found);
 
 // Takes an entry that is in use in place of any other of its name, if it is within the limit.
-void ks_cache_keep(ks_cache *cache, ks_cached *entry);
+void ks_cache_keep(ks_cache *cache, ks_cached *entry, size_t size);
+
+// Lets an entry that is in use go, if it has it.
+void ks_cache_drop(ks_cache *cache, ks_cached *entry);

@@ -9,7 +9,6 @@ typedef struct {
   const struct ks_catalogue *catalogue;  // for kstats_help
   int references;                        // one for each registered table and function
   int depth;            // of queries that are reading an attached profile, one inside another
-  bool in_stored_view;  // a view of a profile is running, which someone else may have written
   int threads;          // the `threads` setting
   bool sql_scan;        // the `scan` setting is 'sql'
   bool paths_off;       // the `paths` setting is 'off'
@@ -17,7 +16,7 @@ typedef struct {
   // the connection.
   const char *categories;
   const char *profile;        // the `profile` setting, or NULL; kept in the same way
-  ks_cache cache;             // of parsed traces
+  ks_cache cache;             // of the files that were read
   struct ks_kept_text *kept;  // the newest first
   bool join_planned;          // since a table was last opened
   enum { KS_HOST_UNKNOWN, KS_HOST_THREAD_SAFE, KS_HOST_SINGLE_THREAD } host;

@@ -9,7 +9,7 @@
 
 enum { LEAF_HEADER = 8, SMALLEST_CELL = 4 };
 enum { TYPE_NULL = 0, TYPE_REAL = 7, TYPE_ONE = 9, FIRST_BLOB = 12, FIRST_TEXT = 13 };
-enum { KEY_WORDS = 4, CACHE_BITS = 8, UNCACHED = 1 << CACHE_BITS };
+enum { KEY_WORDS = 6, CACHE_BITS = 8, UNCACHED = 1 << CACHE_BITS };
 #define TOP_BITS 0x8080808080808080U
 
 // Where a field's value is. An integer is the eight bytes there, shifted right, masked and joined
@@ -197,8 +197,8 @@ bool ks_leaf_read(ks_leaf_decoder *decoder, const uint8_t *page, size_t page_siz
   for (size_t first = 0, end; first < count; first = end) {
     end = KS_MIN(count, first + KS_BATCH - batch->count);
     char *records = batch->records + batch->count * record_size;
-    if (decoder->key_size > 16 && decoder->integer_count == 9) {  // kernels by shape
-      KS_TRY(read_cells(*decoder, page, page_size, first, end, records, record_size, KEY_WORDS, 9));
+    if (decoder->key_size > 16 && decoder->key_size <= 24 && decoder->integer_count == 9) {
+      KS_TRY(read_cells(*decoder, page, page_size, first, end, records, record_size, 3, 9));  // by shape
     } else if (decoder->key_size > 16) {
       KS_TRY(read_cells(*decoder, page, page_size, first, end, records, record_size, KEY_WORDS,
                         decoder->integer_count));

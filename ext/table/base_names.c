@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "profile/profiles.h"
+#include "model/profiles.h"
 #include "util/intern.h"
 
 typedef struct {

@@ -39,7 +39,7 @@ static int64_t hash_request(const ks_request *request) {
   return (int64_t)hash;
 }
 
-// Rows on demand stand on a whole timeline, so they are not held.
+// Rows on demand stand on a whole view, so they are not held.
 static bool put_aside(ks_kept *kept) {
   ks_result *result = kept->current;
   kept->current = NULL;

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "profile/needs.h"
+#include "model/dimensions.h"
 #include "table/result.h"
 
 int ks_layout_find(const ks_layout *layout, const char *name) {

@@ -6,6 +6,7 @@
 #include "formats/input.h"
 #include "scan/scan.h"
 #include "trace/records.h"
+#include "util/os/files.h"
 
 // One open file.
 typedef struct {
@@ -17,7 +18,15 @@ typedef struct {
   ks_database database;  // of a format that is a SQLite file
   ks_input input;        // of any other
   ks_slice head;         // and its first bytes, to recognise it by
-  int64_t main_tid;      // 0 unless the records show it; set once any are read
+  int64_t main_tid;      // 0 unless the records show it
+
+  // By which what was read is found again.
+  ks_paths sources;     // the files that hold it
+  const char *name;     // of all that is kept of it
+  const char *stamp;    // of the sources, when they were opened
+  const char *version;  // differs once it would read differently; NULL where that might go unseen
+  bool was_kept;
+  struct ks_kept_file *kept;
 
   // Set by the format's `open`.
   bool has_graphs;         // that were traced as a whole
@@ -33,7 +42,6 @@ typedef struct {
 typedef struct {
   ks_record_kind kind;
   ks_launch_fields fields;  // of kernels and graphs
-  bool failures;            // a call that failed is to have no correlation
   size_t state_size;
   bool (*consume)(void *context, void *state, void *records, size_t count);
   void *context;
@@ -160,8 +168,8 @@ typedef struct ks_trace_format {
   // Optional, for a recording of several files: the path that stands for them all, or NULL.
   const char *(*leader)(ks_job *job, const char *path);
 
-  // Optional: see ks_trace_expect.
-  bool (*expect)(ks_trace *trace, unsigned kinds);
+  // Optional: see ks_trace_parse.
+  bool (*parse)(ks_trace *trace, ks_job *job, void **parsed);
 
   // A kind of record that the file lacks has no chunks.
   bool (*scan)(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);

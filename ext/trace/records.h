@@ -13,7 +13,7 @@ typedef enum {
   KS_CALL_RECORDS,        // ks_call_record: calls of the GPU's runtime and driver
   KS_OS_CALL_RECORDS,     // ks_call_record: calls of the operating system
   KS_MPI_CALL_RECORDS,    // ks_call_record
-  KS_STALL_RECORDS,       // ks_call_record: the profiler's own work on the program's threads
+  KS_STALL_RECORDS,       // ks_call_record: the profiler's or the driver's own work on a thread
   KS_RANGE_RECORDS,       // ks_range_record
   KS_WAIT_RECORDS,        // ks_wait_record
   KS_CPU_SAMPLE_RECORDS,  // ks_call_record: of no length or name; its correlation is its stack
@@ -24,8 +24,6 @@ typedef enum {
   KS_ALLOCATION_RECORDS,  // ks_allocation_record
   KS_RECORD_KINDS
 } ks_record_kind;
-
-#define KS_KIND(kind) (1U << (kind))
 
 // What an id is to be looked up as. The first three are the ways to name a kernel.
 typedef enum {
@@ -49,17 +47,19 @@ typedef struct {
 // A field that was not asked for is unspecified.
 typedef struct {
   int64_t start, end;
-  int64_t name;  // of the kind asked for; a graph's number
-  size_t slot;   // not recorded: room for the consumer, as are `ordinal` and `nvtx`
+  int64_t correlation;  // shared with the call that launched it, within a process
+  int64_t name;         // of the kind asked for; a graph's number
+  size_t slot;          // not recorded: room for the consumer, as are `ordinal` and `spare`
   size_t ordinal;
+
+  // From here on, what launches of one kind share.
   int64_t name_ids[3];  // by ks_name_kind; the demangled one is always filled
   int64_t pid, device, stream;
-  int64_t correlation;  // shared with the call that launched it, within a process
-  int64_t nvtx;
   int64_t grid[3], block[3];  // the grid counts blocks
   int64_t registers, static_shared, dynamic_shared;
   int64_t sm_count;  // among the resources of a trace that divides its GPUs
   int64_t graph;     // the one that it is a node of, or is
+  int64_t spare;
 } ks_launch;
 
 // In CUPTI's order.
@@ -108,7 +108,7 @@ typedef struct {
 
 typedef struct {
   int64_t start, end;
-  int64_t correlation;
+  int64_t correlation;  // KS_NULL for a call that failed
   int64_t name, pid, tid;
 } ks_call_record;
 

@@ -5,7 +5,12 @@
 #include "formats/encoding.h"
 #include "formats/slice.h"
 #include "scan/open.h"
+#include "scan/state.h"
 #include "util/intern.h"
+#include "util/os/stamp.h"
+
+// A smaller file is read again sooner than its time stamp can be trusted.
+enum { WORTH_WAITING_BYTES = 1 << 20, WORTH_WAITING_GZIP_BYTES = 1 << 16 };
 
 enum { HEAD_BYTES = 1 << 16, FIRST_KEY_BYTES = 64 };
 
@@ -106,7 +111,7 @@ static bool check_output_format(const ks_trace *trace, const char *path) {
                              "--output-format rocpd or csv");
 }
 
-bool ks_trace_open(ks_trace *trace, ks_connection *connection, const char *path) {
+static bool open_path(ks_trace *trace, ks_connection *connection, const char *path) {
   ks_job *job = trace->job;
   if (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")) return refuse_report(job, path);
   if (has_suffix(path, ".ncu-rep"))
@@ -123,7 +128,47 @@ bool ks_trace_open(ks_trace *trace, ks_connection *connection, const char *path)
   return ks_database_open(&trace->database, job, connection, path) && open_format(trace);
 }
 
+static const char *stamp_sources(const ks_trace *trace, bool may_wait, bool *settled) {
+  ks_text stamp = {.job = trace->job};
+  const char *log = ks_format(trace->job, "%s-wal", trace->sources.items[0]);
+  if (log && ks_file_size(trace->job, log)) (void)ks_file_stamp(log, may_wait, &stamp, settled);
+  for (size_t i = 0; i < trace->sources.count; i++)
+    (void)ks_file_stamp(trace->sources.items[i], may_wait, &stamp, settled);
+  return ks_text_finish(&stamp);
+}
+
+bool ks_trace_open(ks_trace *trace, ks_connection *connection, const char *path) {
+  bool settled = true,
+       may_wait = connection->cache.limit &&
+                  ks_file_size(trace->job, path) >
+                      (has_suffix(path, ".gz") ? WORTH_WAITING_GZIP_BYTES : WORTH_WAITING_BYTES);
+  const char *before;
+  KS_TRY(KS_PUSH(trace->job, &trace->sources, path) &&
+         (before = stamp_sources(trace, may_wait, &settled)) && open_path(trace, connection, path) &&
+         (trace->stamp = stamp_sources(trace, false, &settled)));
+  trace->name = trace->input.full_path;
+  if (settled && strncmp(before, trace->stamp, strlen(before)) == 0) trace->version = trace->stamp;
+  return true;
+}
+
 bool ks_trace_attach(ks_trace *trace, ks_connection *connection, const char *schema) {
+  const char *path = sqlite3_db_filename(connection->db, schema);
   trace->connection = connection;
-  return ks_database_attach(&trace->database, trace->job, connection, schema) && open_format(trace);
+  KS_TRY(ks_database_attach(&trace->database, trace->job, connection, schema) && open_format(trace));
+  const char *state = path && *path ? ks_database_state(&trace->database) : NULL;
+  if (!state) return ks_job_ok(trace->job);
+  bool settled = true;
+  KS_TRY(KS_PUSH(trace->job, &trace->sources, path) &&
+         (trace->stamp = stamp_sources(trace, false, &settled)) &&
+         (trace->name = ks_format(trace->job, "%s as %s", path, schema)));
+  return !settled || (trace->version = ks_format(trace->job, "%s%s", trace->stamp, state));
+}
+
+bool ks_trace_parse(ks_trace *trace, ks_job *job, void **parsed) {
+  if (!trace->format->parse) return true;
+  bool parses = !*parsed, settled;
+  KS_TRY(trace->format->parse(trace, job, parsed));
+  const char *now = parses ? stamp_sources(trace, false, &settled) : trace->stamp;
+  return now && (strcmp(now, trace->stamp) == 0 ||
+                 ks_fail(trace->job, "the file changed while it was read; try again"));
 }

@@ -17,11 +17,9 @@ bool ks_traces_drop_companions(ks_job *job, ks_paths *paths);
 // Whether an attached database is of any format.
 bool ks_is_trace(const ks_database *database);
 
-// Says which kinds of record are about to be scanned, as KS_KIND flags, so that a file that must be
-// parsed is parsed once. Only after this or a scan does the format's help fit the file's vendor.
-static inline bool ks_trace_expect(ks_trace *trace, unsigned kinds) {
-  return !trace->format->expect || trace->format->expect(trace, kinds);
-}
+// Comes before any scan. A file of text is parsed, once, into `job`; `parsed` is NULL or what an
+// earlier call for this version of the file left there.
+bool ks_trace_parse(ks_trace *trace, ks_job *job, void **parsed);
 
 static inline bool ks_trace_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned) {
   return trace->format->scan(trace, scan, scanned);

@@ -13,7 +13,10 @@ typedef struct ks_block {
   _Alignas(max_align_t) struct ks_block *newer;
   struct ks_block *older;
   void (*clean_up)(void *resource);
-  void *resource;
+  union {
+    void *resource;
+    size_t size;  // where there is no clean-up
+  };
 } ks_block;
 
 void ks_job_init(ks_job *job, int threads) {
@@ -41,6 +44,25 @@ void ks_job_release(ks_job *job) {
     free(block);
   }
   ks_mutex_destroy(&job->mutex);
+}
+
+void ks_job_adopt(ks_job *job, ks_job *child) {
+  ks_block *oldest = child->blocks;
+  if (!oldest) return;
+  while (oldest->older) oldest = oldest->older;
+  ks_mutex_lock(&job->mutex);
+  oldest->older = job->blocks;
+  if (job->blocks) job->blocks->newer = oldest;
+  job->blocks = child->blocks;
+  ks_mutex_unlock(&job->mutex);
+  child->blocks = NULL;
+}
+
+size_t ks_job_size(const ks_job *job) {
+  size_t size = 0;
+  for (const ks_block *block = job->blocks; block; block = block->older)
+    size += block->clean_up ? 0 : block->size;
+  return size;
 }
 
 void ks_job_report(ks_job *job, ks_status status, const char *format, ...) {
@@ -116,7 +138,8 @@ static bool fits(size_t count, size_t size) {
 void *ks_alloc(ks_job *job, size_t count, size_t size) {
   ks_block *block = fits(count, size) ? calloc(1, sizeof(ks_block) + count * size) : NULL;
   if (block) {
-    ks_prefer_huge_pages(block, sizeof(ks_block) + count * size);
+    block->size = sizeof(ks_block) + count * size;
+    ks_prefer_huge_pages(block, block->size);
     return link_block(job, block);
   }
   (void)ks_fail_memory(job);
@@ -127,7 +150,8 @@ void *ks_resize(ks_job *job, void *memory, size_t count, size_t size) {
   ks_block *old = memory ? unlink_block(job, memory) : NULL;
   ks_block *block = fits(count, size) ? realloc(old, sizeof(ks_block) + count * size) : NULL;
   if (block) {
-    ks_prefer_huge_pages(block, sizeof(ks_block) + count * size);
+    block->size = sizeof(ks_block) + count * size;
+    ks_prefer_huge_pages(block, block->size);
     block->clean_up = NULL;
     return link_block(job, block);
   }

@@ -59,6 +59,12 @@ void ks_job_init_child(ks_job *job, ks_job *parent);
 // Runs the deferred clean-ups, newest first, and frees the memory. The error stays readable.
 void ks_job_release(ks_job *job);
 
+// Takes over all the memory of a child, which may then only read it.
+void ks_job_adopt(ks_job *job, ks_job *child);
+
+// The bytes that it has allocated, while no other thread uses it.
+size_t ks_job_size(const ks_job *job);
+
 // Opens the format of every error about a sound file that has nothing to give, and then its
 // message, for programs to tell these from the rest.
 #define KS_NO_ROWS "no rows: "
@@ -103,6 +109,16 @@ bool ks_parallel(ks_job *job, size_t count, bool (*task)(void *context, size_t i
 // The same on up to `threads`, for work that may be too small to share.
 bool ks_parallel_on(ks_job *job, int threads, size_t count,
                     bool (*task)(void *context, size_t index), void *context);
+
+// One of several like runs of `count` items, for one thread.
+typedef struct {
+  size_t first, end;
+} ks_share;
+
+static inline ks_share ks_share_of(uint64_t count, size_t share, size_t share_count) {
+  return (ks_share){(size_t)(count * share / share_count),
+                    (size_t)(count * (share + 1) / share_count)};
+}
 
 // Adds exactly, or fails.
 static inline bool ks_add(ks_job *job, int64_t *sum, int64_t value) {

@@ -133,3 +133,16 @@ bool ks_ordered_merge(ks_job *job, void *into, void *from, size_t size) {
   return ks_ordered_gather(job, into,
                            &(ks_ordered_chunks){&(ks_ordered_chunk){.vector = from}, 1, 1}, size);
 }
+
+size_t ks_count_before(const void *records, size_t count, size_t size, int64_t time) {
+  size_t low = 0, high = count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (ks_field_at((ks_field_array){records, size}, middle) < time) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}

@@ -28,3 +28,9 @@ typedef KS_VECTOR(ks_ordered_chunk) ks_ordered_chunks;
 #define KS_ORDERED_GATHER(job, into, chunks) \
   ks_ordered_gather(job, into, chunks, sizeof *(into)->items)
 bool ks_ordered_gather(ks_job *job, void *into, const ks_ordered_chunks *chunks, size_t size);
+
+// How many of `count` records that begin with an int64_t time are before `time`.
+size_t ks_count_before(const void *records, size_t count, size_t size, int64_t time);
+
+#define KS_COUNT_BEFORE(vector, time) \
+  ks_count_before((vector)->items, (vector)->count, sizeof *(vector)->items, time)

@@ -1,7 +1,7 @@
 // How long launches take in each of a run of equal slices of time.
 #pragma once
 
-#include "analysis/groups.h"
+#include "query/groups.h"
 
 typedef struct {
   int64_t start, end;  // launches that start in [start, end)

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
   ks_trace *trace;
-  const ks_timeline *timeline;
+  const ks_view *view;
   unsigned parts;
   ks_file_collectives *file;
   ks_keys kernels;               // that have a request, by times and device
@@ -83,11 +83,11 @@ static bool find_member(measurer *all, const ks_operation_type *type, const int6
 // `key` is a type, a request, a range's name and a step.
 static bool add_row(measurer *all, const int64_t *key) {
   static const int64_t unrecorded[] = {KS_NULL, KS_NULL, KS_NULL, KS_NULL, KS_NULL};
-  const ks_timeline *timeline = all->timeline;
-  const ks_operation_type *type = &timeline->types.items[key[0]];
+  const ks_view *view = all->view;
+  const ks_operation_type *type = &view->model->types.items[key[0]];
   const int64_t *request =
       key[1] == KS_NULL ? unrecorded : ks_keys_at(&all->requests, (size_t)key[1]);
-  const char *kernel = ks_strings_at(&timeline->launches.names, type->kernel), *words;
+  const char *kernel = ks_kernel_name(view, type), *words;
   KS_TRY(ks_trace_text(all->trace, KS_DETAIL_TEXT, request[NAME], &words));
   const ks_collective_kind *kind =
       words ? ks_collective_named(words) : ks_collective_of_kernel(kernel);
@@ -95,13 +95,13 @@ static bool add_row(measurer *all, const int64_t *key) {
                                      .device = all->parts & KS_DEVICE ? type->device : 0,
                                      .stream = all->parts & KS_STREAM ? type->stream : 0,
                                      .step = key[3],
-                                     .kernel = type->kernel},
+                                     .kernel = ks_kernel_of(view, type)},
                             .name = kind ? kind->name : keep_name(all, words),
                             .kind = kind,
                             .bytes = request[BYTES],
                             .ranks = request[RANKS],
                             .transfer_ns = KS_NULL};
-  if (key[2] != KS_NULL) row.nvtx = ks_strings_at(&timeline->host.ranges.names, (size_t)key[2]);
+  if (key[2] != KS_NULL) row.nvtx = ks_strings_at(&view->model->host.ranges.names, (size_t)key[2]);
   row_place place = {.pairing_name = words ? row.name : kernel};
   // Sizes that must agree guard against recordings that began at different collectives.
   if (words && kind && kind->same_size)
@@ -114,24 +114,24 @@ static bool add_row(measurer *all, const int64_t *key) {
 }
 
 static bool add_kernel(measurer *all, size_t launch) {
-  const ks_timeline *timeline = all->timeline;
-  const ks_operation *kernel = &timeline->operations.items[launch];
-  const ks_api_call *launcher = ks_call_of(timeline, kernel);
+  const ks_view *view = all->view;
+  const ks_operation *kernel = &view->model->operations.items[launch];
+  const ks_api_call *launcher = ks_call_of(view->model, kernel);
   int64_t key[] = {kernel->type, KS_NULL, KS_NULL,
-                   all->parts & KS_STEP ? timeline->step_of[launch] : 0};
+                   all->parts & KS_STEP ? view->model->step_of[launch] : 0};
   size_t number;
   if (ks_keys_find(&all->kernels,
-                   (int64_t[]){kernel->start, kernel->end, ks_type_of(timeline, kernel)->device},
+                   (int64_t[]){kernel->start, kernel->end, ks_type_of(view->model, kernel)->device},
                    &number))
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each key has a value
     key[1] = (int64_t)all->request_of.items[number];
   if (launcher && all->parts & KS_NVTX)
-    key[2] = ks_host_range_around(&timeline->host, &all->cursor, launcher);
+    key[2] = ks_range_around(view, &all->cursor, launcher);
   KS_TRY(ks_keys_add(&all->rows, key, &number) &&
          (number < all->places.count || add_row(all, key)));
   const row_place *place = &all->places.items[number];
   ks_collective collective = {
-      place->pairing_name, {kernel->start, kernel->end}, !kernel->left_out, (uint32_t)number};
+      place->pairing_name, {kernel->start, kernel->end}, !ks_left_out(view, kernel), (uint32_t)number};
   ks_collective_time *row = &all->file->times.items[number];
   ks_job *keep = all->trace->keep;
   row->calls += collective.selected;
@@ -139,11 +139,11 @@ static bool add_kernel(measurer *all, size_t launch) {
          (!collective.selected || ks_add(keep, &row->total_ns, ks_length(collective.time)));
 }
 
-bool ks_collectives_measure(ks_file_collectives *file, ks_trace *trace, const ks_timeline *timeline,
+bool ks_collectives_measure(ks_file_collectives *file, ks_trace *trace, const ks_view *view,
                             unsigned parts) {
   ks_job *job = trace->job;
   measurer all = {.trace = trace,
-                  .timeline = timeline,
+                  .view = view,
                   .parts = parts,
                   .file = file,
                   .kernels = {.job = job, .width = 3},
@@ -152,8 +152,8 @@ bool ks_collectives_measure(ks_file_collectives *file, ks_trace *trace, const ks
                   .members = {.job = job, .width = 6},
                   .names = ks_strings_make(trace->keep)};
   KS_TRY(read_requests(&all));
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    if (ks_type_of(timeline, &timeline->operations.items[i])->work == KS_COMMUNICATION)
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    if (ks_type_of(view->model, &view->model->operations.items[i])->work == KS_COMMUNICATION)
       KS_TRY(add_kernel(&all, i));
     KS_TRY(ks_poll_step(job, i));
   }
@@ -231,7 +231,7 @@ static int compare_totals(const void *a, const void *b, void *context) {
                     ((const ks_collective_time *)a)->total_ns);
 }
 
-bool ks_collectives_pool(ks_collective_times *pooled, const ks_timelines *all,
+bool ks_collectives_pool(ks_collective_times *pooled, const ks_views *all,
                          ks_file_collectives *files, unsigned parts) {
   ks_job *job = all->profiles.job;
   ks_groups texts = ks_groups_make(job, false);

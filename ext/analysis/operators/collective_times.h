@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/ranks.h"
-#include "analysis/timelines.h"
+#include "query/views.h"
 #include "names/collective.h"
 
 typedef struct {
@@ -30,15 +30,15 @@ typedef struct {
   KS_VECTOR(ks_member) members;
 } ks_file_collectives;
 
-enum { KS_COLLECTIVE_NEEDS = KS_KERNELS | KS_COLLECTIVES };
+enum { KS_COLLECTIVE_NEEDS = KS_GPUS };
 
 // In the trace's `keep` job. `parts` are some of the selection's.
-bool ks_collectives_measure(ks_file_collectives *file, ks_trace *trace, const ks_timeline *timeline,
+bool ks_collectives_measure(ks_file_collectives *file, ks_trace *trace, const ks_view *view,
                             unsigned parts);
 
 // Pairs the ranks of each communicator, and pools the files' times, the biggest first. The kernels
 // must be labelled.
-bool ks_collectives_pool(ks_collective_times *pooled, const ks_timelines *all,
+bool ks_collectives_pool(ks_collective_times *pooled, const ks_views *all,
                          ks_file_collectives *files, unsigned parts);
 
 // KS_NULL where the transfer is.

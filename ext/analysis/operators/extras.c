@@ -1,37 +1,37 @@
 #include "analysis/operators/extras.h"
 
-bool ks_extras_prepare(ks_extras *extras, ks_timelines *all, bool complete) {
+bool ks_extras_prepare(ks_extras *extras, ks_views *all, bool complete) {
   ks_job *job = all->profiles.job;
   size_t count = all->profiles.files.count;
   all->needs |= KS_ALLOCATIONS;
   KS_TRY(extras->file_memory = ks_alloc(job, count, sizeof *extras->file_memory));
   if (!complete) return true;
-  all->needs |= ks_operator_needs(KS_BY_INPUTS) | KS_COLLECTIVE_NEEDS;
+  all->needs |= KS_OPERATOR_NEEDS | KS_COLLECTIVE_NEEDS;
   extras->file_operators = ks_alloc(job, count, sizeof *extras->file_operators);
   extras->file_collectives = ks_alloc(job, count, sizeof *extras->file_collectives);
   return extras->file_operators && extras->file_collectives;
 }
 
-static bool communicates(const ks_timeline *timeline) {
-  for (size_t i = 0; i < timeline->types.count; i++) {
-    if (timeline->types.items[i].work == KS_COMMUNICATION) return true;
+static bool communicates(const ks_view *view) {
+  for (size_t i = 0; i < view->model->types.count; i++) {
+    if (view->model->types.items[i].work == KS_COMMUNICATION) return true;
   }
   return false;
 }
 
 bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace,
-                       const ks_timeline *timeline) {
+                       const ks_view *view) {
   ks_seen seen = ks_seen_make(trace->job);
-  KS_TRY(ks_memory_measure(&extras->file_memory[file], &seen, trace, timeline, KS_USE_WITH_LEAK));
+  KS_TRY(ks_memory_measure(&extras->file_memory[file], &seen, trace, view, KS_USE_WITH_LEAK));
   if (!extras->file_operators) return true;
-  return (!timeline->host.operators.calls.all.count ||
-          ks_operator_times_measure(&extras->file_operators[file], trace, timeline, 0,
-                                    KS_BY_INPUTS)) &&
-         (!communicates(timeline) ||
-          ks_collectives_measure(&extras->file_collectives[file], trace, timeline, 0));
+  return (!view->model->host.operators.calls.all.count ||
+          ks_operator_times_measure(&extras->file_operators[file], trace, view, 0,
+                                    KS_PER_INPUTS)) &&
+         (!communicates(view) ||
+          ks_collectives_measure(&extras->file_collectives[file], trace, view, 0));
 }
 
-bool ks_extras_pool(ks_extras *extras, const ks_timelines *all) {
+bool ks_extras_pool(ks_extras *extras, const ks_views *all) {
   size_t count = all->profiles.files.count;
   KS_TRY(ks_memory_pool_files(&extras->memory, all->profiles.job, extras->file_memory, count));
   if (!extras->file_operators) return true;

@@ -20,14 +20,14 @@ typedef struct {
 } ks_extras;
 
 // Adds what they need to the timelines' needs. No finding needs them `complete`.
-bool ks_extras_prepare(ks_extras *extras, ks_timelines *all, bool complete);
+bool ks_extras_prepare(ks_extras *extras, ks_views *all, bool complete);
 
 // Called on any thread.
 bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace,
-                       const ks_timeline *timeline);
+                       const ks_view *view);
 
 // The kernels must be labelled.
-bool ks_extras_pool(ks_extras *extras, const ks_timelines *all);
+bool ks_extras_pool(ks_extras *extras, const ks_views *all);
 
 // The share of kernel time that has an operator.
 double ks_extras_operator_pct(const ks_extras *extras);

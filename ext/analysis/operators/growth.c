@@ -1,7 +1,7 @@
 #include "analysis/operators/growth.h"
 
-#include "analysis/groups.h"
-#include "analysis/steps/steps.h"
+#include "query/groups.h"
+#include "model/steps/steps.h"
 #include "names/range_name.h"
 
 enum { FEWEST_STEPS = 3, MANY_STEPS = 12 };
@@ -26,14 +26,14 @@ static size_t position_at(const stretch *steps, size_t step) {
   ks_memory_levels *levels = steps->levels;
   int64_t start = steps->bounds[step - 1];
   return ks_partition_seek(&levels->by_pool, steps->pool,
-                           KS_FIELD_ARRAY(levels->timeline->host.allocations.all.items, time),
+                           KS_FIELD_ARRAY(levels->view->model->host.allocations.all.items, time),
                            start - (start > INT64_MIN), &levels->hints);
 }
 
 // In use at the start of that step, which may be the one after the last.
 static int64_t level_at(const stretch *steps, size_t step) {
   const ks_partition *by_pool = &steps->levels->by_pool;
-  const ks_allocations *allocations = &steps->levels->timeline->host.allocations;
+  const ks_allocations *allocations = &steps->levels->view->model->host.allocations;
   size_t position = position_at(steps, step);
   return position == by_pool->bounds[steps->pool]
              ? allocations->pools.items[steps->pool].before
@@ -42,7 +42,7 @@ static int64_t level_at(const stretch *steps, size_t step) {
 
 // The steady steps, or those that are asked for, within the window.
 static void choose_steps(stretch *steps, const ks_process_steps *process) {
-  const ks_selection *selection = steps->levels->timeline->selection;
+  const ks_selection *selection = steps->levels->view->selection;
   const size_t *chosen =
       selection->steps.which == KS_NUMBERED_STEPS ? process->selected : process->steady;
   size_t first = KS_MAX(chosen[0], 1), last = chosen[1];
@@ -82,21 +82,6 @@ static bool floor_rises(const stretch *steps) {
   return floors[PARTS - 1] > first_ceiling;
 }
 
-static bool load_details(ks_memory_levels *levels) {
-  enum { DETAILS = KS_ALLOCATIONS | KS_NVTX | KS_ALLOCATION_OPERATORS };
-  if (levels->detailed) return true;
-  levels->detailed = levels->timeline;
-  if ((levels->timeline->needs & DETAILS) == DETAILS) return true;
-  ks_job *job = levels->trace->job;
-  ks_selection *plain = ks_alloc(job, 1, sizeof *plain);
-  ks_timeline *detailed = ks_alloc(job, 1, sizeof *detailed);
-  KS_TRY(plain && detailed);
-  *plain = ks_select_all();
-  plain->nvtx_scope = levels->timeline->selection->nvtx_scope;
-  levels->detailed = detailed;
-  return ks_timeline_load(detailed, job, levels->trace, plain, DETAILS);
-}
-
 // An operator, and a range with its numbers folded. Both are among `names`, plus 1.
 static bool find_site(ks_allocation_reader *reader, const ks_allocation *allocation,
                       ks_groups *names, ks_text *scratch, int64_t site[2]) {
@@ -107,11 +92,11 @@ static bool find_site(ks_allocation_reader *reader, const ks_allocation *allocat
 }
 
 // When the process last gave its GPUs work. What it frees later, it frees because it is done.
-static int64_t last_launch(const ks_timeline *timeline, int64_t pid) {
-  for (size_t i = timeline->operations.count; i--;) {
-    const ks_operation *operation = &timeline->operations.items[i];
-    const ks_api_call *call = ks_call_of(timeline, operation);
-    if (ks_type_of(timeline, operation)->pid == pid) return call ? call->start : operation->start;
+static int64_t last_launch(const ks_view *view, int64_t pid) {
+  for (size_t i = view->model->operations.count; i--;) {
+    const ks_operation *operation = &view->model->operations.items[i];
+    const ks_api_call *call = ks_call_of(view->model, operation);
+    if (ks_type_of(view->model, operation)->pid == pid) return call ? call->start : operation->start;
   }
   return INT64_MAX;
 }
@@ -126,10 +111,10 @@ typedef struct {
 static bool find_survivors(const stretch *steps, int64_t pid, survivors *found) {
   const ks_memory_levels *levels = steps->levels;
   ks_job *job = levels->trace->job;
-  const ks_allocation *all = levels->timeline->host.allocations.all.items;
+  const ks_allocation *all = levels->view->model->host.allocations.all.items;
   ks_keys later = {.job = job, .width = 1};
   size_t begin = position_at(steps, steps->first), last = position_at(steps, steps->last);
-  int64_t done = last_launch(levels->timeline, pid);
+  int64_t done = last_launch(levels->view, pid);
   // Backwards, so that an address that has been seen is one that is freed later.
   for (size_t at = levels->by_pool.bounds[steps->pool + 1], number; at-- > begin;) {
     const ks_allocation *own = &all[levels->by_pool.members[at]];
@@ -147,9 +132,9 @@ static bool find_survivors(const stretch *steps, int64_t pid, survivors *found) 
 // Names the site that made most of their bytes, if one did.
 static bool blame(ks_memory_levels *levels, const survivors *kept, ks_leak *leak) {
   ks_job *job = levels->trace->job;
-  KS_TRY(load_details(levels));
-  const ks_allocation *all = levels->detailed->host.allocations.all.items;
-  ks_allocation_reader reader = {.timeline = levels->detailed};
+  KS_TRY(ks_view_need(levels->view, levels->trace, KS_ALLOCATION_OPERATORS));
+  const ks_allocation *all = levels->view->model->host.allocations.all.items;
+  ks_allocation_reader reader = {.view = levels->view};
   ks_keys sites = {.job = job, .width = 2};
   ks_groups names = ks_groups_make(levels->trace->keep, false);
   ks_text scratch = {.job = job};
@@ -180,8 +165,8 @@ static bool find_leak(const stretch *steps, ks_memory_use *use, ks_leak leak) {
 }
 
 bool ks_growth_measure(ks_memory_use *use, ks_memory_levels *levels, uint32_t pool) {
-  const ks_allocations *allocations = &levels->timeline->host.allocations;
-  const ks_steps *found = levels->timeline->steps;
+  const ks_allocations *allocations = &levels->view->model->host.allocations;
+  const ks_steps *found = levels->view->steps;
   size_t number;
   if (!ks_keys_find(&found->pids, &use->pid, &number) || !found->processes[number].count)
     return true;

@@ -6,11 +6,11 @@
 // Start with the first three set.
 typedef struct {
   ks_trace *trace;
-  const ks_timeline *timeline;
+  const ks_view *view;
   bool seeks_leaks;
   ks_partition by_pool;  // the allocations
   ks_hints hints;
-  const ks_timeline *detailed;  // with operators and ranges, once a leak needs them
+
 } ks_memory_levels;
 
 // Sets the growth of the use's step; or with none, that of the loop, and its leak.

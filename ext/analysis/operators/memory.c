@@ -3,14 +3,14 @@
 #include <math.h>
 
 #include "analysis/operators/growth.h"
-#include "analysis/steps/steps.h"
+#include "model/steps/steps.h"
 #include "util/sort.h"
 
 // As a call of no length. One whose thread is not known is put on its process's main thread.
 static bool as_call(const ks_host *host, const ks_allocation *allocation, ks_api_call *call) {
   *call = (ks_api_call){allocation->time, allocation->time, KS_NULL, 0, allocation->thread};
   size_t process;
-  if (call->thread == KS_NO_INDEX && host->selection->nvtx_scope != KS_THREAD_SCOPE &&
+  if (call->thread == KS_NO_INDEX && host->scope != KS_THREAD_SCOPE &&
       ks_keys_find(&host->threads.processes, &host->allocations.pools.items[allocation->pool].pid,
                    &process) &&
       process < host->traced_processes)
@@ -19,25 +19,25 @@ static bool as_call(const ks_host *host, const ks_allocation *allocation, ks_api
 }
 
 bool ks_allocation_is_selected(ks_allocation_reader *reader, const ks_allocation *allocation) {
-  const ks_timeline *timeline = reader->timeline;
-  const ks_selection *selection = timeline->selection;
-  const ks_memory_pool *pool = &timeline->host.allocations.pools.items[allocation->pool];
+  const ks_view *view = reader->view;
+  const ks_selection *selection = view->selection;
+  const ks_memory_pool *pool = &view->model->host.allocations.pools.items[allocation->pool];
   ks_api_call call;
   if (ks_selects_part(selection)) {
     KS_TRY(ks_seen_note(reader->seen, allocation->time, pool->pid, pool->device, KS_NULL) &&
            ks_selects(selection, allocation->time, pool->pid, pool->device, KS_NULL) &&
            (!ks_selects_ranges(selection) ||
-            (as_call(&timeline->host, allocation, &call) &&
-             ks_host_selects(&timeline->host, &reader->cursor, &call))));
+            (as_call(&view->model->host, allocation, &call) &&
+             ks_ranges_keep(view, &reader->cursor, &call))));
   }
-  return !timeline->steps || ks_steps_keep(timeline, pool->pid, allocation->time, &reader->step);
+  return !view->steps || ks_steps_keep(view, pool->pid, allocation->time, &reader->step);
 }
 
 const char *ks_allocation_range(ks_allocation_reader *reader, const ks_allocation *allocation) {
-  const ks_host *host = &reader->timeline->host;
+  const ks_host *host = &reader->view->model->host;
   ks_api_call call;
-  if (!(reader->timeline->needs & KS_NVTX) || !as_call(host, allocation, &call)) return NULL;
-  int64_t name = ks_host_range_around(host, &reader->cursor, &call);
+  if (!as_call(host, allocation, &call)) return NULL;
+  int64_t name = ks_range_around(reader->view, &reader->cursor, &call);
   return name == KS_NULL ? NULL : ks_strings_at(&host->ranges.names, (size_t)name);
 }
 
@@ -47,7 +47,7 @@ static bool only_allocates(const char *op) {
 
 const char *ks_allocation_operator(ks_allocation_reader *reader, const ks_allocation *allocation) {
   enum { MOST_SKIPPED = 4 };
-  const ks_operators *operators = &reader->timeline->host.operators;
+  const ks_operators *operators = &reader->view->model->host.operators;
   const ks_range_index *index = &operators->index;
   ks_interval moment = {allocation->time, allocation->time};
   uint32_t at = ks_range_index_inner(index, allocation->thread, moment, &reader->operators);
@@ -68,9 +68,9 @@ typedef struct {
 typedef KS_VECTOR(tally) tallies;
 
 static bool add_allocations(tallies *all, ks_job *job, ks_allocation_reader *reader, bool by_step) {
-  const ks_allocations *allocations = &reader->timeline->host.allocations;
+  const ks_allocations *allocations = &reader->view->model->host.allocations;
   ks_keys keys = {.job = job, .width = 1};
-  bool asks = by_step || ks_selects_allocations(reader->timeline);
+  bool asks = by_step || ks_selects_allocations(reader->view);
   for (size_t i = 0, number; i < allocations->all.count; i++) {
     const ks_allocation *own = &allocations->all.items[i];
     KS_TRY(ks_poll_step(job, i));
@@ -91,13 +91,13 @@ static bool add_allocations(tallies *all, ks_job *job, ks_allocation_reader *rea
 }
 
 bool ks_memory_measure(ks_memory_uses *uses, ks_seen *seen, ks_trace *trace,
-                       const ks_timeline *timeline, ks_memory_question question) {
+                       const ks_view *view, ks_memory_question question) {
   bool by_step = question == KS_USE_BY_STEP;
-  const ks_allocations *allocations = &timeline->host.allocations;
-  ks_allocation_reader reader = {.timeline = timeline, .seen = seen};
+  const ks_allocations *allocations = &view->model->host.allocations;
+  ks_allocation_reader reader = {.view = view, .seen = seen};
   tallies all = {0};
   ks_memory_levels levels = {
-      .trace = trace, .timeline = timeline, .seeks_leaks = question == KS_USE_WITH_LEAK};
+      .trace = trace, .view = view, .seeks_leaks = question == KS_USE_WITH_LEAK};
   seen->possible += allocations->all.count;
   seen->impossible += allocations->impossible;
   KS_TRY(add_allocations(&all, trace->job, &reader, by_step));
@@ -111,7 +111,7 @@ bool ks_memory_measure(ks_memory_uses *uses, ks_seen *seen, ks_trace *trace,
     use.peak_range = ks_allocation_range(&reader, all.items[i].peak);
     use.peak_op = ks_allocation_operator(&reader, all.items[i].peak);
     use.growth = NAN;
-    if (timeline->steps && (use.step || !by_step))
+    if (view->steps && (use.step || !by_step))
       KS_TRY(ks_growth_measure(&use, &levels, all.items[i].pool));
     KS_TRY(KS_PUSH(trace->keep, uses, use) && ks_poll(trace->job));
   }

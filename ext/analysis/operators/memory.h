@@ -1,11 +1,11 @@
 // How much GPU memory each process uses, where it peaks, and how it grows from step to step.
 #pragma once
 
-#include "profile/timeline.h"
+#include "query/view.h"
 
-// Applies a timeline's selection to its allocations. Start with the first two set.
+// Applies a view's selection to its allocations. Start with the first two set.
 typedef struct {
-  const ks_timeline *timeline;
+  const ks_view *view;
   ks_seen *seen;
   ks_host_cursor cursor;
   ks_hints operators;
@@ -13,17 +13,17 @@ typedef struct {
 } ks_allocation_reader;
 
 // Whether any may be left out.
-static inline bool ks_selects_allocations(const ks_timeline *timeline) {
-  return ks_selects_part(timeline->selection) || timeline->filters_steps;
+static inline bool ks_selects_allocations(const ks_view *view) {
+  return ks_selects_part(view->selection) || view->filters_steps;
 }
 
 // A failure is kept by the job of `seen`.
 bool ks_allocation_is_selected(ks_allocation_reader *reader, const ks_allocation *allocation);
 
-// Its innermost range, under KS_NVTX; else, or with none, NULL.
+// Its innermost range, or NULL.
 const char *ks_allocation_range(ks_allocation_reader *reader, const ks_allocation *allocation);
 
-// Likewise the operator that it was made for, which is the one that called aten::empty.
+// Likewise, where the model has these, the operator that it was made for, which is the one that called aten::empty.
 enum { KS_ALLOCATION_OPERATORS = KS_OPERATORS | KS_LAUNCHERS };
 const char *ks_allocation_operator(ks_allocation_reader *reader, const ks_allocation *allocation);
 
@@ -50,7 +50,7 @@ typedef enum { KS_WHOLE_USE, KS_USE_BY_STEP, KS_USE_WITH_LEAK } ks_memory_questi
 
 // Adds one file's, in the trace's `keep` job. Needs KS_ALLOCATIONS.
 bool ks_memory_measure(ks_memory_uses *uses, ks_seen *seen, ks_trace *trace,
-                       const ks_timeline *timeline, ks_memory_question question);
+                       const ks_view *view, ks_memory_question question);
 
 // Joins the files' lists: the highest peak first, or by step in time order.
 bool ks_memory_pool_files(ks_memory_uses *pooled, ks_job *job, const ks_memory_uses *files,

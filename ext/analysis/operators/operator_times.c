@@ -18,7 +18,7 @@ enum { TYPE = PID, CELL_WIDTH };
 
 typedef struct {
   ks_job *keep;
-  const ks_timeline *timeline;
+  const ks_view *view;
   const ks_operators *operators;
   unsigned parts, by;
   ks_operator_times *times;
@@ -39,12 +39,12 @@ static bool add_row(measurer *all, const int64_t *key) {
       .module = ks_operator_text(operators, (uint32_t)key[MODULE])};
   if (row.module) row.module_path = operators->modules.paths[key[MODULE]];
   if (key[RANGE] != KS_NULL)
-    row.nvtx = ks_strings_at(&all->timeline->host.ranges.names, (size_t)key[RANGE]);
+    row.nvtx = ks_strings_at(&all->view->model->host.ranges.names, (size_t)key[RANGE]);
   return KS_PUSH(all->keep, &all->times->rows, row);
 }
 
 static bool add_cell(measurer *all, int64_t *key, size_t *cell) {
-  const ks_operation_type *type = &all->timeline->types.items[key[TYPE]];
+  const ks_operation_type *type = &all->view->model->types.items[key[TYPE]];
   KS_TRY(ks_keys_insert(&all->cells, key, cell));
   key[PID] = all->parts & KS_PID ? type->pid : 0;
   key[DEVICE] = all->parts & KS_DEVICE ? type->device : 0;
@@ -52,26 +52,26 @@ static bool add_cell(measurer *all, int64_t *key, size_t *cell) {
   size_t row;
   return ks_keys_add(&all->rows, key, &row) &&
          (row < all->times->rows.count || add_row(all, key)) &&
-         KS_PUSH(all->keep, &all->times->kernels, (ks_operator_kernel){row, type->kernel, 0});
+         KS_PUSH(all->keep, &all->times->kernels, (ks_operator_kernel){row, ks_kernel_of(all->view, type), 0});
 }
 
 static bool find_cell(measurer *all, size_t launch, uint32_t call, size_t *cell) {
-  const ks_timeline *timeline = all->timeline;
-  const ks_operation *kernel = &timeline->operations.items[launch];
-  const ks_api_call *launcher = ks_call_of(timeline, kernel);
+  const ks_view *view = all->view;
+  const ks_operation *kernel = &view->model->operations.items[launch];
+  const ks_api_call *launcher = ks_call_of(view->model, kernel);
   int64_t key[ROW_WIDTH] = {KS_NO_INDEX, KS_NO_INDEX, KS_NO_INDEX, KS_NULL, 0, kernel->type};
   if (call != KS_NO_INDEX) {
     const ks_operator *op = &all->operators->all.items[all->operators->calls.all.items[call].title];
     key[OPERATOR] = op->name;
-    if (all->by & KS_BY_INPUTS) key[INPUTS] = op->shapes;
+    if (all->by & KS_PER_INPUTS) key[INPUTS] = op->shapes;
   }
-  if (launcher && all->by & KS_BY_MODULE)
+  if (launcher && all->by & KS_PER_MODULE)
     key[MODULE] =
         ks_module_around(&all->operators->modules, launcher->thread,
                          (ks_interval){launcher->start, launcher->end}, &all->module_hints);
   if (launcher && all->parts & KS_NVTX)
-    key[RANGE] = ks_host_range_around(&timeline->host, &all->cursor, launcher);
-  if (all->parts & KS_STEP) key[STEP] = timeline->step_of[launch];
+    key[RANGE] = ks_range_around(view, &all->cursor, launcher);
+  if (all->parts & KS_STEP) key[STEP] = view->model->step_of[launch];
   return ks_keys_find_of_width(&all->cells, key, CELL_WIDTH, cell) || add_cell(all, key, cell);
 }
 
@@ -95,13 +95,13 @@ static bool count_call(measurer *all, uint32_t call, size_t row, int64_t duratio
 }
 
 static bool add_kernel(measurer *all, size_t launch) {
-  const ks_operation *kernel = &all->timeline->operations.items[launch];
-  const ks_api_call *launcher = ks_call_of(all->timeline, kernel);
+  const ks_operation *kernel = &all->view->model->operations.items[launch];
+  const ks_api_call *launcher = ks_call_of(all->view->model, kernel);
   uint32_t call = !launcher ? KS_NO_INDEX
                             : ks_operator_call_around(all->operators, launcher->thread,
                                                       (ks_interval){launcher->start, launcher->end},
                                                       &all->operator_hints);
-  if (kernel->left_out) {
+  if (ks_left_out(all->view, kernel)) {
     if (call != KS_NO_INDEX) all->outcomes[call].divided = true;
     return true;
   }
@@ -138,14 +138,14 @@ static bool count_arithmetic(const measurer *all, ks_job *job) {
 }
 
 bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace,
-                               const ks_timeline *timeline, unsigned parts, unsigned by) {
+                               const ks_view *view, unsigned parts, unsigned by) {
   ks_job *job = trace->job;
-  const ks_operators *operators = &timeline->host.operators;
+  const ks_operators *operators = &view->model->host.operators;
   *times = (ks_operator_times){.has_operators = operators->calls.all.count,
                                .has_shapes = operators->has_shapes,
                                .has_modules = operators->modules.any};
   measurer all = {.keep = trace->keep,
-                  .timeline = timeline,
+                  .view = view,
                   .operators = operators,
                   .parts = parts,
                   .by = by,
@@ -155,8 +155,8 @@ bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace,
                   .later_rows = {.job = job, .width = 2},
                   .outcomes = ks_alloc(job, operators->calls.all.count, sizeof(call_outcome))};
   KS_TRY(all.outcomes);
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    if (ks_type_of(timeline, &timeline->operations.items[i])->work != KS_COPY)
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    if (ks_type_of(view->model, &view->model->operations.items[i])->work != KS_COPY)
       KS_TRY(add_kernel(&all, i));
     KS_TRY(ks_poll_step(job, i));
   }
@@ -231,7 +231,7 @@ static int compare_rows(const void *left, const void *right, void *context) {
                                       : strcmp(a->op, b->op);
 }
 
-bool ks_operator_times_pool(ks_operator_times *pooled, const ks_timelines *timelines,
+bool ks_operator_times_pool(ks_operator_times *pooled, const ks_views *timelines,
                             const ks_operator_times *files, unsigned parts, bool merges_inputs) {
   ks_job *job = timelines->profiles.job;
   *pooled = (ks_operator_times){0};

@@ -1,12 +1,12 @@
 // Kernel time by the operator that launched it.
 #pragma once
 
-#include "analysis/timelines.h"
+#include "query/views.h"
 
 #define KS_NO_OPERATOR "[no operator]"
 
 // What rows are told apart by, beside the operator and the selection's parts.
-enum { KS_BY_INPUTS = 1, KS_BY_MODULE = 2 };
+enum { KS_PER_INPUTS = 1, KS_PER_MODULE = 2 };
 
 typedef struct {
   ks_group_key part;
@@ -33,16 +33,14 @@ typedef struct {
   bool has_operators, has_shapes, has_modules;
 } ks_operator_times;
 
-static inline unsigned ks_operator_needs(unsigned by) {
-  return KS_KERNELS | KS_LAUNCHERS | KS_OPERATORS | (by & KS_BY_MODULE ? KS_MODULES : 0);
-}
+enum { KS_OPERATOR_NEEDS = KS_LAUNCHERS | KS_OPERATORS };
 
 // One file's, in the trace's `keep` job. `parts` are some of the selection's.
 bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace,
-                               const ks_timeline *timeline, unsigned parts, unsigned by);
+                               const ks_view *view, unsigned parts, unsigned by);
 
 // With `merges_inputs`, rows that differ only in those become one.
-bool ks_operator_times_pool(ks_operator_times *pooled, const ks_timelines *all,
+bool ks_operator_times_pool(ks_operator_times *pooled, const ks_views *all,
                             const ks_operator_times *files, unsigned parts, bool merges_inputs);
 
 // NaN where no call's arithmetic is known.

@@ -90,7 +90,7 @@ typedef struct {
   ks_graph *graph;
   ks_graph_file *file;
   uint32_t file_number;
-  const ks_timeline *timeline;
+  const ks_view *view;
   const ks_operation *operations;
   const ks_api_call *calls;
 
@@ -150,10 +150,10 @@ static inline uint32_t ks_join(ks_builder *builder, uint32_t a, uint32_t b) {
 }
 
 // Whether an operation is taken to follow its call.
-static inline bool ks_is_linked(const ks_timeline *timeline, const ks_operation *operation) {
-  const ks_api_call *call = ks_call_of(timeline, operation);
+static inline bool ks_is_linked(const ks_view *view, const ks_operation *operation) {
+  const ks_api_call *call = ks_call_of(view->model, operation);
   return call && call->start - KS_SKEW_NS <= operation->start &&
-         !ks_type_of(timeline, operation)->off_clock;
+         !ks_type_of(view->model, operation)->off_clock;
 }
 
 static inline bool ks_is_in_window(const ks_builder *builder, int64_t start, int64_t end) {

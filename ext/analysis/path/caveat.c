@@ -9,7 +9,7 @@ static const double least_share = 0.02;
 static size_t count_lost(const ks_graph *graph) {
   size_t lost = 0;
   for (const ks_graph_file *file = graph->files; file < graph->files + graph->file_count; file++) {
-    const ks_lost_launches *all = &file->timeline->doubts.lost;
+    const ks_lost_launches *all = &file->view->model->doubts.lost;
     for (size_t i = 0; i < all->count; i++)
       lost += all->items[i].start >= file->window.start && all->items[i].start <= file->window.end;
   }
@@ -27,11 +27,11 @@ bool ks_graph_predicts(const ks_graph *graph) {
 
 static void say_recording(ks_text *text, const ks_graph *graph) {
   const ks_graph_doubts *doubts = &graph->doubts;
-  const ks_recording_help *help = graph->files[0].syncs.help;
+  const ks_recording_help *help = graph->files[0].view->model->help;
   bool off_clock = false, overlapping = false;
   for (size_t i = 0; i < graph->file_count; i++) {
-    off_clock |= graph->files[i].timeline->doubts.off_clock > 0;
-    overlapping |= graph->files[i].timeline->doubts.overlapping > 0;
+    off_clock |= graph->files[i].view->model->doubts.off_clock > 0;
+    overlapping |= graph->files[i].view->model->doubts.overlapping > 0;
   }
   size_t lost = count_lost(graph);
   if (off_clock) {

@@ -11,17 +11,17 @@ ks_scaling *ks_change_types(ks_change *change, size_t file) {
   const ks_graph *graph = change->graph;
   change->on_gpu = true;
   return change->files[file].types =
-             ks_alloc(graph->job, graph->files[file].timeline->types.count, sizeof(ks_scaling));
+             ks_alloc(graph->job, graph->files[file].view->model->types.count, sizeof(ks_scaling));
 }
 
 bool ks_change_add_types(ks_change *change, ks_type_test *wants, const void *context, bool *any) {
   const ks_graph *graph = change->graph;
   for (size_t file = 0; file < graph->file_count; file++) {
-    const ks_timeline *timeline = graph->files[file].timeline;
+    const ks_view *view = graph->files[file].view;
     ks_scaling *types = ks_change_types(change, file);
     KS_TRY(types);
-    for (size_t i = 0; i < timeline->types.count; i++) {
-      if (!wants(context, file, &timeline->types.items[i])) continue;
+    for (size_t i = 0; i < view->model->types.count; i++) {
+      if (!wants(context, file, &view->model->types.items[i])) continue;
       types[i].growth = change->factor - 1;
       *any = true;
     }
@@ -61,18 +61,18 @@ bool ks_change_add_ranges(ks_change *change, const char *name, bool pattern, boo
   ks_text scratch = {.job = job};
   change->on_gpu = change->on_threads = true;
   for (size_t file = 0; file < change->graph->file_count; file++) {
-    const ks_host *host = &change->graph->files[file].timeline->host;
+    const ks_host *host = &change->graph->files[file].view->model->host;
     const ks_ranges *ranges = &host->ranges;
     title_filter filter = {ranges->all.items, ks_alloc(job, ranges->titles.count, sizeof(bool))};
     ks_range_index *index = change->files[file].ranges = ks_alloc(job, 1, sizeof *index);
     KS_TRY(filter.by_title && index);
     for (size_t i = 0; i < ranges->titles.count; i++) {
       *any |= filter.by_title[i] = pattern ? ks_title_matches(ranges, i, name, &scratch)
-                                           : strcmp(ks_title_name(ranges, i), name) == 0;
+                                           : strcmp(ks_title_text(change->graph->files[file].view, (uint32_t)i), name) == 0;
       KS_TRY(ks_poll_step(job, i));
     }
     KS_TRY(ks_range_index_make(index, job, ranges, &host->threads,
-                               host->selection->nvtx_scope == KS_PROCESS_SCOPE, has_title,
+                               host->scope == KS_PROCESS_SCOPE, has_title,
                                &filter));
   }
   return true;
@@ -81,27 +81,27 @@ bool ks_change_add_ranges(ks_change *change, const char *name, bool pattern, boo
 static inline double change_work(const ks_change *change, ks_range_cursor *cursor,
                                  const ks_node *node) {
   const ks_file_change *own = &change->files[node->file];
-  const ks_timeline *timeline = ks_timeline_of(change->graph, node);
-  const ks_operation *work = &timeline->operations.items[node->source];
-  if (work->left_out & (KS_OTHER_PLACE | KS_OTHER_RANGE)) return 0;
+  const ks_view *view = ks_view_of(change->graph, node);
+  const ks_operation *work = &view->model->operations.items[node->source];
+  if (ks_left_out(view, work) & (KS_OTHER_PLACE | KS_OTHER_RANGE)) return 0;
   double time = (double)node->own;
   if (own->types)
     return time > own->types[work->type].above ? own->types[work->type].growth * time : 0;
   if (work->call == KS_NO_INDEX) return 0;
-  const ks_api_call *call = ks_call_of(timeline, work);
-  ks_range_cursor_seek(cursor, &timeline->host, own->ranges, call->thread, call->start);
+  const ks_api_call *call = ks_call_of(view->model, work);
+  ks_range_cursor_seek(cursor, &view->model->host, own->ranges, call->thread, call->start);
   return cursor->wanted ? (change->factor - 1) * time : 0;
 }
 
 static inline double change_thread(const ks_change *change, ks_range_cursor *cursor,
                                    const ks_node *node, ks_interval part) {
   const ks_file_change *own = &change->files[node->file];
-  const ks_host *host = &ks_timeline_of(change->graph, node)->host;
+  const ks_host *host = &ks_view_of(change->graph, node)->model->host;
   int64_t chosen = change->host && node->kind == KS_HOST_NODE ? ks_length(part) : 0;
-  if (change->on_threads || change->between_calls || host->selection->pid != KS_NULL) {
+  if (change->on_threads || change->between_calls || change->graph->all->selection.pid != KS_NULL) {
     const ks_api_call *call = ks_node_call(change->graph, node);
-    if (host->selection->pid != KS_NULL &&
-        host->selection->pid != host->threads.all.items[call->thread].pid)
+    if (change->graph->all->selection.pid != KS_NULL &&
+        change->graph->all->selection.pid != host->threads.all.items[call->thread].pid)
       return 0;
     if (change->between_calls && node->kind != KS_MPI_NODE)
       chosen = ks_length(node->kind == KS_OS_NODE

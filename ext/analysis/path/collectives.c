@@ -39,7 +39,7 @@ static void align_by_start(ks_graph *graph) {
   graph->doubts.laid_side_by_side = false;
   for (size_t i = 0; i < graph->file_count; i++) {
     ks_graph_file *file = &graph->files[i];
-    file->offset = file->syncs.clock_start - first->syncs.clock_start;
+    file->offset = file->view->model->syncs->clock_start - first->view->model->syncs->clock_start;
     if (!has_window(file) || (ks_common_time(graph, i, file->window.start) <= first->window.end &&
                               ks_common_time(graph, i, file->window.end) >= first->window.start))
       continue;
@@ -244,7 +244,7 @@ static bool sort_nodes(coupler *couple) {
   for (size_t i = 0; i < graph->marks.count; i++)
     graph->marks.items[i].node = places[graph->marks.items[i].node];
   for (const ks_graph_file *file = graph->files; file < graph->files + graph->file_count; file++) {
-    for (size_t i = 0; i < file->timeline->operations.count; i++)
+    for (size_t i = 0; i < file->view->model->operations.count; i++)
       file->node_of[i] = places[file->node_of[i]];
   }
   for (uint32_t i = 0, moves = 0; i < count; i++) {
@@ -261,9 +261,9 @@ static bool sort_nodes(coupler *couple) {
   return true;
 }
 
-static bool communicates(const ks_timeline *timeline) {
-  for (size_t i = 0; i < timeline->types.count; i++) {
-    if (timeline->types.items[i].work == KS_COMMUNICATION) return true;
+static bool communicates(const ks_view *view) {
+  for (size_t i = 0; i < view->model->types.count; i++) {
+    if (view->model->types.items[i].work == KS_COMMUNICATION) return true;
   }
   return false;
 }
@@ -273,8 +273,8 @@ static bool list_ranks(coupler *couple) {
   ks_rank_list *files = ks_alloc(couple->job, graph->file_count, sizeof *files);
   KS_TRY(files);
   for (size_t i = 0; i < graph->file_count; i++) {
-    if (communicates(graph->files[i].timeline))
-      KS_TRY(ks_ranks_measure(&files[i], couple->job, graph->files[i].timeline));
+    if (communicates(graph->files[i].view))
+      KS_TRY(ks_ranks_measure(&files[i], couple->job, graph->files[i].view));
   }
   KS_TRY(ks_ranks_compare(&couple->ranks, couple->job, files, graph->file_count));
   const ks_rank_list *ranks = &couple->ranks.all;

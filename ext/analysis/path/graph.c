@@ -5,7 +5,7 @@
 #include "util/os/paging.h"
 #include "util/sort.h"
 
-bool ks_graph_prepare(ks_graph *graph, ks_timelines *all) {
+bool ks_graph_prepare(ks_graph *graph, ks_views *all) {
   ks_job *job = all->profiles.job;
   size_t count = all->profiles.files.count;
   *graph = (ks_graph){job, all, ks_alloc(job, count, sizeof *graph->files), count, {0}, {0}, {0},
@@ -15,10 +15,11 @@ bool ks_graph_prepare(ks_graph *graph, ks_timelines *all) {
   return graph->files != NULL;
 }
 
-bool ks_graph_visit(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+bool ks_graph_visit(void *context, size_t file, ks_trace *trace, const ks_view *view) {
+  (void)trace;
   ks_graph_file *own = &((ks_graph *)context)->files[file];
-  own->timeline = timeline;
-  return ks_syncs_load(&own->syncs, trace, timeline);
+  own->view = view;
+  return true;
 }
 
 static bool fail_too_many(ks_job *job) {
@@ -47,9 +48,9 @@ static bool add_file(ks_graph *graph, ks_job *scratch, size_t number) {
                         .graph = graph,
                         .file = file,
                         .file_number = (uint32_t)number,
-                        .timeline = file->timeline,
-                        .operations = file->timeline->operations.items,
-                        .calls = file->timeline->host.calls.all.items};
+                        .view = file->view,
+                        .operations = file->view->model->operations.items,
+                        .calls = file->view->model->host.calls.all.items};
   size_t first_mark = graph->marks.count;
   KS_TRY(ks_span_mark(graph, number) && ks_builder_survey(&builder) &&
          ks_builder_take_calls(&builder));
@@ -87,10 +88,10 @@ bool ks_graph_build(ks_graph *graph) {
   enum { FEW_EVENTS = 100000 };
   uint64_t events = 0, certain = 0;  // an idle thread's calls get no nodes
   for (size_t i = 0; i < graph->file_count; i++) {
-    const ks_timeline *timeline = graph->files[i].timeline;
-    events += timeline->operations.count + timeline->host.calls.all.count;
-    certain += timeline->operations.count +
-               KS_MIN(timeline->operations.count, timeline->host.calls.all.count);
+    const ks_view *view = graph->files[i].view;
+    events += view->model->operations.count + view->model->host.calls.all.count;
+    certain += view->model->operations.count +
+               KS_MIN(view->model->operations.count, view->model->host.calls.all.count);
   }
   if (events >= INT32_MAX) return fail_too_many(graph->job);
   // Room that is not used is not mapped.
@@ -107,9 +108,9 @@ bool ks_graph_build(ks_graph *graph) {
   return true;
 }
 
-bool ks_graph_load(ks_graph *graph, ks_timelines *all) {
-  KS_TRY(ks_graph_prepare(graph, all) && ks_timelines_visit(all, ks_graph_visit, graph));
+bool ks_graph_load(ks_graph *graph, ks_views *all) {
+  KS_TRY(ks_graph_prepare(graph, all) && ks_views_visit(all, ks_graph_visit, graph));
   all->kernels.seen.reaching = all->copies_seen.reaching = 0;
-  return ks_timelines_check(all, !all->kernels.seen.selected && !all->copies_seen.selected) &&
+  return ks_views_check(all, !all->kernels.seen.selected && !all->copies_seen.selected) &&
          ks_kernels_label(&all->kernels) && ks_graph_build(graph);
 }

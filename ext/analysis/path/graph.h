@@ -6,12 +6,12 @@
 // changes, and needs no common clock.
 #pragma once
 
-#include "analysis/steps/steps.h"
-#include "analysis/timelines.h"
-#include "profile/syncs.h"
+#include "model/steps/steps.h"
+#include "query/views.h"
+#include "model/syncs.h"
 
 enum {
-  KS_GRAPH_NEEDS = KS_OPERATIONS | KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_NVTX
+  KS_GRAPH_NEEDS = KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_SYNCS | KS_GPUS
 };
 
 typedef enum {
@@ -74,8 +74,7 @@ typedef struct {
 } ks_bound_run;
 
 typedef struct {
-  const ks_timeline *timeline;
-  ks_syncs syncs;
+  const ks_view *view;
   ks_interval window;  // what is selected, on its own clock
   int64_t offset;      // to the first file's clock
   uint32_t *node_of;   // by operation
@@ -96,7 +95,7 @@ typedef struct {
 
 typedef struct {
   ks_job *job;
-  ks_timelines *all;
+  ks_views *all;
   ks_graph_file *files;
   size_t file_count;
 
@@ -108,12 +107,12 @@ typedef struct {
 } ks_graph;
 
 // Call these three in order. The first adds to what `all` is about to load, and the second visits.
-bool ks_graph_prepare(ks_graph *graph, ks_timelines *all);
-ks_timeline_visitor ks_graph_visit;
+bool ks_graph_prepare(ks_graph *graph, ks_views *all);
+ks_view_visitor ks_graph_visit;
 bool ks_graph_build(ks_graph *graph);
 
 // All three, with the kernels labelled. Fails with the cause where no operation is selected.
-bool ks_graph_load(ks_graph *graph, ks_timelines *all);
+bool ks_graph_load(ks_graph *graph, ks_views *all);
 
 // A time of one file on the first file's clock.
 static inline int64_t ks_common_time(const ks_graph *graph, size_t file, int64_t time) {
@@ -122,13 +121,13 @@ static inline int64_t ks_common_time(const ks_graph *graph, size_t file, int64_t
   return KS_MAX(KS_MIN(sum, KS_TIME_LIMIT - 1), 1 - KS_TIME_LIMIT);
 }
 
-static inline const ks_timeline *ks_timeline_of(const ks_graph *graph, const ks_node *node) {
-  return graph->files[node->file].timeline;
+static inline const ks_view *ks_view_of(const ks_graph *graph, const ks_node *node) {
+  return graph->files[node->file].view;
 }
 
 // Of a node on the host.
 static inline const ks_calls *ks_calls_of(const ks_graph *graph, const ks_node *node) {
-  const ks_host *host = &ks_timeline_of(graph, node)->host;
+  const ks_host *host = &ks_view_of(graph, node)->model->host;
   return node->kind == KS_HOST_NODE ? &host->calls
          : node->kind == KS_OS_NODE ? &host->os_calls
                                     : &host->mpi_calls;
@@ -139,5 +138,5 @@ static inline const ks_api_call *ks_node_call(const ks_graph *graph, const ks_no
 }
 
 static inline const ks_operation *ks_node_operation(const ks_graph *graph, const ks_node *node) {
-  return &ks_timeline_of(graph, node)->operations.items[node->source];
+  return &ks_view_of(graph, node)->model->operations.items[node->source];
 }

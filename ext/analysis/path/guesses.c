@@ -54,7 +54,7 @@ uint32_t ks_guess_occupant(const ks_builder *builder, const ks_stream_state *wai
     if (!started) continue;
     uint32_t number = stream->operations[started - 1];
     const ks_operation *kernel = &builder->operations[number];
-    if (kernel->end > time && ks_type_of(builder->timeline, kernel)->work == KS_COMPUTE &&
+    if (kernel->end > time && ks_type_of(builder->view->model, kernel)->work == KS_COMPUTE &&
         (found == KS_NO_INDEX || kernel->end < ks_end_of(builder, found)))
       found = builder->file->node_of[number];
   }

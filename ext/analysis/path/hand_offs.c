@@ -36,7 +36,7 @@ static bool is_prompt(ks_interval wait, int64_t cause) {
 }
 
 static size_t look_ahead(const silence *at) {
-  return KS_MIN(at->call + LOOK_AHEAD, at->builder->timeline->host.calls.all.count);
+  return KS_MIN(at->call + LOOK_AHEAD, at->builder->view->model->host.calls.all.count);
 }
 
 static bool stays_silent(const silence *at, uint32_t other) {

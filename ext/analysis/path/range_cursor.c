@@ -24,17 +24,17 @@ static uint32_t look_up(const ks_range_index *index, size_t group, int64_t time,
 
 void ks_range_cursor_move(ks_range_cursor *cursor, const ks_host *host,
                           const ks_range_index *wanted, uint32_t thread, int64_t time) {
-  ks_nvtx_scope scope = host->selection->nvtx_scope;
-  uint32_t process = host->threads.all.items[thread].process;
-  uint32_t group = scope == KS_PROCESS_SCOPE ? process : thread;
+  uint32_t group = ks_range_group_of(host, thread), main = ks_main_thread_for(host, thread);
   ks_interval same = {INT64_MIN, INT64_MAX};
   uint32_t position = look_up(&host->all, group, time, &cursor->hints, &same);
-  if (position == KS_NO_INDEX && scope == KS_AUTO_SCOPE && host->main_threads[process] != thread) {
-    group = host->main_threads[process];
+  if (position == KS_NO_INDEX && main != KS_NO_INDEX) {
+    group = main;
     position = look_up(&host->all, group, time, &cursor->hints, &same);
   }
   cursor->wanted =
       wanted && look_up(wanted, group, time, &cursor->wanted_hints, &same) != KS_NO_INDEX;
+  if (wanted && !cursor->wanted && ks_group_around(host, group) != KS_NO_INDEX)
+    cursor->wanted = look_up(wanted, main, time, &cursor->wanted_hints, &same) != KS_NO_INDEX;
   cursor->host = host;
   cursor->thread = thread;
   cursor->time = same;

@@ -1,7 +1,7 @@
 // Which range a thread is in, and for how long that stays so.
 #pragma once
 
-#include "profile/host/host.h"
+#include "model/host/host.h"
 
 // A zeroed one is ready. It serves one index of wanted ranges.
 typedef struct {

@@ -1,6 +1,6 @@
 #include "analysis/path/shares.h"
 
-#include "analysis/phases.h"
+#include "query/time_by.h"
 #include "util/sort.h"
 
 // The sums of one file are one array, with these parts. The first three are by the kind of node.
@@ -20,9 +20,9 @@ static inline size_t slot_of(const summer *sum, const ks_node *node, ks_path_kin
   const size_t *first = sum->firsts[node->file];
   if (kind == KS_ON_LATENCY) return first[LATENCIES] + detail;
   if (kind == KS_ON_HOST) {
-    const ks_host *host = &ks_timeline_of(sum->graph, node)->host;
+  const ks_view *view = ks_view_of(sum->graph, node);
     return first[RANGE_NAMES] +
-           (detail == KS_NO_INDEX ? 0 : (size_t)ks_host_name_of(host, detail) + 1);
+           (detail == KS_NO_INDEX ? 0 : (size_t)ks_range_number(view, detail) + 1);
   }
   if (ks_is_on_host(node)) return first[node->kind] + ks_node_call(sum->graph, node)->name;
   return first[TYPES] + ks_node_operation(sum->graph, node)->type;
@@ -32,11 +32,11 @@ static bool lay_out(summer *sum) {
   const ks_graph *graph = sum->graph;
   KS_TRY(sum->firsts = ks_alloc(graph->job, graph->file_count, sizeof *sum->firsts));
   for (size_t file = 0; file < graph->file_count; file++) {
-    const ks_timeline *timeline = graph->files[file].timeline;
-    const ks_host *host = &timeline->host;
+    const ks_view *view = graph->files[file].view;
+    const ks_host *host = &view->model->host;
     const size_t sizes[PART_COUNT] = {
         host->calls.names.all.count,      host->os_calls.names.all.count,
-        host->mpi_calls.names.all.count,  timeline->types.count,
+        host->mpi_calls.names.all.count,  view->model->types.count,
         host->ranges.names.all.count + 1, KS_LATENCY_COUNT};
     for (size_t part = 0; part < PART_COUNT; part++)
       sum->firsts[file][part] = sum->count, sum->count += sizes[part];
@@ -77,7 +77,7 @@ static bool add_totals(const summer *sum) {
       const ks_api_call *call = ks_node_call(graph, node);
       for (int64_t end = KS_MIN(call->start, own.end); own.start < end;
            own.start = KS_MIN(cursor.time.end, end)) {
-        ks_range_cursor_seek(&cursor, &ks_timeline_of(graph, node)->host, NULL, call->thread,
+        ks_range_cursor_seek(&cursor, &ks_view_of(graph, node)->model->host, NULL, call->thread,
                              own.start);
         KS_TRY(ks_add(graph->job, &sum->totals[slot_of(sum, node, KS_ON_HOST, cursor.range)],
                       in_span(sum, node, (ks_interval){own.start, KS_MIN(cursor.time.end, end)})));
@@ -98,7 +98,7 @@ static bool run_task(void *context, size_t task) {
 // The label and kind of any slot, whether or not it is on the path.
 static ks_path_share describe(const summer *sum, size_t file, size_t part, size_t number) {
   const ks_graph *graph = sum->graph;
-  const ks_timeline *timeline = graph->files[file].timeline;
+  const ks_view *view = graph->files[file].view;
   ks_node node = {.kind = part & 0xF, .file = (unsigned)file};
   if (part < TYPES)
     return (ks_path_share){.kind = ks_kind_of_node(graph, &node),
@@ -108,13 +108,13 @@ static ks_path_share describe(const summer *sum, size_t file, size_t part, size_
   if (part == RANGE_NAMES)
     return (ks_path_share){
         .kind = KS_ON_HOST,
-        .label = number ? ks_strings_at(&timeline->host.ranges.names, number - 1) : KS_NO_PHASE};
-  const ks_operation_type *type = &timeline->types.items[number];
+        .label = number ? ks_strings_at(&view->model->host.ranges.names, number - 1) : KS_NO_RANGE};
+  const ks_operation_type *type = &view->model->types.items[number];
   return (ks_path_share){
       .kind = ks_kind_of_work(type->work),
       .label = ks_operation_label(graph->all, file, &(ks_operation){.type = (unsigned)number}),
       .name =
-          type->work == KS_COPY ? NULL : ks_strings_at(&timeline->launches.names, type->kernel)};
+          type->work == KS_COPY ? NULL : ks_kernel_name(view, type)};
 }
 
 static int compare_shares(const void *left, const void *right, void *context) {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/steps/loop.h"
+#include "analysis/loop.h"
 
 // The operation of one stream that ends last so far, among those that share a bound.
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
   ks_graph *graph;
   uint32_t file;
-  const ks_timeline *timeline;
+  const ks_view *view;
 } marker;
 
 static bool add_mark(const marker *at, size_t operation, int64_t time, size_t bound) {
@@ -56,12 +56,12 @@ static void widen(ks_interval *window, ks_interval part) {
 // Both lists are in the order of their processes and devices.
 static bool add_step_runs(const marker *at, const ks_lanes *streams, stream_marks *marks,
                           bool by_steps) {
-  const ks_steps *steps = at->timeline->steps;
+  const ks_steps *steps = at->view->steps;
   size_t stream = 0;
-  for (size_t i = 0; at->timeline->step_of && i < steps->lanes.count; i++) {
+  for (size_t i = 0; steps && i < steps->lanes.count; i++) {
     const ks_lane_steps *lane = &steps->lanes.items[i];
     const size_t *selected = lane->process->selected;
-    if (!ks_in_place(at->timeline->selection, lane->lane.pid, lane->lane.device, KS_NULL)) continue;
+    if (!ks_in_place(at->view->selection, lane->lane.pid, lane->lane.device, KS_NULL)) continue;
     ks_bound_run run = {.pid = lane->lane.pid, .steps = lane, .count = lane->process->count + 1};
     if (by_steps && selected[0] <= selected[1]) {
       run.from = selected[0] - 1, run.to = selected[1];
@@ -91,19 +91,19 @@ static bool add_selection_runs(const marker *at, const ks_lanes *streams, stream
 }
 
 static bool mark_operations(const marker *at, const ks_lanes *streams, stream_marks *marks) {
-  const ks_timeline *timeline = at->timeline;
+  const ks_view *view = at->view;
   ks_interval *window = &at->graph->files[at->file].window;
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    const ks_operation *operation = &timeline->operations.items[i];
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    const ks_operation *operation = &view->model->operations.items[i];
     stream_marks *own = &marks[streams->of_type[operation->type]];
     KS_TRY(ks_poll_step(at->graph->job, i));
-    if (own->first_bound && timeline->step_of[i]) {
+    if (own->first_bound && view->model->step_of[i]) {
       if (!own->begun_steps) KS_TRY(add_mark(at, i, operation->start, own->first_bound - 1));
       own->begun_steps = true;
       KS_TRY(note_end(at, &own->of_step, i, operation->end,
-                      own->first_bound - 1 + timeline->step_of[i]));
+                      own->first_bound - 1 + view->model->step_of[i]));
     }
-    if (!own->selection || operation->left_out) continue;
+    if (!own->selection || ks_left_out(view, operation)) continue;
     if (!own->begun_selection) KS_TRY(add_mark(at, i, operation->start, own->selection - 1));
     own->begun_selection = true;
     widen(window, (ks_interval){operation->start, operation->end});
@@ -113,12 +113,12 @@ static bool mark_operations(const marker *at, const ks_lanes *streams, stream_ma
 }
 
 bool ks_span_mark(ks_graph *graph, size_t file) {
-  const ks_timeline *timeline = graph->files[file].timeline;
-  const marker at = {graph, (uint32_t)file, timeline};
-  bool by_steps = timeline->filters_steps && !ks_selects_window(timeline->selection) &&
-                  !ks_selects_ranges(timeline->selection);
+  const ks_view *view = graph->files[file].view;
+  const marker at = {graph, (uint32_t)file, view};
+  bool by_steps = view->filters_steps && !ks_selects_window(view->selection) &&
+                  !ks_selects_ranges(view->selection);
   ks_lanes streams;
-  KS_TRY(ks_lanes_make(&streams, graph->job, timeline, KS_PID | KS_STREAM));
+  KS_TRY(ks_lanes_make(&streams, graph->job, view->model, KS_PID | KS_STREAM));
   stream_marks *marks = ks_alloc(graph->job, streams.all.count, sizeof *marks);
   KS_TRY(marks);
   for (size_t i = 0; i < streams.all.count; i++)

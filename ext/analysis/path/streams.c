@@ -101,7 +101,7 @@ static uint32_t find_host_node(const ks_builder *builder, const ks_process_state
 // A kernel that waited for room on the GPU keeps its distance from the end of the one that had it.
 static bool await_room(ks_builder *builder, const ks_stream_state *stream, const ks_operation *work,
                        sources *node) {
-  KS_TRY(ks_type_of(builder->timeline, work)->work == KS_COMPUTE);
+  KS_TRY(ks_type_of(builder->view->model, work)->work == KS_COMPUTE);
   uint32_t occupant = ks_guess_occupant(builder, stream, work->start);
   KS_TRY(occupant != KS_NO_INDEX);
   int64_t slack = node->a == KS_NO_INDEX ? 0 : ks_end_of(builder, node->a) - work->start;
@@ -148,12 +148,12 @@ static inline int64_t when_ready(const ks_builder *builder, uint32_t node, int64
 static void place(ks_builder *builder, ks_stream_state *stream) {
   uint32_t number = stream->operations[stream->placed];
   const ks_operation *work = &builder->operations[number];
-  const ks_doubts *doubts = &builder->timeline->doubts;
+  const ks_doubts *doubts = &builder->view->model->doubts;
   ks_process_state *process = &builder->processes.items[stream->process];
   if (stream->blocking ||
       (stream->legacy && builder->devices.items[stream->device].first_unawaited != KS_NO_INDEX))
     take_turns(builder, stream);
-  bool launched = work->call < builder->taken_calls && ks_is_linked(builder->timeline, work);
+  bool launched = work->call < builder->taken_calls && ks_is_linked(builder->view, work);
   ks_node node = {.end = work->end,
                   .a = stream->tail,
                   .b = launched ? builder->first_of[work->call] : KS_NO_INDEX,
@@ -176,7 +176,7 @@ static void place(ks_builder *builder, ks_stream_state *stream) {
     by_launch = when_ready(builder, node.b, builder->launch_latency, start);
   }
   node.slack = by_stream >= by_launch ? start - by_launch : by_stream - start;
-  if (ks_type_of(builder->timeline, work)->work == KS_COMMUNICATION) {
+  if (ks_type_of(builder->view->model, work)->work == KS_COMMUNICATION) {
     node.end = start, node.kind = KS_ARRIVAL_NODE;
     node.a = ks_add_node(builder, node);
     node.end = work->end, node.slack = 0, node.b = KS_NO_INDEX, node.kind = KS_WORK_NODE;
@@ -202,7 +202,7 @@ static inline void release(ks_builder *builder, uint32_t operation, bool at_once
     uint32_t next = stream->operations[stream->placed];
     if (node_of[next] != KS_HELD_BACK &&
         (next > operation ||
-         (!at_once && ks_is_linked(builder->timeline, &builder->operations[next]))))
+         (!at_once && ks_is_linked(builder->view, &builder->operations[next]))))
       return;
     place(builder, stream);
   }

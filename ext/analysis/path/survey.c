@@ -60,7 +60,7 @@ static bool find_stream(surveyor *survey, ks_lane lane, uint32_t *stream) {
 // An event may be of another device than its wait, and nvprof names none.
 static bool find_stream_of_sync(surveyor *survey, const ks_sync *sync, uint32_t *stream) {
   const ks_builder *builder = survey->builder;
-  int64_t pid = builder->timeline->host.threads.all.items[builder->calls[sync->call].thread].pid;
+  int64_t pid = builder->view->model->host.threads.all.items[builder->calls[sync->call].thread].pid;
   size_t found;
   *stream = KS_NO_INDEX;
   if (sync->stream == KS_NULL) return true;
@@ -80,10 +80,10 @@ static bool find_stream_of_sync(surveyor *survey, const ks_sync *sync, uint32_t 
 
 static bool list_streams(surveyor *survey) {
   ks_builder *builder = survey->builder;
-  const ks_timeline *timeline = builder->timeline;
-  const ks_syncs *syncs = &builder->file->syncs;
-  for (size_t i = 0; i < timeline->types.count; i++) {
-    const ks_operation_type *type = &timeline->types.items[i];
+  const ks_view *view = builder->view;
+  const ks_syncs *syncs = builder->file->view->model->syncs;
+  for (size_t i = 0; i < view->model->types.count; i++) {
+    const ks_operation_type *type = &view->model->types.items[i];
     uint32_t *stream = &builder->stream_of_type[i];
     KS_TRY(find_stream(survey, (ks_lane){type->pid, type->device, type->stream}, stream) &&
            ks_poll_step(builder->job, i));
@@ -101,8 +101,8 @@ static bool list_streams(surveyor *survey) {
     stream->legacy |= kind->legacy;
     stream->blocking = !stream->legacy;
   }
-  for (size_t i = 0, process; i < timeline->host.threads.all.count; i++) {
-    KS_TRY(find_process(survey, timeline->host.threads.all.items[i].pid, &process));
+  for (size_t i = 0, process; i < view->model->host.threads.all.count; i++) {
+    KS_TRY(find_process(survey, view->model->host.threads.all.items[i].pid, &process));
     builder->threads[i] = (ks_thread_state){.process = (uint32_t)process,
                                             .partner = KS_NO_INDEX,
                                             .last_stream = KS_NO_INDEX,
@@ -147,7 +147,7 @@ static inline void link_operation(ks_builder *builder, measures *taken, uint32_t
   const ks_operation *operation = &builder->operations[number];
   const ks_api_call *call = &builder->calls[operation->call];
   ks_thread_state *thread = &builder->threads[call->thread];
-  bool copies = ks_type_of(builder->timeline, operation)->work == KS_COPY;
+  bool copies = ks_type_of(builder->view->model, operation)->work == KS_COPY;
   thread->work += copies ? 1 : (double)(operation->end - operation->start) + 1;
   if (operation->shares_call || copies) return;
   if (stream->last_thread != call->thread && stream->last_thread != KS_NO_INDEX) {
@@ -181,20 +181,20 @@ static inline void note_sharing(ks_builder *builder, measures *taken, const ks_o
 }
 
 static bool follow_operations(ks_builder *builder, measures *taken) {
-  const ks_timeline *timeline = builder->timeline;
+  const ks_view *view = builder->view;
   size_t selected = 0, unlinked = 0;
-  for (uint32_t i = 0; i < timeline->operations.count; i++) {
+  for (uint32_t i = 0; i < view->model->operations.count; i++) {
     const ks_operation *operation = &builder->operations[i];
-    const ks_operation_type *type = ks_type_of(timeline, operation);
+    const ks_operation_type *type = ks_type_of(view->model, operation);
     ks_stream_state *stream = ks_stream_of(builder, i);
-    if (ks_is_linked(timeline, operation)) {
+    if (ks_is_linked(view, operation)) {
       link_operation(builder, taken, i, stream);
     } else {
       note_unlinked(builder, i, &builder->processes.items[stream->process]);
-      unlinked += !operation->left_out && !ks_is_migration(type);
+      unlinked += !ks_left_out(view, operation) && !ks_is_migration(type);
     }
     if (type->work == KS_COMPUTE) note_sharing(builder, taken, operation, stream);
-    selected += !operation->left_out;
+    selected += !ks_left_out(view, operation);
     stream->count++;
     stream->reach = KS_MAX(stream->reach, operation->end);
     KS_TRY(ks_poll_step(builder->job, i));
@@ -206,7 +206,7 @@ static bool follow_operations(ks_builder *builder, measures *taken) {
 
 // From the last one back, so that each chain is in the order of the starts.
 static bool chain_operations(ks_builder *builder) {
-  uint32_t count = (uint32_t)builder->timeline->operations.count;
+  uint32_t count = (uint32_t)builder->view->model->operations.count;
   uint32_t *members = ks_alloc(builder->job, count, sizeof *members);
   KS_TRY(members);
   for (size_t i = 0, used = 0; i < builder->streams.count; i++) {
@@ -220,7 +220,7 @@ static bool chain_operations(ks_builder *builder) {
     members[--ks_stream_of(builder, i)->operations - members] = i;
     builder->file->node_of[i] = KS_NO_INDEX;
     KS_TRY(ks_poll_step(builder->job, i));
-    if (!ks_is_linked(builder->timeline, operation)) continue;
+    if (!ks_is_linked(builder->view, operation)) continue;
     // Most calls have one, and then `next_of` is never touched.
     if (builder->first_of[operation->call])
       builder->next_of[i] = builder->first_of[operation->call];
@@ -266,7 +266,7 @@ static void find_depth(const ks_builder *builder, ks_stream_state *stream) {
     if (blocked_at < deepest - deepest / 50) blocked = 0, blocked_at = deepest;
     blocked++;
   }
-  bool cuda = builder->file->syncs.help->vendor == &ks_nvidia && deepest <= CUDA_QUEUE_DEPTH;
+  bool cuda = builder->file->view->model->help->vendor == &ks_nvidia && deepest <= CUDA_QUEUE_DEPTH;
   bool reached = (blocked >= ENOUGH_BLOCKED && blocked_at >= deepest - deepest / 50) ||
                  (cuda && deepest >= CUDA_QUEUE_DEPTH - CUDA_QUEUE_DEPTH / 50);
   stream->depth = reached ? deepest : cuda ? CUDA_QUEUE_DEPTH : 0;
@@ -276,7 +276,7 @@ static bool add_pauses(ks_builder *builder, const ks_calls *calls, ks_node_kind 
   bool *wanted = ks_alloc(builder->job, calls->names.all.count, sizeof *wanted);
   KS_TRY(wanted);
   for (size_t i = 0; i < calls->names.all.count; i++)
-    wanted[i] = kind == KS_MPI_NODE || ks_awaits_thread(ks_strings_at(&calls->names, i));
+    wanted[i] = kind == KS_MPI_NODE || calls->kinds.items[i].role == KS_AWAITS_THREAD;
   for (uint32_t i = 0; i < calls->all.count; i++) {
     const ks_api_call *call = &calls->all.items[i];
     if (wanted[call->name])
@@ -294,7 +294,7 @@ static int compare_pauses(const void *left, const void *right, void *context) {
 }
 
 static bool list_pauses(ks_builder *builder) {
-  const ks_host *host = &builder->timeline->host;
+  const ks_host *host = &builder->view->model->host;
   KS_TRY(add_pauses(builder, &host->mpi_calls, KS_MPI_NODE) &&
          add_pauses(builder, &host->os_calls, KS_OS_NODE) &&
          ks_sort(builder->job, builder->pauses.items, builder->pauses.count, sizeof(ks_pause),
@@ -309,8 +309,8 @@ static bool list_pauses(ks_builder *builder) {
 
 // A call with another inside it, which has the operations or the wait.
 static bool find_wrappers(ks_builder *builder) {
-  const ks_host *host = &builder->timeline->host;
-  const ks_syncs *syncs = &builder->file->syncs;
+  const ks_host *host = &builder->view->model->host;
+  const ks_syncs *syncs = builder->file->view->model->syncs;
   if (host->calls.disjoint) return true;
   uint32_t *previous = ks_alloc(builder->job, host->threads.all.count, sizeof *previous);
   KS_TRY(previous &&
@@ -330,7 +330,7 @@ static bool find_wrappers(ks_builder *builder) {
 }
 
 static void rank_threads(ks_builder *builder) {
-  ks_thread_state *end = builder->threads + builder->timeline->host.threads.all.count;
+  ks_thread_state *end = builder->threads + builder->view->model->host.threads.all.count;
   for (ks_thread_state *thread = builder->threads; thread < end; thread++) {
     ks_process_state *process = &builder->processes.items[thread->process];
     builder->file->launches[thread - builder->threads] = thread->active = thread->work > 0;
@@ -345,14 +345,14 @@ static void rank_threads(ks_builder *builder) {
 
 bool ks_builder_survey(ks_builder *builder) {
   ks_job *job = builder->job;
-  const ks_timeline *timeline = builder->timeline;
+  const ks_view *view = builder->view;
   ks_graph_file *file = builder->file;
-  size_t threads = timeline->host.threads.all.count, operations = timeline->operations.count;
+  size_t threads = view->model->host.threads.all.count, operations = view->model->operations.count;
   KS_TRY((builder->threads = ks_alloc(job, threads, sizeof *builder->threads)) &&
-         (builder->stream_of_type = ks_alloc(job, timeline->types.count, sizeof(uint32_t))) &&
-         (builder->stream_of_sync = ks_alloc(job, file->syncs.all.count, sizeof(uint32_t))) &&
-         (builder->event_nodes = ks_alloc(job, file->syncs.all.count, sizeof(uint32_t))) &&
-         (builder->first_of = ks_alloc(job, timeline->host.calls.all.count, sizeof(uint32_t))) &&
+         (builder->stream_of_type = ks_alloc(job, view->model->types.count, sizeof(uint32_t))) &&
+         (builder->stream_of_sync = ks_alloc(job, file->view->model->syncs->all.count, sizeof(uint32_t))) &&
+         (builder->event_nodes = ks_alloc(job, file->view->model->syncs->all.count, sizeof(uint32_t))) &&
+         (builder->first_of = ks_alloc(job, view->model->host.calls.all.count, sizeof(uint32_t))) &&
          (builder->next_of = ks_alloc(job, operations, sizeof(uint32_t))) &&
          (file->node_of = ks_alloc(builder->graph->job, operations, sizeof(uint32_t))) &&
          (file->launches = ks_alloc(builder->graph->job, threads, sizeof(bool))));

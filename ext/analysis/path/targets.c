@@ -29,7 +29,7 @@ bool ks_target_check(ks_job *job, const char *target) {
 }
 
 typedef struct {
-  const ks_timelines *all;
+  const ks_views *all;
   int kind, category;
   const bool *kernels;
 } type_target;
@@ -37,7 +37,7 @@ typedef struct {
 static bool is_target(const void *context, size_t file, const ks_operation_type *type) {
   const type_target *target = context;
   if (type->work == KS_COPY) return target->kind == COPY;
-  if (target->kind == KERNEL) return target->kernels[target->all->kernel_of[file][type->kernel]];
+  if (target->kind == KERNEL) return target->kernels[target->all->kernel_of[file][ks_kernel_of(&target->all->files[file], type)]];
   return target->kind != COPY && (int)type->category == target->category;
 }
 
@@ -48,18 +48,18 @@ static bool has_name(const void *pattern, const ks_calls *calls, size_t number) 
 
 // The operating system's other calls have no nodes.
 static bool is_named_wait(const void *pattern, const ks_calls *calls, size_t number) {
-  return has_name(pattern, calls, number) && ks_awaits_thread(ks_strings_at(&calls->names, number));
+  return has_name(pattern, calls, number) && calls->kinds.items[number].role == KS_AWAITS_THREAD;
 }
 
 static bool check_host(const ks_graph *graph) {
   if (graph->doubts.unlinked < graph->doubts.operations) return true;
   for (size_t i = 0; i < graph->file_count; i++) {
-    if (graph->files[i].timeline->doubts.off_clock)
+    if (graph->files[i].view->model->doubts.off_clock)
       return ks_fail(graph->job, "the host's time cannot be replayed, as its clock and the GPU's "
                                  "disagree; see profile_warnings");
   }
   return ks_fail(graph->job, "the host's time cannot be replayed, because %s",
-                 ks_say_unrecorded(graph->job, graph->files[0].syncs.help, KS_CALL_RECORDS));
+                 ks_say_unrecorded(graph->job, graph->files[0].view->model->help, KS_CALL_RECORDS));
 }
 
 static bool add_range(ks_change *change, const char *name) {
@@ -107,7 +107,7 @@ bool ks_change_add_target(ks_change *change, const char *target) {
   if (any) return true;
   if (types.kind == COPY)
     return ks_fail(job, KS_NO_ROWS "%s",
-                   ks_say_unrecorded(job, graph->files[0].syncs.help, KS_COPY_RECORDS));
+                   ks_say_unrecorded(job, graph->files[0].view->model->help, KS_COPY_RECORDS));
   return ks_fail(job,
                  KS_NO_ROWS "no kernel is in the category '%s'; category_stats lists those "
                             "that the profile has",

@@ -13,7 +13,7 @@ typedef struct {
   ks_thread_state *thread;
   ks_process_state *process;
   const ks_sync *sync;  // or NULL
-  ks_sync_role role;
+  ks_call_role role;
 } taking;
 
 // The thread's time up to `until` is its own. Then it waits for `awaited`, at most up to `limit`.
@@ -115,7 +115,7 @@ static uint32_t join_devices(const taking *at) {
     ks_device_state *device = &builder->devices.items[number];
     number = device->next;
     if (named != KS_NULL && named != device->id) continue;
-    int64_t tolerance = at->role == KS_SYNC_DEVICE ? KS_SKEW_NS : KS_JITTER_NS;
+    int64_t tolerance = at->role == KS_AWAITS_DEVICE ? KS_SKEW_NS : KS_JITTER_NS;
     joined = ks_join(builder, joined, if_ended(at, ks_device_tail(builder, device), tolerance));
   }
   return joined;
@@ -124,7 +124,7 @@ static uint32_t join_devices(const taking *at) {
 static ks_stream_state *named_stream(const taking *at) {
   ks_builder *builder = at->builder;
   uint32_t stream =
-      at->sync ? builder->stream_of_sync[at->sync - builder->file->syncs.all.items] : KS_NO_INDEX;
+      at->sync ? builder->stream_of_sync[at->sync - builder->file->view->model->syncs->all.items] : KS_NO_INDEX;
   return stream == KS_NO_INDEX ? NULL : &builder->streams.items[stream];
 }
 
@@ -135,7 +135,7 @@ static bool names_event(const taking *at) {
 // The event's node. A thread that waits for it must also have heard of its recording.
 static uint32_t follow_event(const taking *at) {
   const ks_builder *builder = at->builder;
-  int64_t recorder = builder->file->syncs.all.items[at->sync->event].call;
+  int64_t recorder = builder->file->view->model->syncs->all.items[at->sync->event].call;
   uint32_t recorded = builder->first_of[recorder];
   if (builder->calls[recorder].thread != at->call->thread &&
       ks_end_of(builder, recorded) <= at->call->start)
@@ -152,9 +152,9 @@ static uint32_t guess_awaited(const taking *at) {
   ks_builder *builder = at->builder;
   size_t count = at->process->event_count;
   note_unrecorded(at);
-  if (at->role == KS_SYNC_EVENT)
+  if (at->role == KS_AWAITS_EVENT)
     return ks_guess_event(builder, at->process, &count, NULL, at->call->end);
-  if (at->role == KS_SYNC_DEVICE) return join_devices(at);
+  if (at->role == KS_AWAITS_DEVICE) return join_devices(at);
   if (at->thread->last_stream == KS_NO_INDEX) return KS_NO_INDEX;
   return if_ended(at, ks_stream_tail(builder, &builder->streams.items[at->thread->last_stream]),
                   KS_PROMPT_NS);
@@ -164,9 +164,9 @@ static void take_wait(const taking *at) {
   ks_builder *builder = at->builder;
   const ks_api_call *call = at->call;
   ks_stream_state *stream = named_stream(at);
-  uint32_t awaited = at->role == KS_SYNC_EVENT && names_event(at) ? follow_event(at)
-                     : at->role == KS_SYNC_STREAM && stream       ? ks_stream_tail(builder, stream)
-                     : at->role == KS_SYNC_DEVICE && at->sync     ? join_devices(at)
+  uint32_t awaited = at->role == KS_AWAITS_EVENT && names_event(at) ? follow_event(at)
+                     : at->role == KS_AWAITS_STREAM && stream       ? ks_stream_tail(builder, stream)
+                     : at->role == KS_AWAITS_DEVICE && at->sync     ? join_devices(at)
                                                                   : guess_awaited(at);
   awaited = if_ended(at, awaited, KS_SKEW_NS);
   // What it still waited for afterwards.
@@ -201,7 +201,7 @@ static void take_record(const taking *at) {
   ks_builder *builder = at->builder;
   ks_stream_state *stream = named_stream(at);
   if (stream)
-    builder->event_nodes[at->sync - builder->file->syncs.all.items] =
+    builder->event_nodes[at->sync - builder->file->view->model->syncs->all.items] =
         ks_stream_tail(builder, stream);
   ks_guess_record(builder, at->thread);
 }
@@ -256,13 +256,13 @@ static inline uint32_t pass_queue(const taking *at, ks_stream_state *stream) {
 static inline bool awaits_own_work(const taking *at, const ks_operation *work) {
   const ks_api_call *call = at->call;
   if (work->start - KS_JITTER_NS > call->end) return false;
-  const ks_operation_type *type = ks_type_of(at->builder->timeline, work);
+  const ks_operation_type *type = ks_type_of(at->builder->view->model, work);
   bool done = work->end - KS_JITTER_NS <= call->end;
   bool slow = call->end - call->start > at->builder->launch_cost + KS_PROMPT_NS;
   if (type->work != KS_COPY || type->direction == KS_MEMSET ||
       type->direction == KS_DEVICE_TO_DEVICE)
     return done && slow && call->end - work->end < KS_PROMPT_NS;  // CUDA_LAUNCH_BLOCKING
-  if (type->to == KS_PAGEABLE || at->role == KS_SYNC_COPY) return true;
+  if (type->to == KS_PAGEABLE || at->role == KS_AWAITS_COPY) return true;
   return slow && (done || type->from == KS_PAGEABLE);
 }
 
@@ -287,8 +287,8 @@ static inline void take_launch(const taking *at, uint32_t first) {
     if (blocks && (busy > call->start || stream->awaits_unknown))
       issued = KS_MIN(issued, call->start + builder->launch_cost);
     issued = KS_MIN(KS_MAX(issued, call->start), call->end);
-  } else if (ks_type_of(builder->timeline, work)->work == KS_COPY && at->role == KS_SYNC_COPY &&
-             ks_type_of(builder->timeline, work)->from == KS_PAGEABLE) {
+  } else if (ks_type_of(builder->view->model, work)->work == KS_COPY && at->role == KS_AWAITS_COPY &&
+             ks_type_of(builder->view->model, work)->from == KS_PAGEABLE) {
     block(at, if_ended(at, ks_stream_tail(builder, stream), KS_JITTER_NS));
   }
   add_host_node(at, issued, freed, issued);
@@ -307,14 +307,14 @@ static void note_query(const taking *at) {
 }
 
 static void take_other(const taking *at) {
-  if (at->role == KS_SYNC_QUERY) note_query(at);
-  if (at->role >= KS_SYNC_DEVICE && at->role <= KS_SYNC_EVENT) {
+  if (at->role == KS_POLLS) note_query(at);
+  if (at->role >= KS_AWAITS_DEVICE && at->role <= KS_AWAITS_EVENT) {
     take_wait(at);
-  } else if (at->role == KS_SYNC_STREAM_ON_EVENT) {
+  } else if (at->role == KS_ORDERS_STREAM) {
     take_stream_wait(at);
-  } else if (at->role == KS_SYNC_RECORD) {
+  } else if (at->role == KS_RECORDS_EVENT) {
     take_record(at);
-  } else if (at->role == KS_SYNC_FREE) {
+  } else if (at->role == KS_FREES) {
     await(at, join_devices(at));
   } else if (at->call->end - at->call->start > KS_SKEW_NS) {
     notice_drain(at);
@@ -330,7 +330,7 @@ static inline void take_call(const taking *at) {
   ks_thread_state *thread = at->thread;
   ks_process_state *process = at->process;
   uint32_t first = builder->first_of[at->number];
-  bool waits = at->role >= KS_SYNC_DEVICE && at->role <= KS_SYNC_STREAM_ON_EVENT;
+  bool waits = at->role >= KS_AWAITS_DEVICE && at->role <= KS_ORDERS_STREAM;
   builder->first_of[at->number] = KS_NO_INDEX;
   if (process->off_clock || (builder->wrappers && builder->wrappers[at->number])) return;
   if (!thread->active) {
@@ -341,7 +341,7 @@ static inline void take_call(const taking *at) {
   if (process->next_unlinked != KS_NO_INDEX)
     ks_place_unlinked(builder, process, waits ? at->call->end : at->call->start);
   pass_gap(at);
-  if (at->role != KS_SYNC_QUERY) thread->queries = 0;
+  if (at->role != KS_POLLS) thread->queries = 0;
   bool slow = at->call->end - at->call->start > KS_SKEW_NS && process->active_threads > 1;
   if (slow && !waits) pass_lock(at);
   if (first) {
@@ -359,8 +359,8 @@ static inline void take_call(const taking *at) {
 }
 
 bool ks_builder_take_calls(ks_builder *builder) {
-  const ks_syncs *syncs = &builder->file->syncs;
-  size_t count = builder->timeline->host.calls.all.count, next_sync = 0;
+  const ks_syncs *syncs = builder->file->view->model->syncs;
+  size_t count = builder->view->model->host.calls.all.count, next_sync = 0;
   for (uint32_t i = 0; i < count; i++) {
     const ks_api_call *call = &builder->calls[i];
     ks_thread_state *thread = &builder->threads[call->thread];
@@ -370,7 +370,7 @@ bool ks_builder_take_calls(ks_builder *builder) {
                  thread,
                  &builder->processes.items[thread->process],
                  NULL,
-                 syncs->roles[call->name]};
+                 ks_kind_of(&builder->view->model->host.calls, call).role};
     if (next_sync < syncs->all.count && syncs->all.items[next_sync].call == i) {
       at.sync = &syncs->all.items[next_sync++];
       at.role = at.sync->role;

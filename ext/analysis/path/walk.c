@@ -1,6 +1,6 @@
 #include "analysis/path/walk.h"
 
-#include "analysis/phases.h"
+#include "query/time_by.h"
 
 enum { BATCH = 256, READ_AHEAD = 64 };
 
@@ -20,8 +20,8 @@ const char *ks_segment_label(const ks_graph *graph, const ks_segment *segment) {
   const ks_node *node = &graph->nodes.items[segment->node];
   if (segment->kind == KS_ON_LATENCY) return ks_latency_label((ks_latency)segment->detail);
   if (segment->kind == KS_ON_HOST) {
-    const char *name = ks_range_name(&ks_timeline_of(graph, node)->host.ranges, segment->detail);
-    return name ? name : KS_NO_PHASE;
+    const char *name = ks_range_name(ks_view_of(graph, node), segment->detail);
+    return name ? name : KS_NO_RANGE;
   }
   if (ks_is_on_host(node))
     return ks_strings_at(&ks_calls_of(graph, node)->names, ks_node_call(graph, node)->name);
@@ -69,7 +69,7 @@ static inline bool emit_part(walker *walk, uint32_t number, ks_interval part, do
 
 static inline bool emit_host_time(walker *walk, uint32_t number, ks_interval left, double shift) {
   const ks_node *node = &walk->graph->nodes.items[number];
-  const ks_host *host = &ks_timeline_of(walk->graph, node)->host;
+  const ks_host *host = &ks_view_of(walk->graph, node)->model->host;
   uint32_t thread = ks_node_call(walk->graph, node)->thread;
   while (left.start < left.end && walk->cursor > walk->begin) {
     ks_range_cursor_seek(&walk->ranges, host, NULL, thread, left.end - 1);
@@ -109,9 +109,9 @@ static ks_latency explain(const ks_graph *graph, const ks_node *earlier, const k
   if (length > LONGEST_TURN_NS || (ks_is_on_host(earlier) && work->call == KS_NO_INDEX))
     return KS_AFTER_UNKNOWN;
   if (ks_is_on_host(earlier)) return KS_AFTER_LAUNCH;
-  const ks_timeline *timeline = ks_timeline_of(graph, later);
-  const ks_operation_type *a = ks_type_of(timeline, ks_node_operation(graph, earlier)),
-                          *b = ks_type_of(timeline, work);
+  const ks_view *view = ks_view_of(graph, later);
+  const ks_operation_type *a = ks_type_of(view->model, ks_node_operation(graph, earlier)),
+                          *b = ks_type_of(view->model, work);
   return a->stream == b->stream && a->device == b->device ? KS_AFTER_OPERATION
                                                           : KS_AFTER_OTHER_STREAM;
 }

@@ -49,7 +49,7 @@ bool ks_path_walk(const ks_graph *graph, const ks_replay *replay, ks_span span,
 static inline ks_path_kind ks_kind_of_node(const ks_graph *graph, const ks_node *node) {
   if (ks_is_on_host(node)) return node->kind == KS_MPI_NODE ? KS_ON_COMM : KS_ON_API;
   return ks_kind_of_work(
-      ks_type_of(ks_timeline_of(graph, node), ks_node_operation(graph, node))->work);
+      ks_type_of(ks_view_of(graph, node)->model, ks_node_operation(graph, node))->work);
 }
 
 // Once the kernels are labelled.

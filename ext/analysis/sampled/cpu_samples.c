@@ -1,6 +1,6 @@
 #include "analysis/sampled/cpu_samples.h"
 
-#include "analysis/gaps.h"
+#include "query/owned.h"
 #include "analysis/sampled/sample_choice.h"
 #include "util/sort.h"
 
@@ -190,11 +190,11 @@ static bool credit_stack(const stack_reader *reader, ks_hotspots *functions, rec
   return true;
 }
 
-static bool tally_samples(ks_cpu_tally *tally, stack_reader *reader, const ks_timeline *timeline,
+static bool tally_samples(ks_cpu_tally *tally, stack_reader *reader, const ks_view *view,
                           ks_sample_choice choice) {
   ks_job *job = reader->job;
   const ks_kept_samples *kept = &reader->samples;
-  KS_TRY(ks_choose_samples(&reader->samples, job, tally, timeline, choice));
+  KS_TRY(ks_choose_samples(&reader->samples, job, tally, view, choice));
   if (!kept->count) return true;
   KS_TRY(read_stacks(reader));
   ks_hotspots *functions = &tally->functions;
@@ -219,13 +219,13 @@ static ks_cpu_tally make_tally(ks_job *job) {
 
 unsigned ks_cpu_tally_needs(ks_sample_choice choice, const ks_selection *selection) {
   if (choice.cause != KS_CAUSE_COUNT) return KS_CPU_SAMPLES | KS_GAP_CAUSES;
-  if (choice.while_idle) return KS_CPU_SAMPLES | KS_OPERATIONS | KS_CALL_CHECKS;
-  return KS_CPU_SAMPLES | (selection->device == KS_NULL ? 0 : KS_OPERATIONS | KS_LAUNCHERS);
+  if (choice.while_idle) return KS_CPU_SAMPLES | KS_GPUS | KS_CALL_CHECKS;
+  return KS_CPU_SAMPLES | (selection->device == KS_NULL ? 0 : KS_LAUNCHERS);
 }
 
-bool ks_cpu_tally_file(ks_cpu_tally *tally, ks_trace *trace, const ks_timeline *timeline,
+bool ks_cpu_tally_file(ks_cpu_tally *tally, ks_trace *trace, const ks_view *view,
                        ks_sample_choice choice) {
-  const ks_calls *samples = &timeline->host.cpu_samples;
+  const ks_calls *samples = &view->model->host.cpu_samples;
   *tally = make_tally(trace->keep);
   ks_seen *seen = &tally->parts.seen;
   seen->possible = seen->calls = samples->all.count;
@@ -237,7 +237,7 @@ bool ks_cpu_tally_file(ks_cpu_tally *tally, ks_trace *trace, const ks_timeline *
                          .job = &scratch,
 
                          .functions = {.job = &scratch, .width = 2}};
-  bool done = tally_samples(tally, &reader, timeline, choice);
+  bool done = tally_samples(tally, &reader, view, choice);
   ks_job_release(&scratch);
   return done;
 }

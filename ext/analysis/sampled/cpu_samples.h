@@ -1,11 +1,11 @@
 // The functions in which a recording's CPU samples fell, in all the selected time or in GPU gaps.
 #pragma once
 
-#include "analysis/groups.h"
-#include "profile/timeline.h"
+#include "query/groups.h"
+#include "query/view.h"
 #include "stats/hotspots.h"
 
-// Which samples to keep, beyond the timeline's selection.
+// Which samples to keep, beyond the view's selection.
 typedef struct {
   bool while_idle;  // those in a GPU's gaps, of the threads that launch on it
   ks_cause
@@ -21,11 +21,11 @@ typedef struct {
   double sampled_time;  // about what the samples stand for
 } ks_cpu_tally;
 
-// What the timeline must have been loaded with.
+// What the view must have been loaded with.
 unsigned ks_cpu_tally_needs(ks_sample_choice choice, const ks_selection *selection);
 
 // Tallies a file's samples by the selection's parts, in the trace's `keep` job.
-bool ks_cpu_tally_file(ks_cpu_tally *tally, ks_trace *trace, const ks_timeline *timeline,
+bool ks_cpu_tally_file(ks_cpu_tally *tally, ks_trace *trace, const ks_view *view,
                        ks_sample_choice choice);
 
 // Adds up the files, and sorts: the parts in order, and the functions of each the biggest first.

@@ -3,8 +3,9 @@
 #include <math.h>
 
 #include "analysis/sampled/running.h"
-#include "analysis/steps/steps.h"
-#include "analysis/summaries.h"
+#include "query/owned.h"
+#include "model/steps/steps.h"
+#include "query/summaries.h"
 #include "util/sort.h"
 
 typedef struct {
@@ -14,14 +15,13 @@ typedef struct {
 
 typedef struct {
   ks_job *job;
-  const ks_timeline *timeline;
+  const ks_view *view;
   ks_metrics metrics;
   ks_running running;
   ks_groups launches;  // by kernel and part
   uint32_t *group_of;  // by operation
   metric_place *places;
   ks_partition by_device;      // the metrics; the last group is of the GPUs that ran nothing
-  const ks_interval *windows;  // by device
 } metric_reader;
 
 // A block has the sums of a device's metrics, for a group of launches or for a step's idle time.
@@ -65,22 +65,22 @@ static bool add_target(const metric_reader *reader, metric_chunk *chunk, int64_t
 }
 
 static bool add_idle_target(const metric_reader *reader, metric_chunk *chunk) {
-  const ks_timeline *timeline = reader->timeline;
-  const ks_selection *selection = timeline->selection;
+  const ks_view *view = reader->view;
+  const ks_selection *selection = view->selection;
   ks_lane lane = reader->running.devices.all.items[chunk->device];
-  ks_interval window = reader->windows[chunk->device];
+  ks_interval window = ks_lane_window(reader->view, reader->running.devices.all.items[chunk->device], 0);
   if (chunk->time < window.start || chunk->time >= window.end ||
       (selection->device != KS_NULL && selection->device != lane.device))
     return true;
   const ks_lane_steps *steps =
-      selection->parts & KS_STEP ? ks_steps_of_lane(timeline, lane, 0) : NULL;
+      selection->parts & KS_STEP ? ks_steps_of_lane(view, lane, 0) : NULL;
   return add_target(reader, chunk, KS_NO_KERNEL,
                     steps ? ks_step_at(steps->times, steps->process->count, chunk->time, 0) : 0);
 }
 
 static bool find_targets(const metric_reader *reader, metric_chunk *chunk, size_t device,
                          int64_t time) {
-  const ks_timeline *timeline = reader->timeline;
+  const ks_view *view = reader->view;
   ks_running_search search = ks_running_seek(&reader->running, device, time, &chunk->hints);
   chunk->time = time, chunk->device = device;
   chunk->use++;
@@ -88,8 +88,8 @@ static bool find_targets(const metric_reader *reader, metric_chunk *chunk, size_
   int64_t unchanged_until = search.next_start;
   size_t kernels = 0, copies = 0;
   for (uint32_t i; (i = ks_running_next(&reader->running, &search)) != KS_NO_INDEX;) {
-    const ks_operation *operation = &timeline->operations.items[i];
-    ++*(ks_type_of(timeline, operation)->work == KS_COPY ? &copies : &kernels);
+    const ks_operation *operation = &view->model->operations.items[i];
+    ++*(ks_type_of(view->model, operation)->work == KS_COPY ? &copies : &kernels);
     unchanged_until = KS_MIN(unchanged_until, operation->end);
     if (reader->group_of[i] != KS_NO_INDEX)
       KS_TRY(add_target(reader, chunk, reader->group_of[i], 0));
@@ -173,7 +173,7 @@ static bool add_cell(ks_metric_sums *sums, ks_keys *cells, ks_metric_cell cell) 
 
 static bool find_subject(const metric_reader *reader, ks_groups *subjects, const int64_t *block_key,
                          size_t *subject) {
-  unsigned parts = reader->timeline->selection->parts;
+  unsigned parts = reader->view->selection->parts;
   ks_group_key key = {.kernel = KS_NO_KERNEL, .step = block_key[IDLE_STEP]};
   if (block_key[GROUP] != KS_NO_KERNEL) {
     key = reader->launches.all.items[block_key[GROUP]].key;
@@ -219,7 +219,7 @@ static bool gather(ks_metric_sums *sums, const metric_reader *reader,
 }
 
 static bool read_samples(ks_metric_sums *sums, metric_reader *reader, ks_trace *trace) {
-  const ks_timeline *timeline = reader->timeline;
+  const ks_view *view = reader->view;
   ks_job *job = reader->job;
   ks_record_scan scan = {.kind = KS_METRIC_RECORDS,
                          .state_size = sizeof(metric_chunk),
@@ -227,15 +227,14 @@ static bool read_samples(ks_metric_sums *sums, metric_reader *reader, ks_trace *
                          .context = reader};
   ks_scanned scanned = {0};
   reader->launches = ks_groups_make(job, false);
-  return (reader->group_of = ks_alloc(job, timeline->operations.count, sizeof *reader->group_of)) &&
-         ks_group_launches(&reader->launches, timeline, timeline->selection->parts, 0,
+  return (reader->group_of = ks_alloc(job, view->model->operations.count, sizeof *reader->group_of)) &&
+         ks_group_launches(&reader->launches, view, view->selection->parts, 0,
                            reader->group_of) &&
-         ks_running_make(&reader->running, job, timeline) && place_metrics(reader) &&
-         (reader->windows = ks_lane_windows(job, timeline, &reader->running.devices, 0)) &&
+         ks_running_make(&reader->running, job, view) && place_metrics(reader) &&
          ks_trace_scan(trace, &scan, &scanned) && gather(sums, reader, &scanned.states);
 }
 
-bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_timeline *timeline) {
+bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_view *view) {
   ks_metrics metrics = {0};
   *sums = (ks_metric_sums){.subjects = ks_groups_make(trace->keep, false)};
   if (trace->format->metrics) KS_TRY(trace->format->metrics(trace, &metrics));
@@ -243,7 +242,7 @@ bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_timelin
   sums->period = metrics.period;
   ks_job scratch;
   ks_job_init_child(&scratch, trace->job);
-  metric_reader reader = {.job = &scratch, .timeline = timeline, .metrics = metrics};
+  metric_reader reader = {.job = &scratch, .view = view, .metrics = metrics};
   bool read = read_samples(sums, &reader, trace);
   ks_job_release(&scratch);
   return read && KS_APPEND(trace->keep, &sums->metrics, metrics.all.items, metrics.all.count);
@@ -297,7 +296,7 @@ static int compare_cells(const void *left, const void *right, void *context) {
   return order ? order : KS_COMPARE(a->subject, b->subject);
 }
 
-bool ks_metrics_pool(ks_metric_sums *pooled, const ks_timelines *all, const ks_metric_sums *files) {
+bool ks_metrics_pool(ks_metric_sums *pooled, const ks_views *all, const ks_metric_sums *files) {
   ks_job *job = all->profiles.job;
   *pooled = (ks_metric_sums){.subjects = ks_groups_make(job, false)};
   ks_keys cells = {.job = job, .width = 2};

@@ -4,7 +4,7 @@
 // is pure if nothing else ran on its GPU in the period.
 #pragma once
 
-#include "analysis/timelines.h"
+#include "query/views.h"
 
 enum { KS_METRIC_SOURCES = KS_OPERATIONS };
 
@@ -34,11 +34,11 @@ typedef struct {
 // Sums a file's samples by kernel and the selection's parts, in the trace's `keep` job. Idle time
 // is in no process, stream or range, and only the window, the device and the steps choose it. GPUs
 // that ran nothing are left out.
-bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_timeline *timeline);
+bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_view *view);
 
 // Puts the kernel with the most samples first, idle time last, and the metrics of each in the
 // files' order.
-bool ks_metrics_pool(ks_metric_sums *pooled, const ks_timelines *all, const ks_metric_sums *files);
+bool ks_metrics_pool(ks_metric_sums *pooled, const ks_views *all, const ks_metric_sums *files);
 
 static inline int64_t ks_metric_kernel(const ks_metric_sums *sums, const ks_metric_cell *cell) {
   return sums->subjects.all.items[cell->subject].key.kernel;

@@ -2,11 +2,11 @@
 
 static size_t device_of(const void *context, size_t operation) {
   const ks_running *running = context;
-  return running->devices.of_type[running->timeline->operations.items[operation].type];
+  return running->devices.of_type[running->view->model->operations.items[operation].type];
 }
 
 static const ks_operation *operation_at(const ks_running *running, size_t position) {
-  return &running->timeline->operations.items[running->by_device.members[position]];
+  return &running->view->model->operations.items[running->by_device.members[position]];
 }
 
 // From a position back, the first whose operation ends after `time`.
@@ -20,11 +20,11 @@ static uint32_t position_before(const ks_running *running, size_t device, size_t
   return position > running->by_device.bounds[device] ? (uint32_t)position - 1 : KS_NO_INDEX;
 }
 
-bool ks_running_make(ks_running *running, ks_job *job, const ks_timeline *timeline) {
-  size_t count = timeline->operations.count;
+bool ks_running_make(ks_running *running, ks_job *job, const ks_view *view) {
+  size_t count = view->model->operations.count;
   *running =
-      (ks_running){.timeline = timeline, .outlasting = ks_alloc(job, count, sizeof(uint32_t))};
-  KS_TRY(running->outlasting && ks_lanes_make(&running->devices, job, timeline, 0) &&
+      (ks_running){.view = view, .outlasting = ks_alloc(job, count, sizeof(uint32_t))};
+  KS_TRY(running->outlasting && ks_lanes_make(&running->devices, job, view->model, 0) &&
          ks_partition_make(&running->by_device, job, count, running->devices.all.count, device_of,
                            running));
   const size_t *bounds = running->by_device.bounds;
@@ -42,7 +42,7 @@ ks_running_search ks_running_seek(const ks_running *running, size_t device, int6
                                   ks_hints *hints) {
   const ks_partition *all = &running->by_device;
   size_t after = ks_partition_seek(
-      all, device, KS_FIELD_ARRAY(running->timeline->operations.items, start), time, hints);
+      all, device, KS_FIELD_ARRAY(running->view->model->operations.items, start), time, hints);
   return (ks_running_search){
       time, after < all->bounds[device + 1] ? operation_at(running, after)->start : INT64_MAX,
       position_before(running, device, after)};

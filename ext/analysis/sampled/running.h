@@ -1,16 +1,16 @@
 // Which operations a GPU runs at a given time. Once made it is only read.
 #pragma once
 
-#include "profile/timeline.h"
+#include "query/view.h"
 
 typedef struct {
-  const ks_timeline *timeline;
+  const ks_view *view;
   ks_lanes devices;
   ks_partition by_device;  // the operations
   uint32_t *outlasting;  // by position: the last earlier one there that ends later, or KS_NO_INDEX
 } ks_running;
 
-bool ks_running_make(ks_running *running, ks_job *job, const ks_timeline *timeline);
+bool ks_running_make(ks_running *running, ks_job *job, const ks_view *view);
 
 // A search at one time.
 typedef struct {

@@ -1,12 +1,13 @@
 #include "analysis/sampled/sample_choice.h"
 
-#include "analysis/gaps.h"
-#include "analysis/steps/steps.h"
+#include "query/owned.h"
+#include "util/ordered.h"
+#include "model/steps/steps.h"
 #include "util/sort.h"
 
 typedef struct {
   ks_job *job;
-  const ks_timeline *timeline;
+  const ks_view *view;
   const ks_api_calls *samples;
   ks_sample_choice choice;
   ks_cpu_tally *tally;
@@ -18,14 +19,14 @@ typedef struct {
 } chooser;
 
 static bool list_launchers(chooser *at) {
-  const ks_timeline *timeline = at->timeline;
+  const ks_view *view = at->view;
   int64_t last[2] = {KS_NULL, KS_NULL};
-  for (size_t i = 0, number; i < timeline->operations.count; i++) {
-    const ks_operation *operation = &timeline->operations.items[i];
-    const ks_api_call *call = ks_call_of(timeline, operation);
-    int64_t device = ks_type_of(timeline, operation)->device;
+  for (size_t i = 0, number; i < view->model->operations.count; i++) {
+    const ks_operation *operation = &view->model->operations.items[i];
+    const ks_api_call *call = ks_call_of(view->model, operation);
+    int64_t device = ks_type_of(view->model, operation)->device;
     KS_TRY(ks_poll_step(at->job, i));
-    if (!call || operation->left_out & KS_OTHER_PLACE ||
+    if (!call || ks_left_out(view, operation) & KS_OTHER_PLACE ||
         (device == last[0] && call->thread == last[1]))
       continue;
     last[0] = device, last[1] = call->thread;
@@ -39,47 +40,52 @@ static bool launches_on(const chooser *at, int64_t device, uint32_t thread) {
   return ks_keys_find(&at->launchers, (int64_t[]){device, thread}, &number);
 }
 
-static size_t only_group(const void *context, size_t record) {
-  (void)context, (void)record;
-  return 0;
+static bool mark_samples(chooser *at, const ks_account *account, const ks_api_call *launch,
+                         ks_interval time) {
+  const ks_api_call *samples = at->samples->items;
+  bool by_cause = at->choice.cause != KS_CAUSE_COUNT;
+  const ks_lane_steps *steps = account->steps;
+  at->tally->idle_time += (double)ks_length(time);
+  for (size_t k = KS_COUNT_BEFORE(at->samples, time.start), step = 0;
+       k < at->samples->count && samples[k].start < time.end; k++) {
+    if (by_cause && launch ? samples[k].thread != launch->thread
+                           : !launches_on(at, account->lane.device, samples[k].thread))
+      continue;
+    if (steps) step = ks_step_at(steps->times, steps->process->count, samples[k].start, step);
+    at->gap_step[k] = (uint32_t)step + 1;
+  }
+  return true;
+}
+
+static bool mark_gaps(chooser *at, const ks_account *account) {
+  const ks_model *model = at->view->model;
+  ks_gap_splitter splitter;
+  ks_gap_splitter_init(&splitter, model, 0);
+  for (size_t i = 0; i < account->gaps.count; i++) {
+    ks_gap gap = account->gaps.items[i];
+    const ks_operation *next = &model->operations.items[gap.after];
+    ks_interval time = ks_clip(ks_gap_interval(model, gap), account->window);
+    KS_TRY(ks_poll_step(at->job, i));
+    // Samples are on the CPU's clock.
+    if (ks_type_of(model, next)->off_clock) continue;
+    if (at->choice.cause == KS_CAUSE_COUNT) {
+      KS_TRY(mark_samples(at, account, ks_call_of(model, next), time));
+      continue;
+    }
+    for (ks_gap_split(&splitter, gap, time); ks_gap_next(&splitter);) {
+      if (splitter.cause == at->choice.cause)
+        KS_TRY(mark_samples(at, account, ks_call_of(model, next), splitter.piece));
+    }
+  }
+  return true;
 }
 
 static bool mark_idle_samples(chooser *at) {
-  const ks_timeline *timeline = at->timeline;
-  const ks_api_call *samples = at->samples->items;
-  bool by_cause = at->choice.cause != KS_CAUSE_COUNT;
-  ks_gaps gaps;
-  ks_gap_explainer explainer;
-  ks_partition by_time;
-  ks_hints hints = {0};
+  ks_ledger ledger;
+  ks_ledger_request request = {.detail = KS_GAP_LIST, .parts = at->view->selection->parts & KS_STEP};
   KS_TRY((at->gap_step = ks_alloc(at->job, at->samples->count, sizeof *at->gap_step)) &&
-         ks_gaps_list(&gaps, at->job, timeline, 0, 0) &&
-         ks_partition_make(&by_time, at->job, at->samples->count, 1, only_group, NULL) &&
-         (!by_cause || ks_gap_explainer_make(&explainer, at->job, timeline)));
-  for (size_t i = 0, step = 0; i < gaps.all.count; i++) {
-    ks_gap gap = gaps.all.items[i];
-    const ks_operation *next = &timeline->operations.items[gap.after];
-    const ks_api_call *launch = ks_call_of(timeline, next);
-    KS_TRY(ks_poll_step(at->job, i));
-    // Samples are on the CPU's clock.
-    if (ks_type_of(timeline, next)->off_clock ||
-        (by_cause && ks_gap_explain(&explainer, gap).cause != at->choice.cause))
-      continue;
-    ks_interval time = ks_gap_within(&gaps, timeline, gap);
-    ks_lane lane = gaps.lanes.all.items[ks_gap_lane(&gaps, timeline, gap)];
-    const ks_lane_steps *steps =
-        timeline->selection->parts & KS_STEP ? ks_steps_of_lane(timeline, lane, 0) : NULL;
-    at->tally->idle_time += (double)ks_length(time);
-    for (size_t k =
-             ks_partition_seek(&by_time, 0, KS_FIELD_ARRAY(samples, start), time.start - 1, &hints);
-         k < at->samples->count && samples[k].start < time.end; k++) {
-      if (by_cause && launch ? samples[k].thread != launch->thread
-                             : !launches_on(at, lane.device, samples[k].thread))
-        continue;
-      if (steps) step = ks_step_at(steps->times, steps->process->count, samples[k].start, step);
-      at->gap_step[k] = (uint32_t)step + 1;
-    }
-  }
+         ks_ledger_of(&ledger, at->job, at->view, request));
+  for (size_t i = 0; i < ledger.accounts.count; i++) KS_TRY(mark_gaps(at, &ledger.accounts.items[i]));
   return true;
 }
 
@@ -87,7 +93,7 @@ static bool mark_idle_samples(chooser *at) {
 static bool estimate_period(const chooser *at, double *period) {
   enum { MOST_LOOKED_AT = 16384 };
   const ks_api_call **last =
-      ks_alloc(at->job, at->timeline->host.threads.all.count, sizeof(void *));
+      ks_alloc(at->job, at->view->model->host.threads.all.count, sizeof(void *));
   KS_VECTOR(int64_t) steps = {0};
   KS_TRY(last);
   for (size_t i = 0; i < KS_MIN(at->samples->count, MOST_LOOKED_AT); i++) {
@@ -103,16 +109,16 @@ static bool estimate_period(const chooser *at, double *period) {
 
 // A process with no GPU work, as a data loader's, goes by the steps of the busiest one.
 static bool is_in_steps(chooser *at, int64_t pid, int64_t time) {
-  const ks_timeline *timeline = at->timeline;
+  const ks_view *view = at->view;
   size_t found;
-  if (!timeline->steps) return true;
-  return ks_steps_keep(timeline,
-                       ks_keys_find(&timeline->steps->pids, &pid, &found) ? pid : at->main_pid,
+  if (!view->steps) return true;
+  return ks_steps_keep(view,
+                       ks_keys_find(&view->steps->pids, &pid, &found) ? pid : at->main_pid,
                        time, &at->step);
 }
 
 static bool is_kept(chooser *at, size_t number, int64_t pid) {
-  const ks_selection *selection = at->timeline->selection;
+  const ks_selection *selection = at->view->selection;
   const ks_api_call *sample = &at->samples->items[number];
   KS_TRY(ks_selects(selection, sample->start, pid, selection->device, selection->stream));
   if (at->gap_step) {
@@ -122,33 +128,33 @@ static bool is_kept(chooser *at, size_t number, int64_t pid) {
     KS_TRY((selection->device == KS_NULL || launches_on(at, selection->device, sample->thread)) &&
            is_in_steps(at, pid, sample->start));
   }
-  return ks_host_selects(&at->timeline->host, &at->cursor, sample);
+  return ks_ranges_keep(at->view, &at->cursor, sample);
 }
 
 // `known` numbers each process, range and step as the tally's parts.
 static bool find_part(chooser *at, ks_keys *known, const ks_api_call *sample, int64_t pid,
                       size_t *part) {
-  const ks_host *host = &at->timeline->host;
-  unsigned told_apart = host->selection->parts;
+  const ks_host *host = &at->view->model->host;
+  unsigned told_apart = at->view->selection->parts;
   int64_t key[] = {told_apart & KS_PID ? pid : 0,
-                   told_apart & KS_NVTX ? ks_host_range_around(host, &at->cursor, sample) : KS_NULL,
+                   told_apart & KS_NVTX ? ks_range_around(at->view, &at->cursor, sample) : KS_NULL,
                    told_apart & KS_STEP ? (int64_t)at->step : 0};
   if (ks_keys_find(known, key, part)) return true;
   ks_groups *parts = &at->tally->parts;
   ks_group_key own = {.pid = key[0], .step = key[2]};
-  own.device = told_apart & KS_DEVICE ? host->selection->device : 0;
+  own.device = told_apart & KS_DEVICE ? at->view->selection->device : 0;
   const char *range = key[1] == KS_NULL ? NULL : ks_strings_at(&host->ranges.names, (size_t)key[1]);
   return ks_keys_insert(known, key, part) && ks_groups_add_text(parts, range, &own.nvtx) &&
          ks_groups_find(parts, &own, part);
 }
 
 bool ks_choose_samples(ks_kept_samples *kept, ks_job *scratch, ks_cpu_tally *tally,
-                       const ks_timeline *timeline, ks_sample_choice choice) {
-  const ks_selection *selection = timeline->selection;
-  const ks_lane_steps *busiest = ks_steps_of_lane(timeline, (ks_lane){KS_NULL, KS_NULL, 0}, KS_PID);
+                       const ks_view *view, ks_sample_choice choice) {
+  const ks_selection *selection = view->selection;
+  const ks_lane_steps *busiest = ks_steps_of_lane(view, (ks_lane){KS_NULL, KS_NULL, 0}, KS_PID);
   chooser at = {.job = scratch,
-                .timeline = timeline,
-                .samples = &timeline->host.cpu_samples.all,
+                .view = view,
+                .samples = &view->model->host.cpu_samples.all,
                 .choice = choice,
                 .tally = tally,
                 .launchers = {.job = scratch, .width = 2},
@@ -162,7 +168,7 @@ bool ks_choose_samples(ks_kept_samples *kept, ks_job *scratch, ks_cpu_tally *tal
   KS_TRY(KS_RESERVE(scratch, kept, at.samples->count));
   for (size_t i = 0, part = 0; i < at.samples->count; i++) {
     const ks_api_call *sample = &at.samples->items[i];
-    int64_t pid = timeline->host.threads.all.items[sample->thread].pid;
+    int64_t pid = view->model->host.threads.all.items[sample->thread].pid;
     KS_TRY(
         ks_poll_step(scratch, i) &&
         (!filters || ks_seen_note(seen, sample->start, pid, selection->device, selection->stream)));

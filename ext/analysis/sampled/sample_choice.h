@@ -12,4 +12,4 @@ typedef KS_VECTOR(ks_kept_sample) ks_kept_samples;
 
 // Lists them by stack in `scratch`, and sets all of the tally but its functions.
 bool ks_choose_samples(ks_kept_samples *kept, ks_job *scratch, ks_cpu_tally *tally,
-                       const ks_timeline *timeline, ks_sample_choice choice);
+                       const ks_view *view, ks_sample_choice choice);

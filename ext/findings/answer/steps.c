@@ -38,7 +38,7 @@ bool ks_answer_headline(ks_answer *answer) {
          median = ks_loop_median(&overview->loop);
   if (!overview->turns) {
     ks_text_printf(&text, "The %swork spans %s%s",
-                   ks_selects_part(&overview->timelines.selection) ? "chosen " : "", KS_NS(mean),
+                   ks_selects_part(&overview->views.selection) ? "chosen " : "", KS_NS(mean),
                    overview->devices > 1 ? " on the mean GPU" : "");
   } else if (100 * fabs(mean - median) > SKEW_PCT * median) {
     ks_text_printf(&text, "The median step takes %s but the mean one %s", KS_NS(median),
@@ -99,7 +99,7 @@ static const char *say_partial_loop(const ks_overview *overview) {
   const ks_loop *loop = &overview->loop;
   bool filters = false;
   for (size_t file = 0; file < ks_overview_files(overview)->count; file++)
-    filters |= overview->timelines.files[file].filters_steps;
+    filters |= overview->views.files[file].filters_steps;
   if (filters)
     return "Only some of the files have a loop. The figures are totals of their steady steps, and "
            "of the whole of the other files.";
@@ -113,7 +113,7 @@ static const char *say_partial_loop(const ks_overview *overview) {
 
 bool ks_answer_steps(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
-  bool by_default = overview->timelines.selection.steps.which == KS_STEADY_IF_FOUND;
+  bool by_default = overview->views.selection.steps.which == KS_STEADY_IF_FOUND;
   if (!overview->loop.found_by) {
     return !by_default ||
            ks_add_remark(

@@ -110,7 +110,7 @@ const char *ks_say_explanation(const ks_run_change *runs) {
   }
   ks_text_printf(&text, ".");
   const ks_run_figure *phase = find_telling(runs, "range", change, NULL);
-  if (phase && strcmp(phase->item, KS_NO_PHASE) != 0)
+  if (phase && strcmp(phase->item, KS_NO_RANGE) != 0)
     ks_text_printf(&text, " Of the phases, '%s' %s most (%s).", phase->item,
                    change > 0 ? "grew" : "shrank", ks_say_delta(delta_of(phase)).text);
   return ks_text_finish(&text);

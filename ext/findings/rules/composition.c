@@ -61,8 +61,8 @@ static double unfused_time(const ks_overview *overview, const char *phase) {
   const ks_groups *kernels = &overview->phase_kernels;
   double time = 0;
   for (const ks_group *group = kernels->all.items; group < KS_END(&kernels->all); group++) {
-    if (strcmp(ks_groups_text(kernels, group->key.nvtx), phase) == 0 &&
-        ks_category_of(kernels->kernels->category_rules, ks_group_name(kernels, group)) !=
+    if (group->sums->kernels && strcmp(ks_time_item(kernels, group, KS_BY_PHASE), phase) == 0 &&
+        ks_category_of(overview->views.kernels.category_rules, ks_time_value(kernels, group, KS_BY_KERNEL)) !=
             KS_OPTIMIZER)
       time += (double)group->sums->kernel_ns;
   }
@@ -90,13 +90,13 @@ bool ks_find_costly_phases(ks_review *review) {
   for (size_t i = 0; overview->turns && i < phases->all.count; i++) {
     const ks_group *phase = &phases->all.items[i];
     const ks_sums *sums = phase->sums;
-    const char *name = ks_group_name(phases, phase);
+    const char *name = ks_time_value(phases, phase, KS_BY_PHASE);
     if (!(ks_percent(phase->durations.total, overview->usage.span) >= PHASE_PCT)) break;
     ks_finding finding = {.kind = "costly_phase",
-                          .advice = advise_phase(review, name, sums),
+                          .advice = name ? advise_phase(review, name, sums) : NULL,
                           .phase = name,
                           .mend = KS_HALVED(KS_MEND_PHASE, "the range and its kernels")};
-    if (!finding.advice || strcmp(name, KS_NO_PHASE) == 0) continue;
+    if (!finding.advice) continue;
     finding.summary =
         ks_format(review->job, "The range '%s' takes %s, and launches %s that average %s.", name,
                   ks_say_loss(review, (double)phase->durations.total),

@@ -90,12 +90,12 @@ static const char *say_phase(const ks_review *review, const ks_kernel_view *kern
   const ks_group *top = NULL;
   int64_t all = 0;
   for (const ks_group *group = kernels->all.items; group < KS_END(&kernels->all); group++) {
-    if (group->key.kernel != kernel->series->key.kernel) continue;
+    if (strcmp(ks_time_item(kernels, group, KS_BY_KERNEL), kernel->name) != 0) continue;
     all += group->sums->kernel_ns;
     if (!top || group->sums->kernel_ns > top->sums->kernel_ns) top = group;
   }
-  const char *name = top ? ks_groups_text(kernels, top->key.nvtx) : KS_NO_PHASE;
-  if (strcmp(name, KS_NO_PHASE) == 0) return "";
+  const char *name = top ? ks_time_value(kernels, top, KS_BY_PHASE) : NULL;
+  if (!name) return "";
   const char *text = top->sums->kernel_ns == all
                          ? ks_format(review->job, ", in the range '%s'", name)
                          : ks_format(review->job, ", %s of it in the range '%s'",

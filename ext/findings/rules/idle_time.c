@@ -45,6 +45,8 @@ static const struct {
                            "This is the recording's cost and not the program's: leave that stretch "
                            "out, or record fewer kinds of event.",
                            false},
+    [KS_CAUSE_LOADING] = {"idle_loading", "while the driver loads or compiles kernels",
+                          "Each kernel is loaded at its first launch: warm up before the part that you time, or load them all at the start (CUDA_MODULE_LOADING=EAGER).", false},
     [KS_CAUSE_MIGRATION] = {"idle_migration", "before managed memory moves on demand",
                             "The CPU and the GPU take turns at the same managed pages, and each "
                             "fault stalls one of them: prefetch with {api}MemPrefetchAsync, keep "
@@ -97,17 +99,19 @@ static bool find_launch_bound(ks_review *review, ks_waits *explained) {
   int64_t idle = 0;
   for (size_t i = 0; i < ks_overview_files(overview)->count; i++) {
     const ks_waits *waits = &overview->files[i].waits;
-    all.stretches += waits->stretches;
     all.launches += waits->launches;
-    all.length += waits->length;
+    all.work += waits->work;
     for (size_t cause = 0; cause < KS_CAUSE_COUNT; cause++) {
       all.idle[cause] += waits->idle[cause];
       all.gaps[cause] += waits->gaps[cause];
       idle += waits->idle[cause];
     }
-    if (waits->worst.idle > all.worst.idle) all.worst = waits->worst, place.file = (int64_t)i;
+    if (waits->worst.idle <= all.worst.idle) continue;
+    all.worst = waits->worst;
+    place.file = (int64_t)i;
+    place.device = waits->worst_device;
   }
-  if (!ks_matters_to_span(review, (double)idle)) return true;
+  if (!all.launches || !ks_matters_to_span(review, (double)idle)) return true;
   *explained = all;
   review->launch_bound_told = true;
 
@@ -119,13 +123,12 @@ static bool find_launch_bound(ks_review *review, ks_waits *explained) {
       review->job, "%s for %s, between tiny kernels: %s bring %s of work each, after a wait of %s.",
       ks_say_gpus(review, "is idle", "are idle"), ks_say_loss(review, (double)idle),
       ks_say_each(review, all.launches, "launch", "launches"),
-      KS_NS((double)(all.length - idle) / (double)all.launches),
+      KS_NS((double)all.work / (double)all.launches),
       KS_NS((double)idle / (double)all.launches));
   finding.advice =
       "Launching costs more than these kernels do: capture them in a {API} graph, fuse "
       "them (torch.compile, foreach or fused optimizers), or give each more work.";
   ks_evidence evidence = gaps_of(review, NULL);
-  place.device = all.worst.device;
   evidence.place = &place;
   evidence.from = all.worst.time.start;
   evidence.to = all.worst.time.end;
@@ -149,7 +152,7 @@ static idle_sum sum_cause(const ks_overview *overview, ks_cause cause) {
     sum.early += file->early;
     sum.gaps += file->gaps;
     sum.in_slow_steps += file->in_slow_steps;
-    if (ks_length(file->longest.time) > ks_length(sum.longest->time))
+    if (file->longest.length > sum.longest->length)
       sum.longest = &file->longest, sum.place.file = (int64_t)i;
   }
   sum.place.device = sum.longest->device;
@@ -164,8 +167,8 @@ static const char *summarise(ks_review *review, ks_cause cause, const idle_sum *
   if (sum->gaps == 1) ks_text_printf(&text, "one gap");
   if (sum->gaps > 1)
     ks_text_printf(&text, "%s, the longest %s", ks_say_each(review, sum->gaps, "gap", "gaps"),
-                   KS_NS(ks_length(gap->time)));
-  ks_text_printf(&text, " at %s%s", KS_NS(gap->time.start), ks_say_place(review, &sum->place));
+                   KS_NS(gap->length));
+  ks_text_printf(&text, " at %s%s", KS_NS(gap->start), ks_say_place(review, &sum->place));
   if (gap->host_call) ks_text_printf(&text, ", in %s", gap->host_call);
   const char *step = review->overview->loop.family;
   if (gap->range && !(step && strcmp(gap->range, step) == 0))
@@ -185,7 +188,7 @@ static bool add_cause(ks_review *review, ks_cause cause, const idle_sum *sum) {
   finding.mend.cause = cause;
   // A gap or two on each GPU is no matter of keeping up.
   bool pause = cause == KS_CAUSE_HOST &&
-               2 * (double)ks_length(sum->longest->time) * (double)review->overview->devices >
+               2 * (double)sum->longest->length * (double)review->overview->devices >
                    (double)sum->total;
   if (pause)
     finding.advice = "This is one pause, and not a slow loop: see what the program does then "

@@ -62,7 +62,7 @@ static bool add_finding(ks_review *review, const slow_start *worst, int64_t kern
       "Add warmup = %" PRId64 " to queries, so that means and totals describe the steady state. "
       "If start-up time matters too, look for first-touch page faults (prefetch managed memory), "
       "cold caches and clocks that are still rising.",
-      review->overview->timelines.selection.warmup + warmup);
+      review->overview->views.selection.warmup + warmup);
   finding.evidence_sql =
       ks_evidence_sql(review->overview, (ks_evidence){.columns = KS_TREND_EVIDENCE,
                                                       .table = "kernel_trend",
@@ -74,8 +74,8 @@ static bool add_finding(ks_review *review, const slow_start *worst, int64_t kern
 bool ks_find_slow_start(ks_review *review) {
   const ks_overview *overview = review->overview;
   // The first launches of a window or a range are not the first of the run.
-  if (overview->timelines.selection.from != INT64_MIN ||
-      ks_selects_ranges(&overview->timelines.selection) ||
+  if (overview->views.selection.from != INT64_MIN ||
+      ks_selects_ranges(&overview->views.selection) ||
       (overview->turns && overview->loop.first > 1))
     return true;
   slow_start worst = {0};

@@ -42,7 +42,7 @@ bool ks_find_slow_steps(ks_review *review) {
   // Within a window, a few steps make no finding about steps.
   if (!loop->slow.count || ks_sample_count(&loop->durations) < FEWEST_STEPS ||
       overview->has_lost_rows || ks_loop_is_minor(overview) ||
-      ks_selects_ranges(&overview->timelines.selection))
+      ks_selects_ranges(&overview->views.selection))
     return true;
   const ks_slow_step *worst = &loop->slow.items[0];
   ks_step_reason reason = reason_of(worst);

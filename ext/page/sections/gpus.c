@@ -1,7 +1,7 @@
 // Each GPU's strip, and how its span divides.
 #include <inttypes.h>
 
-#include "analysis/steps/parts.h"
+#include "analysis/step_parts.h"
 #include "page/sections/sections.h"
 
 static void write_heading(ks_page *page, size_t file, int64_t device) {

@@ -14,7 +14,7 @@ static row sum_cause(const ks_page *page, ks_cause cause) {
     const ks_cause_sum *part = &page->overview.files[i].waits.by_cause[cause];
     sum.gaps += part->gaps;
     sum.total += part->total;
-    sum.longest = KS_MAX(sum.longest, ks_length(part->longest.time));
+    sum.longest = KS_MAX(sum.longest, part->longest.length);
   }
   return sum;
 }

@@ -42,7 +42,7 @@ static void draw(ks_page *page, const char *title, const ks_step_lanes *step, in
 
 static void write_note(ks_page *page, size_t number) {
   ks_text *out = &page->out, where = {.job = out->job}, word = {.job = out->job};
-  const char *by = page->overview.timelines.selection.steps.by;
+  const char *by = page->overview.views.selection.steps.by;
   ks_text_printf(&where, "steps = %zu%s", number, by ? " AND step_by = " : "");
   if (by) ks_text_add_sql_string(&where, by);
   if (ks_text_finish(&where)) ks_text_add_shell_word(&word, where.bytes);

@@ -19,7 +19,7 @@ const char *ks_rank_title(const ks_page *page, size_t file, ks_lane lane) {
 bool ks_write_ranks(ks_page *page) {
   ks_text *out = &page->out;
   const ks_rank_list *ranks = &page->overview.ranks.all;
-  if (ks_selects_place(&page->overview.timelines.selection)) return true;
+  if (ks_selects_place(&page->overview.views.selection)) return true;
   if (ranks->count < 2) {
     ks_html_add(out, "<p class=\"empty\">One process ran kernels on one GPU, so there are no ranks "
                      "to compare. For a file from each rank, give a glob.</p>\n");
@@ -49,7 +49,7 @@ bool ks_write_copies(ks_page *page) {
   size_t shown = KS_MIN(copies->all.count, MOST_ROWS);
   if (!shown) {
     ks_text_printf(out, "<p class=\"empty\">%s</p>\n",
-                   page->overview.timelines.copies_seen.possible
+                   page->overview.views.copies_seen.possible
                        ? "No copy or memset is among the work that this page is about."
                        : "No copy or memset was recorded: the program made none while it was "
                          "traced, or the export left them out.");

@@ -1,41 +1,59 @@
 #include <inttypes.h>
 
-#include "analysis/steps/steps.h"
-#include "profile/inventory.h"
+#include "model/steps/steps.h"
 #include "reports/arguments.h"
-#include "reports/columns.h"
+#include "reports/timeline/shared.h"
+#include "util/sort.h"
 
 typedef struct {
   ks_description description;
   ks_gpus gpus;
-  ks_inventory inventory;
+  KS_VECTOR(int64_t) pids, devices;  // that have launches, ascending
+  ks_record_count kernels, graphs;
+  size_t kernel_names;
+  ks_interval span;  // of the launches; it ends before it starts where there are none
+  const char *sql_reason;
   const ks_vendor *vendor;
   int64_t steps;
   const char *steps_found_by;
 } facts;
 
-static bool find_steps(facts *found, ks_trace *trace) {
-  ks_selection selection = ks_select_all();
-  ks_timeline timeline;
-  ks_steps steps;
-
-  KS_TRY(ks_timeline_load(&timeline, trace->job, trace, &selection, KS_STEPS) &&
-         ks_steps_find(&steps, trace->keep, &timeline, NULL, NULL));
-
-  for (const ks_process_steps *process = steps.processes;
-       process < steps.processes + steps.pids.count; process++) {
-    if ((int64_t)process->count > found->steps)
-      found->steps = (int64_t)process->count, found->steps_found_by = process->found_by;
+static bool keep_distinct(ks_job *job, int64_t *ids, size_t *count) {
+  KS_TRY(ks_sort_by_key(job, ids, *count, sizeof *ids, 0));
+  size_t kept = 0;
+  for (size_t i = 0; i < *count; i++) {
+    if (ids[i] != (kept ? ids[kept - 1] : KS_NULL)) ids[kept++] = ids[i];
   }
+  *count = kept;
   return true;
 }
 
-static bool load_file(void *context, size_t file, ks_trace *trace) {
+static bool count_launches(facts *found, ks_job *job, const ks_model *model) {
+  for (const ks_operation_type *type = model->types.items; type < KS_END(&model->types); type++) {
+    if (type->work != KS_COPY)
+      KS_TRY(KS_PUSH(job, &found->pids, type->pid) && KS_PUSH(job, &found->devices, type->device));
+  }
+  found->span = (ks_interval){INT64_MAX, INT64_MIN};
+  for (const ks_operation *own = model->operations.items; own < KS_END(&model->operations); own++) {
+    if (ks_type_of(model, own)->work != KS_COPY)
+      found->span = (ks_interval){KS_MIN(found->span.start, own->start), KS_MAX(found->span.end, own->end)};
+  }
+  return keep_distinct(job, found->pids.items, &found->pids.count) &&
+         keep_distinct(job, found->devices.items, &found->devices.count);
+}
+
+static bool load_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
+  const ks_model *model = view->model;
   facts *found = (facts *)context + file;
-  KS_TRY(trace->format->describe(trace, &found->description));
-  found->vendor = trace->format->help->vendor;
-  return trace->format->gpus(trace, &found->gpus) && ks_inventory_take(trace, &found->inventory) &&
-         find_steps(found, trace);
+  *found = (facts){.kernels = model->kernels, .graphs = model->graphs, .kernel_names = view->launches.names.all.count,
+                   .sql_reason = model->sql_reason, .vendor = model->help->vendor};
+  for (size_t i = 0; i < model->steps->pids.count; i++) {
+    const ks_process_steps *process = &model->steps->processes[i];
+    if ((int64_t)process->count > found->steps)
+      found->steps = (int64_t)process->count, found->steps_found_by = process->found_by;
+  }
+  return trace->format->describe(trace, &found->description) &&
+         trace->format->gpus(trace, &found->gpus) && count_launches(found, trace->keep, model);
 }
 
 // A fact that the file does not record has no row.
@@ -48,10 +66,10 @@ static bool add_fact(ks_query *query, const char *file, const char *key, const c
   return ks_row_end(query);
 }
 
-static const char *list_ids(ks_job *job, const ks_ids *ids) {
+static const char *list_ids(ks_job *job, const int64_t *ids, size_t count) {
   ks_text list = {.job = job};
-  for (size_t i = 0; i < ids->count; i++)
-    ks_text_printf(&list, "%s%" PRId64, i ? ", " : "", ids->items[i]);
+  for (size_t i = 0; i < count; i++)
+    ks_text_printf(&list, "%s%" PRId64, i ? ", " : "", ids[i]);
   return list.bytes;
 }
 
@@ -70,11 +88,11 @@ static bool add_gpus(ks_query *query, const char *file, const facts *found) {
 }
 
 static bool add_file(ks_query *query, const char *file, const facts *found) {
-  const ks_inventory *inventory = &found->inventory;
+  bool any = found->span.start <= found->span.end;
   const char *scan = found->description.scan, *reason = found->description.scan_reason;
   if (!scan) {
-    scan = inventory->sql_reason ? "sql" : "pages";
-    reason = inventory->sql_reason ? inventory->sql_reason
+    scan = found->sql_reason ? "sql" : "pages";
+    reason = found->sql_reason ? found->sql_reason
                                    : "the file's pages hold just what SQL would read";
   }
   const struct {
@@ -85,19 +103,19 @@ static bool add_file(ks_query *query, const char *file, const facts *found) {
       {"exporter_version", found->description.exporter_version, KS_NULL},
       {"schema_version", found->description.schema_version, KS_NULL},
       {"rank", found->description.rank, KS_NULL},
-      {"devices", list_ids(query->job, &inventory->devices), KS_NULL},
-      {"processes", NULL, (int64_t)inventory->pids.count},
-      {"pids", list_ids(query->job, &inventory->pids), KS_NULL},
-      {"kernels", NULL, inventory->kernel_names},
-      {"kernel_launches", NULL, inventory->kernels.launches},
-      {"graph_launches", NULL, inventory->graphs.launches},
+      {"devices", list_ids(query->job, found->devices.items, found->devices.count), KS_NULL},
+      {"processes", NULL, (int64_t)found->pids.count},
+      {"pids", list_ids(query->job, found->pids.items, found->pids.count), KS_NULL},
+      {"kernels", NULL, (int64_t)found->kernel_names},
+      {"kernel_launches", NULL, (int64_t)found->kernels.possible},
+      {"graph_launches", NULL, (int64_t)found->graphs.possible},
       {"copies", NULL, found->description.copies},
       {"memsets", NULL, found->description.memsets},
       {"api_rows", NULL, found->description.calls},
       {"nvtx_rows", NULL, found->description.range_events},
-      {"first_launch_ns", NULL, inventory->first_start},
+      {"first_launch_ns", NULL, any ? found->span.start : KS_NULL},
       {"span_ns", NULL,
-       inventory->first_start == KS_NULL ? KS_NULL : inventory->last_end - inventory->first_start},
+       any ? ks_length(found->span) : KS_NULL},
       {"steps", NULL, found->steps ? found->steps : KS_NULL},
       {"steps_found_by", found->steps_found_by, KS_NULL},
       {"scan", scan, KS_NULL},
@@ -109,12 +127,11 @@ static bool add_file(ks_query *query, const char *file, const facts *found) {
 }
 
 static bool run(ks_query *query) {
-  ks_profiles profiles;
-  KS_TRY(ks_read_profiles(query, "profile", &profiles));
-  facts *files = ks_alloc(query->job, profiles.files.count, sizeof *files);
-  KS_TRY(files && ks_profiles_visit(&profiles, load_file, files));
-  for (size_t i = 0; i < profiles.files.count; i++)
-    KS_TRY(add_file(query, profiles.files.items[i], &files[i]));
+  ks_views *all = ks_read_views(query, "", KS_STEP_BOUNDS);
+  facts *files = all ? ks_alloc(query->job, all->profiles.files.count, sizeof *files) : NULL;
+  KS_TRY(files && ks_views_visit(all, load_file, files));
+  for (size_t i = 0; i < all->profiles.files.count; i++)
+    KS_TRY(add_file(query, all->profiles.files.items[i], &files[i]));
   return true;
 }
 

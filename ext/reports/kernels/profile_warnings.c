@@ -7,20 +7,20 @@ typedef struct {
   ks_rank_list *ranks;
 } by_file;
 
-static bool check_file(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool check_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const by_file *found = context;
-  return ks_warnings_of(trace, timeline, &found->warnings[file]) &&
-         ks_ranks_measure(&found->ranks[file], trace->keep, timeline);
+  return ks_warnings_of(trace, view, &found->warnings[file]) &&
+         ks_ranks_measure(&found->ranks[file], trace->keep, view);
 }
 
 static bool run(ks_query *query) {
-  ks_timelines *all = ks_read_timelines(query, "", KS_WARNING_SOURCES);
+  ks_views *all = ks_read_views(query, "", KS_WARNING_SOURCES);
   KS_TRY(all);
   const ks_paths *files = &all->profiles.files;
   by_file found = {ks_alloc(query->job, files->count, sizeof *found.warnings),
                    ks_alloc(query->job, files->count, sizeof *found.ranks)};
   ks_ranks ranks;
-  KS_TRY(found.warnings && found.ranks && ks_timelines_visit(all, check_file, &found) &&
+  KS_TRY(found.warnings && found.ranks && ks_views_visit(all, check_file, &found) &&
          ks_ranks_compare(&ranks, query->job, found.ranks, files->count));
   ks_warnings warnings;
   KS_TRY(ks_warnings_pool(&warnings, &all->profiles, found.warnings, &ranks));

@@ -3,12 +3,12 @@
 
 #define PARTS "file, pid, device, stream, nvtx, step"
 
-static bool measure_file(void *files, size_t file, ks_trace *trace, const ks_timeline *timeline) {
-  return ks_collectives_measure((ks_file_collectives *)files + file, trace, timeline,
-                                timeline->selection->parts);
+static bool measure_file(void *files, size_t file, ks_trace *trace, const ks_view *view) {
+  return ks_collectives_measure((ks_file_collectives *)files + file, trace, view,
+                                view->selection->parts);
 }
 
-static bool add_row(ks_query *query, const ks_timelines *all, const ks_collective_time *row) {
+static bool add_row(ks_query *query, const ks_views *all, const ks_collective_time *row) {
   ks_part part = {&all->profiles, all->selection.parts, &row->part, row->nvtx};
   ks_row_text(query, row->name);
   ks_row_integer(query, row->bytes);
@@ -24,7 +24,7 @@ static bool add_row(ks_query *query, const ks_timelines *all, const ks_collectiv
   return ks_row_end(query);
 }
 
-static bool fail_empty(const ks_timelines *all, const ks_file_collectives *files) {
+static bool fail_empty(const ks_views *all, const ks_file_collectives *files) {
   for (size_t i = 0; i < all->profiles.files.count; i++) {
     if (files[i].times.count)
       return ks_fail(all->profiles.job,
@@ -37,7 +37,7 @@ static bool fail_empty(const ks_timelines *all, const ks_file_collectives *files
 }
 
 static bool run(ks_query *query) {
-  ks_timelines *all = ks_read_timelines(query, PARTS, KS_COLLECTIVE_NEEDS);
+  ks_views *all = ks_read_views(query, PARTS, KS_COLLECTIVE_NEEDS);
   KS_TRY(all);
   // One file's waits are known only from the others.
   const char *chosen = ks_argument_given(query, "file") ? all->profiles.files.items[0] : NULL;
@@ -46,7 +46,7 @@ static bool run(ks_query *query) {
                             ks_argument_text(query, "profile")));
   ks_file_collectives *files = ks_alloc(query->job, all->profiles.files.count, sizeof *files);
   ks_collective_times rows;
-  KS_TRY(files && ks_timelines_visit(all, measure_file, files) &&
+  KS_TRY(files && ks_views_visit(all, measure_file, files) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels) &&
          ks_collectives_pool(&rows, all, files, all->selection.parts));
   bool any = false;

@@ -1,5 +1,5 @@
 #include "analysis/operators/memory.h"
-#include "analysis/steps/steps.h"
+#include "model/steps/steps.h"
 #include "reports/timeline/shared.h"
 
 typedef struct {
@@ -9,22 +9,22 @@ typedef struct {
 } file_allocations;
 
 typedef struct {
-  ks_timelines *all;
+  ks_views *all;
   file_allocations *files;
   ks_file_cursor place;
   bool ranges, operators;  // whether their columns are read
 } allocation_rows;
 
 static bool list_allocations(void *context, size_t file, ks_trace *trace,
-                             const ks_timeline *timeline) {
+                             const ks_view *view) {
   const allocation_rows *rows = context;
-  const ks_allocations *allocations = &timeline->host.allocations;
+  const ks_allocations *allocations = &view->model->host.allocations;
   file_allocations *own = &rows->files[file];
-  own->reader = (ks_allocation_reader){.timeline = timeline, .seen = &own->seen};
+  own->reader = (ks_allocation_reader){.view = view, .seen = &own->seen};
   own->seen = ks_seen_make(trace->keep);
   own->seen.possible = allocations->all.count;
   own->seen.impossible = allocations->impossible;
-  bool filters = ks_selects_allocations(timeline);
+  bool filters = ks_selects_allocations(view);
   for (uint32_t i = 0; filters && i < allocations->all.count; i++) {
     if (ks_allocation_is_selected(&own->reader, &allocations->all.items[i]))
       KS_TRY(KS_PUSH(trace->keep, &own->selected, i));
@@ -39,13 +39,13 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   allocation_rows *rows = state;
   size_t at = ks_file_cursor_seek(&rows->place, row), file = rows->place.file;
   file_allocations *own = &rows->files[file];
-  const ks_timeline *timeline = own->reader.timeline;
-  const ks_allocations *allocations = &timeline->host.allocations;
+  const ks_view *view = own->reader.view;
+  const ks_allocations *allocations = &view->model->host.allocations;
   const ks_allocation *allocation =
       &allocations->all.items[own->selected.count ? own->selected.items[at] : at];
   const ks_memory_pool *pool = &allocations->pools.items[allocation->pool];
-  if (timeline->steps)
-    (void)ks_steps_keep(timeline, pool->pid, allocation->time, &own->reader.step);
+  if (view->steps)
+    (void)ks_steps_keep(view, pool->pid, allocation->time, &own->reader.step);
   ks_row_integer(query, allocation->time);
   ks_row_integer(query, allocation->change);
   ks_row_integer(query, allocation->in_use);
@@ -64,16 +64,16 @@ static bool run(ks_query *query) {
   KS_TRY(rows);
   rows->ranges = ks_column_wanted(query, "nvtx");
   rows->operators = ks_column_wanted(query, "op");
-  unsigned needs = KS_ALLOCATIONS | (rows->ranges ? KS_NVTX : 0) |
+  unsigned needs = KS_ALLOCATIONS |
                    (rows->operators ? KS_ALLOCATION_OPERATORS : 0) |
                    (ks_column_wanted(query, "step_number") ? KS_STEPS : 0);
-  ks_timelines *all = rows->all = ks_read_timelines(query, "step", needs);
+  ks_views *all = rows->all = ks_read_views(query, "step", needs);
   KS_TRY(all);
   all->kept = true;
   size_t files = all->profiles.files.count;
   rows->files = ks_alloc(query->job, files, sizeof *rows->files);
   rows->place.counts = ks_alloc(query->job, files, sizeof *rows->place.counts);
-  KS_TRY(rows->files && rows->place.counts && ks_timelines_visit(all, list_allocations, rows));
+  KS_TRY(rows->files && rows->place.counts && ks_views_visit(all, list_allocations, rows));
   ks_seen seen = ks_seen_make(query->job);
   for (size_t file = 0; file < files; file++) KS_TRY(ks_seen_merge(&seen, &rows->files[file].seen));
   return ks_check_summary(all, &seen, "allocation", KS_ALLOCATION_RECORDS) &&

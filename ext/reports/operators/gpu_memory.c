@@ -6,14 +6,14 @@ typedef struct {
   ks_seen *seen;
 } by_file;
 
-static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const by_file *files = context;
   files->seen[file] = ks_seen_make(trace->keep);
-  return ks_memory_measure(&files->uses[file], &files->seen[file], trace, timeline,
-                           timeline->selection->parts & KS_STEP ? KS_USE_BY_STEP : KS_WHOLE_USE);
+  return ks_memory_measure(&files->uses[file], &files->seen[file], trace, view,
+                           view->selection->parts & KS_STEP ? KS_USE_BY_STEP : KS_WHOLE_USE);
 }
 
-static bool add_row(ks_query *query, const ks_timelines *all, const ks_memory_use *use) {
+static bool add_row(ks_query *query, const ks_views *all, const ks_memory_use *use) {
   ks_row_integer(query, use->peak);
   ks_row_integer(query, use->peak_at);
   ks_row_text(query, use->peak_range);
@@ -30,15 +30,15 @@ static bool add_row(ks_query *query, const ks_timelines *all, const ks_memory_us
 }
 
 static bool run(ks_query *query) {
-  unsigned needs = KS_ALLOCATIONS | (ks_column_wanted(query, "peak_nvtx") ? KS_NVTX : 0) |
+  unsigned needs = KS_ALLOCATIONS |
                    (ks_column_wanted(query, "peak_op") ? KS_ALLOCATION_OPERATORS : 0) |
                    (ks_column_wanted(query, "growth_per_step_bytes") ? KS_STEPS : 0);
-  ks_timelines *all = ks_read_timelines(query, "step", needs);
+  ks_views *all = ks_read_views(query, "step", needs);
   KS_TRY(all);
   size_t count = all->profiles.files.count;
   by_file files = {ks_alloc(query->job, count, sizeof *files.uses),
                    ks_alloc(query->job, count, sizeof *files.seen)};
-  KS_TRY(files.uses && files.seen && ks_timelines_visit(all, measure_file, &files));
+  KS_TRY(files.uses && files.seen && ks_views_visit(all, measure_file, &files));
   for (size_t i = 1; i < count; i++) KS_TRY(ks_seen_merge(&files.seen[0], &files.seen[i]));
   ks_memory_uses uses;
   KS_TRY(ks_check_summary(all, &files.seen[0], "allocation", KS_ALLOCATION_RECORDS) &&

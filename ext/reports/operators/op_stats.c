@@ -11,21 +11,21 @@ typedef struct {
   unsigned by;
 } operator_query;
 
-static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const operator_query *own = context;
-  return ks_operator_times_measure(&own->files[file], trace, timeline, timeline->selection->parts,
+  return ks_operator_times_measure(&own->files[file], trace, view, view->selection->parts,
                                    own->by);
 }
 
-static bool check_recorded(const ks_timelines *all, const ks_operator_times *times, unsigned by) {
+static bool check_recorded(const ks_views *all, const ks_operator_times *times, unsigned by) {
   ks_job *job = all->profiles.job;
   const ks_recording_help *help = all->kernels.seen.help;
   if (!times->has_operators)
     return ks_fail(job, KS_NO_ROWS "%s", ks_say_unrecorded(job, help, KS_OPERATOR_RECORDS));
-  if (by & KS_BY_INPUTS && !times->has_shapes)
+  if (by & KS_PER_INPUTS && !times->has_shapes)
     return ks_fail(job, KS_NO_ROWS "no shapes were recorded; record them with: %s",
                    help->shapes ? help->shapes : "torch.profiler.profile(record_shapes=True)");
-  if (by & KS_BY_MODULE && !times->has_modules)
+  if (by & KS_PER_MODULE && !times->has_modules)
     return ks_fail(job, KS_NO_ROWS "no modules were recorded; %s%s",
                    help->modules ? "record them with: "
                                  : "only PyTorch's profiler records them, under with_stack=True",
@@ -36,8 +36,8 @@ static bool check_recorded(const ks_timelines *all, const ks_operator_times *tim
 static void add_split(ks_query *query, const ks_part *part, const ks_operator_time *row,
                       unsigned by) {
   ks_text split = {.job = query->job};
-  if (by & KS_BY_INPUTS) ks_split_add(&split, "inputs", row->inputs);
-  if (by & KS_BY_MODULE) ks_split_add(&split, "module", row->module);
+  if (by & KS_PER_INPUTS) ks_split_add(&split, "inputs", row->inputs);
+  if (by & KS_PER_MODULE) ks_split_add(&split, "module", row->module);
   ks_row_split_after(query, &split, part);
 }
 
@@ -45,7 +45,7 @@ static void add_own_part(ks_query *query, bool is_split, const char *value) {
   is_split ? ks_row_text(query, value) : ks_row_unsplit(query);
 }
 
-static bool add_row(ks_query *query, const ks_timelines *all, const ks_operator_time *row,
+static bool add_row(ks_query *query, const ks_views *all, const ks_operator_time *row,
                     unsigned by) {
   ks_part part = {&all->profiles, all->selection.parts, &row->part, row->nvtx};
   ks_row_text(query, row->op);
@@ -58,9 +58,9 @@ static bool add_row(ks_query *query, const ks_timelines *all, const ks_operator_
   ks_row_text(query, all->kernels.labels[row->top_kernel]);
   add_split(query, &part, row, by);
   ks_row_real(query, row->counted_ns ? row->flops : NAN);
-  add_own_part(query, by & KS_BY_INPUTS, row->inputs);
-  add_own_part(query, by & KS_BY_MODULE, row->module);
-  add_own_part(query, by & KS_BY_MODULE, row->module_path);
+  add_own_part(query, by & KS_PER_INPUTS, row->inputs);
+  add_own_part(query, by & KS_PER_MODULE, row->module);
+  add_own_part(query, by & KS_PER_MODULE, row->module_path);
   ks_row_parts(query, &part, KS_DEVICE | KS_STREAM | KS_NVTX);
   return ks_row_end(query);
 }
@@ -72,10 +72,10 @@ static bool run(ks_query *query) {
     int part = ks_list_find(OWN_PARTS, word);
     if (part >= 0) own.by |= 1U << part;
   }
-  ks_timelines *all = ks_read_timelines(query, PARTS, ks_operator_needs(own.by));
+  ks_views *all = ks_read_views(query, PARTS, KS_OPERATOR_NEEDS);
   ks_operator_times times;
   KS_TRY(all && (own.files = ks_alloc(query->job, all->profiles.files.count, sizeof *own.files)) &&
-         ks_timelines_visit(all, measure_file, &own) &&
+         ks_views_visit(all, measure_file, &own) &&
          ks_kernels_check(&all->kernels, &all->selection) &&
          ks_operator_times_pool(&times, all, own.files, all->selection.parts, false) &&
          check_recorded(all, &times, own.by) && ks_kernels_label(&all->kernels));

@@ -9,7 +9,7 @@ typedef struct {
 
 static uint32_t find_range(segment_rows *rows, const ks_segment *segment) {
   const ks_node *node = &rows->graph->nodes.items[segment->node];
-  const ks_host *host = &ks_timeline_of(rows->graph, node)->host;
+  const ks_host *host = &ks_view_of(rows->graph, node)->model->host;
   if (segment->kind == KS_ON_HOST) return segment->detail;
   if (!ks_is_on_host(node))
     return ks_host_innermost(host, &rows->cursor, ks_node_operation(rows->graph, node)->call);
@@ -24,14 +24,14 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   const ks_graph *graph = rows->graph;
   const ks_segment *segment = &rows->segments.items[row];
   const ks_node *node = &graph->nodes.items[segment->node];
-  const ks_timeline *timeline = ks_timeline_of(graph, node);
-  ks_host_thread thread = {KS_NULL, KS_NULL, 0};
+  const ks_view *view = ks_view_of(graph, node);
+  ks_host_thread thread = {KS_NULL, KS_NULL, 0, false};
   ks_lane lane = {KS_NULL, KS_NULL, KS_NULL};
   if (ks_is_on_host(node)) {
-    thread = timeline->host.threads.all.items[ks_node_call(graph, node)->thread];
+    thread = view->model->host.threads.all.items[ks_node_call(graph, node)->thread];
     lane.pid = thread.pid;
   } else {
-    const ks_operation_type *type = ks_type_of(timeline, ks_node_operation(graph, node));
+    const ks_operation_type *type = ks_type_of(view->model, ks_node_operation(graph, node));
     lane = (ks_lane){type->pid, type->device, type->stream};
   }
   ks_row_integer(query, segment->time.start);
@@ -39,7 +39,7 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   ks_row_integer(query, ks_length(segment->time));
   ks_row_text(query, ks_path_kind_name(segment->kind));
   ks_row_text(query, ks_segment_label(graph, segment));
-  ks_row_text(query, ks_range_name(&timeline->host.ranges, find_range(rows, segment)));
+  ks_row_text(query, ks_range_name(view, find_range(rows, segment)));
   ks_row_text(query, graph->all->profiles.files.items[node->file]);
   ks_row_integer(query, lane.pid);
   ks_row_integer(query, lane.device);

@@ -9,7 +9,7 @@ static bool make_row(ks_query *query, void *json, size_t row) {
 
 // A row that is made on demand is not copied.
 static bool run(ks_query *query) {
-  ks_timelines *all = ks_read_timelines(query, "", 0);
+  ks_views *all = ks_read_views(query, "", 0);
   const char *json = all ? ks_chrome_trace_make(all) : NULL;
   return json && ks_rows_on_demand(query, 1, make_row, (void *)json);
 }

@@ -19,7 +19,7 @@
 
 // The graph of the query's files, in its job.
 static inline ks_graph *ks_read_graph(ks_query *query, unsigned needs) {
-  ks_timelines *all = ks_read_timelines(query, "", needs);
+  ks_views *all = ks_read_views(query, "", needs);
   ks_graph *graph = ks_alloc(query->job, 1, sizeof *graph);
   if (!all || !graph) return NULL;
   ks_prefer_steady_steps(query, &all->selection);

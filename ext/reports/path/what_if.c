@@ -1,6 +1,6 @@
 #include "analysis/path/caveat.h"
 #include "analysis/path/shares.h"
-#include "analysis/phases.h"
+#include "query/time_by.h"
 #include "reports/path/shared.h"
 
 static bool find_limit(const ks_replay *replay, ks_span span, const char **limit) {
@@ -9,7 +9,7 @@ static bool find_limit(const ks_replay *replay, ks_span span, const char **limit
   KS_TRY(ks_path_sum(graph, replay, span, false, &shares));
   if (!shares.count) return true;
   const ks_path_share *top = shares.items;
-  if (top->kind == KS_ON_HOST && strcmp(top->label, KS_NO_PHASE) != 0) {
+  if (top->kind == KS_ON_HOST && strcmp(top->label, KS_NO_RANGE) != 0) {
     *limit = ks_format(graph->job, "host, in '%s'", top->label);
   } else if (top->kind == KS_ON_HOST || top->kind == KS_ON_LATENCY) {
     *limit = ks_path_kind_name(top->kind);

@@ -1,11 +1,11 @@
 #include "analysis/ranks.h"
 #include "reports/timeline/shared.h"
 
-static bool measure_file(void *by_file, size_t file, ks_trace *trace, const ks_timeline *timeline) {
-  return ks_ranks_measure((ks_rank_list *)by_file + file, trace->keep, timeline);
+static bool measure_file(void *by_file, size_t file, ks_trace *trace, const ks_view *view) {
+  return ks_ranks_measure((ks_rank_list *)by_file + file, trace->keep, view);
 }
 
-static bool add_rows(ks_query *query, const ks_timelines *all, const ks_rank_list *by_file) {
+static bool add_rows(ks_query *query, const ks_views *all, const ks_rank_list *by_file) {
   ks_ranks ranks;
   KS_TRY(ks_ranks_compare(&ranks, query->job, by_file, all->profiles.files.count));
   for (size_t i = 0; i < ranks.all.count; i++) {
@@ -45,18 +45,18 @@ static size_t take_step(ks_rank_list *step, const ks_rank_list *by_file, size_t 
   return count;
 }
 
-static ks_timelines *measure(ks_query *query, bool checked, ks_rank_list **by_file) {
-  ks_timelines *all = ks_read_timelines(query, "step", KS_OPERATIONS);
+static ks_views *measure(ks_query *query, bool checked, ks_rank_list **by_file) {
+  ks_views *all = ks_read_views(query, "step", KS_GPUS);
   if (!all) return NULL;
   if (checked || all->selection.parts & KS_STEP) all->needs |= KS_CALL_CHECKS;
   *by_file = ks_alloc(query->job, all->profiles.files.count, sizeof **by_file);
-  bool measured = *by_file && ks_timelines_visit(all, measure_file, *by_file) &&
+  bool measured = *by_file && ks_views_visit(all, measure_file, *by_file) &&
                   ks_kernels_check(&all->kernels, &all->selection);
   return measured ? all : NULL;
 }
 
 // Reading the calls is slow, and matters only to a verdict that rests on the sums of compute time.
-static bool needs_checks(ks_job *job, const ks_timelines *all, const ks_rank_list *by_file) {
+static bool needs_checks(ks_job *job, const ks_views *all, const ks_rank_list *by_file) {
   ks_ranks ranks;
   return !(all->needs & KS_CALL_CHECKS) &&
          ks_ranks_compare(&ranks, job, by_file, all->profiles.files.count) && ranks.all.count &&
@@ -65,7 +65,7 @@ static bool needs_checks(ks_job *job, const ks_timelines *all, const ks_rank_lis
 
 static bool run(ks_query *query) {
   ks_rank_list *by_file;
-  ks_timelines *all = measure(query, false, &by_file);
+  ks_views *all = measure(query, false, &by_file);
   if (all && needs_checks(query->job, all, by_file)) all = measure(query, true, &by_file);
   KS_TRY(all && ks_job_ok(query->job));
   size_t files = all->profiles.files.count, steps = 0;

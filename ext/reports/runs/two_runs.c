@@ -10,7 +10,7 @@ static double read_min_change(const ks_query *query, double limit) {
 bool ks_read_run_change(ks_query *query, bool complete, double limit, ks_run_change *runs) {
   *runs = (ks_run_change){.min_change_pct = read_min_change(query, limit)};
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
-    ks_selection *selection = &runs->sides[side].timelines.selection, all = ks_select_all();
+    ks_selection *selection = &runs->sides[side].views.selection, all = ks_select_all();
     runs->sides[side].complete = complete;
     query->job->subject = ks_side_argument(side);
     KS_TRY(ks_prepare_overview(query, ks_side_argument(side), &runs->sides[side]));

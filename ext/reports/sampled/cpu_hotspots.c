@@ -6,7 +6,7 @@
 #define PARTS "file, pid, nvtx, step"
 
 typedef struct {
-  ks_timelines *all;
+  ks_views *all;
   ks_sample_choice choice;
   ks_cpu_tally *files, pooled;
 } tallies;
@@ -19,12 +19,12 @@ static bool read_choice(ks_query *query, ks_sample_choice *choice) {
          ks_fail(query->job, "idle_cause chooses among gaps, and while_idle is 0; leave one out");
 }
 
-static bool tally_file(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool tally_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const tallies *at = context;
   // Here ranges choose samples, and not the work that ends a gap.
-  for (size_t i = 0; ks_selects_ranges(timeline->selection) && i < timeline->operations.count; i++)
-    timeline->operations.items[i].left_out &= KS_OTHER_PLACE;
-  return ks_cpu_tally_file(&at->files[file], trace, timeline, at->choice);
+  ks_view by_place = *view;
+  if (ks_selects_ranges(view->selection)) by_place.reasons = KS_OTHER_PLACE;
+  return ks_cpu_tally_file(&at->files[file], trace, &by_place, at->choice);
 }
 
 static bool has_chosen_process(const ks_seen *seen, const ks_selection *selection) {
@@ -36,7 +36,7 @@ static bool has_chosen_process(const ks_seen *seen, const ks_selection *selectio
 
 // Where there are samples, and none is kept for want of gaps or of launches.
 static bool check_gpu_side(tallies *at) {
-  ks_timelines *all = at->all;
+  ks_views *all = at->all;
   ks_job *job = all->profiles.job;
   ks_seen *seen = &at->pooled.parts.seen;
   if (!seen->possible || seen->selected ||
@@ -46,11 +46,11 @@ static bool check_gpu_side(tallies *at) {
   ks_seen others = *seen;
   others.selected = 1;
   ks_seen_merge_ranges(&others, &all->kernels.seen);
-  KS_TRY(ks_timelines_check(all, false) && ks_check_gpu_place(all) &&
+  KS_TRY(ks_views_check(all, false) && ks_check_gpu_place(all) &&
          ks_seen_check(&others, &all->selection, "CPU sample"));
   bool has_calls = false;
   for (size_t i = 0; i < all->profiles.files.count; i++)
-    has_calls |= all->files[i].host.calls.all.count > 0;
+    has_calls |= all->files[i].launches.seen.calls > 0;
   if (!has_calls)
     return ks_fail(job, KS_NO_ROWS "the launching threads are not known, because %s",
                    ks_say_unrecorded(job, all->kernels.seen.help, KS_CALL_RECORDS));
@@ -75,12 +75,12 @@ static void add_part(ks_query *query, const void *context, const ks_hotspot *spo
 }
 
 static bool run(ks_query *query) {
-  tallies at = {.all = ks_read_timelines(query, PARTS, 0)};
+  tallies at = {.all = ks_read_views(query, PARTS, 0)};
   KS_TRY(at.all && read_choice(query, &at.choice));
   size_t count = at.all->profiles.files.count;
   at.all->needs = ks_cpu_tally_needs(at.choice, &at.all->selection);
   return (at.files = ks_alloc(query->job, count, sizeof *at.files)) &&
-         ks_timelines_visit(at.all, tally_file, &at) &&
+         ks_views_visit(at.all, tally_file, &at) &&
          ks_cpu_tally_pool(&at.pooled, query->job, at.files, count,
                            at.all->selection.parts & KS_FILE) &&
          check_gpu_side(&at) &&

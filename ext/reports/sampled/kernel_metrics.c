@@ -4,11 +4,11 @@
 
 #define IDLE_LABEL "[idle]"
 
-static bool sum_file(void *files, size_t file, ks_trace *trace, const ks_timeline *timeline) {
-  return ks_metrics_sum_file((ks_metric_sums *)files + file, trace, timeline);
+static bool sum_file(void *files, size_t file, ks_trace *trace, const ks_view *view) {
+  return ks_metrics_sum_file((ks_metric_sums *)files + file, trace, view);
 }
 
-static bool add_row(ks_query *query, const ks_timelines *all, const ks_metric_sums *sums,
+static bool add_row(ks_query *query, const ks_views *all, const ks_metric_sums *sums,
                     const ks_metric_cell *cell) {
   const ks_metric *metric = &sums->metrics.items[cell->metric];
   int64_t kernel = ks_metric_kernel(sums, cell);
@@ -28,7 +28,7 @@ static bool add_row(ks_query *query, const ks_timelines *all, const ks_metric_su
   return ks_row_end(query);
 }
 
-static bool explain_no_rows(const ks_timelines *all, const ks_metric_sums *sums) {
+static bool explain_no_rows(const ks_views *all, const ks_metric_sums *sums) {
   ks_job *job = all->profiles.job;
   if (!sums->of_used_gpu)
     return ks_fail(
@@ -42,7 +42,7 @@ static bool explain_no_rows(const ks_timelines *all, const ks_metric_sums *sums)
 
 static bool run(ks_query *query) {
   ks_job *job = query->job;
-  ks_timelines *all = ks_read_timelines(query, KS_SPLIT_NAMES, KS_METRIC_SOURCES);
+  ks_views *all = ks_read_views(query, KS_SPLIT_NAMES, KS_METRIC_SOURCES);
   KS_TRY(all);
   ks_selection *selection = &all->selection;
   // A graph that is left out still keeps its GPU from being idle.
@@ -51,7 +51,7 @@ static bool run(ks_query *query) {
   bool shows_idle = selection->pid == KS_NULL && selection->stream == KS_NULL &&
                     !ks_selects_ranges(selection) && !selection->categories;
   ks_metric_sums sums, *files = ks_alloc(job, all->profiles.files.count, sizeof *files);
-  KS_TRY(files && ks_timelines_visit(all, sum_file, files) && ks_metrics_pool(&sums, all, files));
+  KS_TRY(files && ks_views_visit(all, sum_file, files) && ks_metrics_pool(&sums, all, files));
   if (!sums.recorded)
     return ks_fail(job, KS_NO_ROWS "%s",
                    ks_say_unrecorded(job, all->kernels.seen.help, KS_METRIC_RECORDS));

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "analysis/steps/why.h"
 #include "reports/timeline/shared.h"
 
 typedef struct {
@@ -41,11 +40,6 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   return ks_row_end(query);
 }
 
-static bool explain(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
-  (void)context, (void)file;
-  return ks_steps_explain(trace->keep, timeline);
-}
-
 static bool add_lane(ks_job *job, step_rows *rows, const ks_selection *selection, lane_rows own) {
   const size_t *selected = own.lane->process->selected;
   size_t end = selected[1] + 1;
@@ -58,13 +52,13 @@ static bool add_lane(ks_job *job, step_rows *rows, const ks_selection *selection
 
 static bool run(ks_query *query) {
   bool reasons = ks_column_wanted(query, "why");
-  ks_timelines *all = ks_read_timelines(query, "", reasons ? KS_STEP_REASONS : KS_STEPS);
+  ks_views *all = ks_read_views(query, "", reasons ? KS_STEP_REASONS : KS_STEPS);
   step_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
   KS_TRY(all && rows);
   // The window chooses steps, and leaves each whole.
   ks_selection window = all->selection;
   all->selection.from = INT64_MIN, all->selection.to = INT64_MAX;
-  KS_TRY(ks_timelines_visit(all, reasons ? explain : NULL, NULL));
+  KS_TRY(ks_views_visit(all, NULL, NULL));
   if (!all->kernels.seen.possible) return ks_kernels_check(&all->kernels, &all->selection);
   KS_TRY(ks_seen_check_steps(&all->kernels.seen, &all->selection));
   size_t count = 0;

@@ -1,5 +1,5 @@
 #include "analysis/range_work.h"
-#include "analysis/steps/steps.h"
+#include "model/steps/steps.h"
 #include "reports/timeline/shared.h"
 
 #define GPU_COLUMNS "kernels, kernel_ns, gpu_start_ns, gpu_end_ns"
@@ -12,17 +12,17 @@ typedef struct {
 } file_ranges;
 
 typedef struct {
-  ks_timelines *all;
+  ks_views *all;
   bool gpu, depths;
   file_ranges *files;
   ks_file_cursor place;
 } range_rows;
 
-static bool list_ranges(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool list_ranges(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const range_rows *rows = context;
-  const ks_ranges *ranges = &timeline->host.ranges;
+  const ks_ranges *ranges = &view->model->host.ranges;
   file_ranges *own = &rows->files[file];
-  ks_range_selector selector = {.timeline = timeline, .seen = &own->seen};
+  ks_range_selector selector = {.view = view, .seen = &own->seen};
   own->seen = ks_seen_make(trace->keep);
   own->seen.possible = ranges->all.count;
   own->seen.impossible = ranges->impossible;
@@ -31,26 +31,33 @@ static bool list_ranges(void *context, size_t file, ks_trace *trace, const ks_ti
     KS_TRY(ks_poll_step(trace->job, i));
   }
   rows->place.counts[file] = own->seen.selected = own->selected.count;
-  if (rows->depths) KS_TRY(own->depths = ks_range_depths(trace->keep, &timeline->host));
-  if (rows->gpu && ks_any_linked(timeline))
-    KS_TRY(own->work = ks_range_work_measure(trace->keep, timeline));
+  if (rows->depths) KS_TRY(own->depths = ks_range_depths(trace->keep, &view->model->host));
+  if (rows->gpu && ks_any_linked(view->model))
+    KS_TRY(own->work = ks_range_work_measure(trace->keep, view));
   return ks_job_ok(trace->job);
+}
+
+static ks_interval times_of(void *state, size_t row) {
+  range_rows *rows = state;
+  size_t at = ks_file_cursor_seek(&rows->place, row), file = rows->place.file;
+  const ks_range *range = &rows->all->files[file].model->host.ranges.all.items[rows->files[file].selected.items[at]];
+  return (ks_interval){range->start, range->end};
 }
 
 static bool make_row(ks_query *query, void *state, size_t row) {
   range_rows *rows = state;
   size_t at = ks_file_cursor_seek(&rows->place, row), file = rows->place.file;
   const file_ranges *own = &rows->files[file];
-  const ks_timeline *timeline = &rows->all->files[file];
-  const ks_host *host = &timeline->host;
+  const ks_view *view = &rows->all->files[file];
+  const ks_host *host = &view->model->host;
   uint32_t number = own->selected.items[at];
   const ks_range *range = &host->ranges.all.items[number];
   const ks_host_thread *thread = &host->threads.all.items[range->thread];
   ks_range_work work =
       own->work ? own->work[number] : (ks_range_work){KS_NULL, KS_NULL, KS_NULL, KS_NULL};
   size_t step = 0;
-  (void)ks_steps_keep(timeline, thread->pid, range->start, &step);
-  ks_row_text(query, ks_title_name(&host->ranges, range->title));
+  (void)ks_steps_keep(view, thread->pid, range->start, &step);
+  ks_row_text(query, ks_title_text(view, range->title));
   ks_row_integer(query, range->start);
   ks_row_integer(query, range->end);
   ks_row_integer(query, range->end - range->start);
@@ -73,19 +80,19 @@ static bool run(ks_query *query) {
   rows->gpu = ks_any_column_wanted(query, GPU_COLUMNS) || ks_argument_given(query, "device") ||
               ks_argument_given(query, "stream");
   rows->depths = ks_column_wanted(query, "depth");
-  unsigned needs = (rows->gpu ? KS_NVTX | KS_OPERATIONS : KS_RANGES) |
+  unsigned needs = (rows->gpu ? KS_LAUNCH_RANGES : KS_RANGES) |
                    (ks_column_wanted(query, "step_number") ? KS_STEPS : 0);
-  ks_timelines *all = rows->all = ks_read_timelines(query, "step", needs);
+  ks_views *all = rows->all = ks_read_views(query, "step", needs);
   KS_TRY(all);
   all->kept = true;
   size_t files = all->profiles.files.count;
   rows->files = ks_alloc(query->job, files, sizeof *rows->files);
   rows->place.counts = ks_alloc(query->job, files, sizeof *rows->place.counts);
-  KS_TRY(rows->files && rows->place.counts && ks_timelines_visit(all, list_ranges, rows));
+  KS_TRY(rows->files && rows->place.counts && ks_views_visit(all, list_ranges, rows));
   ks_seen seen = ks_seen_make(query->job);
   for (size_t file = 0; file < files; file++) KS_TRY(ks_seen_merge(&seen, &rows->files[file].seen));
   return ks_check_summary(all, &seen, "range", KS_RANGE_RECORDS) && ks_check_gpu_place(all) &&
-         ks_rows_on_demand(query, seen.selected, make_row, rows);
+         ks_rows_in_time(query, seen.selected, make_row, times_of, rows);
 }
 
 static const ks_column columns[] = {

@@ -11,14 +11,14 @@ static const struct source {
   ks_record_kind kind;
 } sources[] = {
     {KS_CALLS, ks_summarize_calls, NULL, KS_CALL_RECORDS},
-    {KS_OS_CALLS, ks_summarize_os_calls, "OS call", KS_OS_CALL_RECORDS},
-    {KS_MPI_CALLS, ks_summarize_mpi_calls, "MPI call", KS_MPI_CALL_RECORDS},
+    {KS_OTHER_CALLS, ks_summarize_os_calls, "OS call", KS_OS_CALL_RECORDS},
+    {KS_OTHER_CALLS, ks_summarize_mpi_calls, "MPI call", KS_MPI_CALL_RECORDS},
 };
 
 static bool run(ks_query *query) {
   ks_groups groups;
   const struct source *source = &sources[ks_argument_choice(query, "source")];
-  ks_timelines *all = ks_read_timelines(query, PARTS, source->needs);
+  ks_views *all = ks_read_views(query, PARTS, source->needs);
   KS_TRY(all && ks_pool_summaries(all, source->summarize, &groups));
   const char *noun = source->noun ? source->noun : all->files[0].launches.seen.help->call;
   KS_TRY(ks_check_summary(all, &groups.seen, noun, source->kind));

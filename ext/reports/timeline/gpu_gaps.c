@@ -1,85 +1,94 @@
-#include "analysis/gaps.h"
-#include "analysis/steps/steps.h"
+#include "query/owned.h"
+#include "model/steps/steps.h"
 #include "reports/timeline/shared.h"
 
 typedef struct {
-  ks_gaps gaps;
-  ks_gap_explainer explainer;
-} file_gaps;
-
-typedef struct {
-  ks_timelines *all;
+  ks_views *all;
   int64_t shortest;
-  file_gaps *files;
-  bool causes, ranges, host_ranges;  // which columns are read
-  ks_file_cursor place;
+  ks_ledger *ledgers;  // by file
+  bool tells, ranges, steps;  // which columns are read
+  unsigned detail;
+
+  KS_VECTOR(struct gpu_gaps { size_t file; const ks_account *account; }) gpus;
+  KS_VECTOR(size_t) counts;
+  ks_file_cursor place;  // among the GPUs
   ks_host_cursor cursor;
-  ks_holder_hints host_hints;
+  ks_gap_splitter splitter;
+  size_t step;
 } gap_rows;
 
-static bool list_gaps(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool list_gaps(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const gap_rows *rows = context;
-  file_gaps *result = &rows->files[file];
-  KS_TRY(ks_gaps_list(&result->gaps, trace->keep, timeline, 0, rows->shortest));
-  rows->place.counts[file] = result->gaps.all.count;
-  return !rows->causes || ks_gap_explainer_make(&result->explainer, trace->keep, timeline);
+  return ks_ledger_of(&rows->ledgers[file], trace->keep, view,
+                      (ks_ledger_request){KS_GAP_LIST, .shortest_gap = rows->shortest});
+}
+
+static ks_interval times_of(void *state, size_t row) {
+  gap_rows *rows = state;
+  size_t number = ks_file_cursor_seek(&rows->place, row);
+  struct gpu_gaps gpu = rows->gpus.items[rows->place.file];
+  return ks_clip(ks_gap_interval(rows->all->files[gpu.file].model, gpu.account->gaps.items[number]), gpu.account->window);
 }
 
 static bool make_row(ks_query *query, void *state, size_t row) {
   gap_rows *rows = state;
-  size_t number = ks_file_cursor_seek(&rows->place, row), file = rows->place.file;
-  const ks_timeline *timeline = &rows->all->files[file];
-  const ks_host *host = &timeline->host;
-  ks_gap gap = rows->files[file].gaps.all.items[number];
-  const ks_operation *after = &timeline->operations.items[gap.after];
-  ks_interval within = ks_gap_within(&rows->files[file].gaps, timeline, gap);
-  ks_gap_cause why = {KS_CAUSE_UNKNOWN, NULL};
-  if (rows->causes) why = ks_gap_explain(&rows->files[file].explainer, gap);
-  uint32_t range = rows->ranges ? ks_host_innermost(host, &rows->cursor, after->call) : KS_NO_INDEX;
-  uint32_t host_range =
-      rows->host_ranges ? ks_gap_host_range(timeline, gap, &rows->host_hints) : KS_NO_INDEX;
-
+  size_t number = ks_file_cursor_seek(&rows->place, row), file = rows->gpus.items[rows->place.file].file;
+  const ks_account *account = rows->gpus.items[rows->place.file].account;
+  const ks_view *view = &rows->all->files[file];
+  const ks_model *model = view->model;
+  ks_gap gap = account->gaps.items[number];
+  const ks_operation *after = &model->operations.items[gap.after];
+  ks_interval within = ks_clip(ks_gap_interval(model, gap), account->window);
+  if (rows->splitter.sites.model != model) {
+    ks_gap_splitter_init(&rows->splitter, model, rows->detail);
+    rows->cursor = (ks_host_cursor){0};
+  }
+  ks_gap_story story = {KS_CAUSE_UNKNOWN, NULL, KS_NO_INDEX};
+  if (rows->tells) story = ks_gap_tell(&rows->splitter, gap, KS_CAUSE_COUNT);
+  uint32_t range = rows->ranges ? ks_host_innermost(&model->host, &rows->cursor, after->call) : KS_NO_INDEX;
+  const ks_lane_steps *steps = rows->steps ? ks_steps_of_lane(view, account->lane, 0) : NULL;
+  rows->step = steps ? ks_step_at(steps->times, steps->process->count, within.start, rows->step) : 0;
   ks_row_text(query, rows->all->profiles.files.items[file]);
-  ks_row_integer(query, ks_type_of(timeline, after)->device);
+  ks_row_integer(query, account->lane.device);
   ks_row_integer(query, within.start);
   ks_row_integer(query, within.end);
   ks_row_integer(query, ks_length(within));
-  ks_row_text(query, ks_cause_name(why.cause));
-  ks_row_text(query, why.host_call);
-  ks_row_text(query, ks_range_name(&host->ranges, range));
-  ks_row_text(query, ks_operation_label(rows->all, file, &timeline->operations.items[gap.before]));
+  ks_row_text(query, ks_cause_name(story.cause));
+  ks_row_text(query, story.host_call);
+  ks_row_text(query, ks_range_name(view, range));
+  ks_row_text(query, ks_operation_label(rows->all, file, &model->operations.items[gap.before]));
   ks_row_text(query, ks_operation_label(rows->all, file, after));
-  ks_row_text(query, ks_range_name(&host->ranges, host_range));
-  ks_lane lane = {.device = ks_type_of(timeline, after)->device};
-  const ks_lane_steps *steps = ks_steps_of_lane(timeline, lane, 0);
-  ks_row_step_number(query,
-                     steps ? ks_step_at(steps->times, steps->process->count, within.start, 0) : 0);
+  ks_row_text(query, ks_title_text(view, story.range));
+  ks_row_step_number(query, rows->step);
   return ks_row_end(query);
 }
 
 static bool run(ks_query *query) {
   gap_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
   KS_TRY(rows && ks_read_min_gap(query, &rows->shortest));
-  rows->causes = ks_any_column_wanted(query, "cause, host_call");
+  rows->tells = ks_any_column_wanted(query, "cause, host_call, host_nvtx");
   rows->ranges = ks_column_wanted(query, "nvtx");
-  rows->host_ranges = ks_column_wanted(query, "host_nvtx");
-  unsigned wanted = (rows->causes ? KS_GAP_CAUSES : KS_OPERATIONS) |
-                    (rows->ranges || rows->host_ranges ? KS_NVTX : 0) |
-                    (ks_column_wanted(query, "step_number") ? KS_STEPS : 0);
-  ks_timelines *all = rows->all = ks_read_timelines(query, "step", wanted);
-  KS_TRY(all);
+  rows->steps = ks_column_wanted(query, "step_number");
+  rows->detail = ks_column_wanted(query, "host_nvtx") ? KS_PHASES : 0;
+  ks_views *all = rows->all = ks_read_views(query, "step",
+      KS_GPUS | rows->detail | (rows->tells ? KS_GAP_CAUSES : 0) | (rows->ranges ? KS_LAUNCH_RANGES : 0) | (rows->steps ? KS_STEPS : 0));
+  KS_TRY(all && (rows->ledgers = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->ledgers)));
   all->kept = true;
-  size_t files = all->profiles.files.count, count = 0;
-  rows->files = ks_alloc(query->job, files, sizeof *rows->files);
-  rows->place.counts = ks_alloc(query->job, files, sizeof *rows->place.counts);
-  KS_TRY(rows->files && rows->place.counts && ks_timelines_visit(all, list_gaps, rows));
+  KS_TRY(ks_views_visit(all, list_gaps, rows));
   int64_t longest = 0;
-  for (size_t file = 0; file < files; file++) {
-    count += rows->files[file].gaps.all.count;
-    longest = KS_MAX(longest, rows->files[file].gaps.longest);
+  size_t count = 0;
+  for (size_t file = 0; file < all->profiles.files.count; file++) {
+    const ks_ledger *ledger = &rows->ledgers[file];
+    for (const ks_account *own = ledger->accounts.items; own < KS_END(&ledger->accounts); own++) {
+      KS_TRY(KS_PUSH(query->job, &rows->gpus, (struct gpu_gaps){file, own}) &&
+             KS_PUSH(query->job, &rows->counts, own->gaps.count));
+      count += own->gaps.count;
+      longest = KS_MAX(longest, own->longest_gap);
+    }
   }
+  rows->place.counts = rows->counts.items;
   return ks_check_gaps(all, count == 0, rows->shortest, longest) &&
-         ks_kernels_label(&all->kernels) && ks_rows_on_demand(query, count, make_row, rows);
+         ks_kernels_label(&all->kernels) && ks_rows_in_time(query, count, make_row, times_of, rows);
 }
 
 static const ks_column columns[] = {
@@ -88,14 +97,14 @@ static const ks_column columns[] = {
     KS_COLUMN("start_ns", INTEGER, "When the GPU fell idle."),
     KS_COLUMN("end_ns", INTEGER, "When its next operation started."),
     KS_COLUMN("duration_ns", INTEGER, "The gap's length."),
-    KS_CAUSE_COLUMN,
+    KS_COLUMN("cause", TEXT, "The cause that has most of it, as in gpu_idle."),
     KS_COLUMN("host_call", TEXT,
               "The call of that cause that took the longest stretch of the gap."),
     KS_COLUMN("nvtx", TEXT, "The innermost range of the launch that ends the gap."),
     KS_COLUMN("prev_label", TEXT, "The operation before the gap."),
     KS_COLUMN("next_label", TEXT, "The operation that ends it."),
     KS_COLUMN("host_nvtx", TEXT,
-              "The range that the launching thread was in halfway through the gap."),
+              "The range that has most of the gap, as in time_by."),
     KS_STEP_COLUMN,
     {0},
 };
@@ -110,5 +119,6 @@ const ks_table ks_gpu_gaps_table = {
     .arguments = arguments,
     .positional = 1,
     .streams = true,
+    .times = "start_ns, end_ns",
     .run = run,
 };

@@ -1,4 +1,4 @@
-#include "analysis/gaps.h"
+#include "query/owned.h"
 #include "reports/timeline/shared.h"
 #include "util/sort.h"
 
@@ -17,17 +17,33 @@ static int compare_rows(const void *left, const void *right, void *groups) {
                             ks_cause_named(ks_group_name(groups, b)));
 }
 
-static bool measure(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool add_account(ks_groups *groups, const ks_account *account) {
+  for (ks_gap_times *own = account->gap_times.items; own < KS_END(&account->gap_times); own++) {
+    ks_group group = {.key = {.device = account->lane.device, .step = (int64_t)ks_step_of_slot(account, own->slot)},
+                      .durations = own->times};
+    KS_TRY(ks_groups_add_text(groups, ks_cause_name(own->cause), &group.key.name) &&
+           ks_groups_add(groups, &group));
+  }
+  return true;
+}
+
+static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   file_idle *result = (file_idle *)context + file;
   ks_groups *groups = &result->groups;
+  ks_ledger ledger;
+  ks_ledger_request request = {KS_GAP_CAUSES | KS_GAP_TIMES, view->selection->parts & KS_STEP, .shortest_gap = result->shortest};
   *groups = ks_groups_make(trace->keep, false);
-  return ks_summarize_gaps(groups, timeline, result->shortest, &result->longest) &&
-         ks_groups_finish(groups) && ks_groups_sort_samples(groups, NULL) &&
+  KS_TRY(ks_ledger_of(&ledger, trace->keep, view, request));
+  for (const ks_account *own = ledger.accounts.items; own < KS_END(&ledger.accounts); own++) {
+    result->longest = KS_MAX(result->longest, own->longest_gap);
+    KS_TRY(add_account(groups, own));
+  }
+  return          ks_groups_finish(groups) && ks_groups_sort_samples(groups, NULL) &&
          ks_sort(trace->job, groups->all.items, groups->all.count, sizeof(ks_group), compare_rows,
                  groups);
 }
 
-static bool add_row(ks_query *query, const ks_timelines *all, size_t file, const ks_groups *groups,
+static bool add_row(ks_query *query, const ks_views *all, size_t file, const ks_groups *groups,
                     const ks_group *idle) {
   const ks_sample *gaps = &idle->durations;
   ks_row_text(query, all->profiles.files.items[file]);
@@ -43,13 +59,13 @@ static bool add_row(ks_query *query, const ks_timelines *all, size_t file, const
 
 static bool run(ks_query *query) {
   int64_t shortest, longest = 0;
-  ks_timelines *all = ks_read_timelines(query, "step", KS_GAP_CAUSES);
+  ks_views *all = ks_read_views(query, "step", KS_GAP_CAUSES);
   KS_TRY(all && ks_read_min_gap(query, &shortest));
   const ks_paths *paths = &all->profiles.files;
   file_idle *files = ks_alloc(query->job, paths->count, sizeof *files);
   KS_TRY(files);
   for (size_t file = 0; file < paths->count; file++) files[file].shortest = shortest;
-  KS_TRY(ks_timelines_visit(all, measure, files));
+  KS_TRY(ks_views_visit(all, measure, files));
   size_t rows = 0;
   for (size_t file = 0; file < paths->count; file++) {
     longest = KS_MAX(longest, files[file].longest);
@@ -62,12 +78,12 @@ static bool run(ks_query *query) {
 static const ks_column columns[] = {
     KS_FILE_COLUMN,
     KS_DEVICE_COLUMN,
-    KS_CAUSE_COLUMN,
-    KS_COLUMN("gaps", INTEGER, "The idle stretches with this cause."),
-    KS_COLUMN("total_ns", INTEGER, "The sum of their lengths."),
+    KS_COLUMN("cause", TEXT, KS_CAUSE_HELP),
+    KS_COLUMN("gaps", INTEGER, "The gaps of which it has any part."),
+    KS_COLUMN("total_ns", INTEGER, "The sum of those parts."),
     KS_COLUMN("share_pct", REAL, "The share of all the device's selected gaps."),
-    KS_COLUMN("p50_ns", REAL, "The median gap."),
-    KS_COLUMN("max_ns", INTEGER, "The longest gap."),
+    KS_COLUMN("p50_ns", REAL, "The median part."),
+    KS_COLUMN("max_ns", INTEGER, "The longest."),
     KS_STEP_COLUMN,
     {0},
 };

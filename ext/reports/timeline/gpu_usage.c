@@ -1,4 +1,4 @@
-#include "analysis/usage.h"
+#include "query/owned.h"
 #include "reports/timeline/shared.h"
 
 typedef struct {
@@ -6,10 +6,10 @@ typedef struct {
   ks_gpus gpus;
 } file_usage;
 
-static bool measure(void *context, size_t file, ks_trace *trace, const ks_timeline *timeline) {
+static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   file_usage *result = (file_usage *)context + file;
-  return ks_usage_measure(&result->usages, trace->keep, timeline,
-                          timeline->selection->parts & KS_STEP) &&
+  return ks_usage_measure(&result->usages, trace->keep, view,
+                          view->selection->parts & KS_STEP) &&
          trace->format->gpus(trace, &result->gpus);
 }
 
@@ -34,18 +34,18 @@ static bool add_row(ks_query *query, unsigned parts, const char *file, const ks_
 }
 
 static bool run(ks_query *query) {
-  ks_timelines *all = ks_read_timelines(query, "step", KS_OPERATIONS);
+  ks_views *all = ks_read_views(query, "step", KS_GPUS);
   KS_TRY(all);
   const ks_paths *paths = &all->profiles.files;
   file_usage *files = ks_alloc(query->job, paths->count, sizeof *files);
-  KS_TRY(files && ks_timelines_visit(all, measure, files));
+  KS_TRY(files && ks_views_visit(all, measure, files));
   size_t rows = 0;
   for (size_t file = 0; file < paths->count; file++) {
     for (size_t i = 0; i < files[file].usages.count; i++, rows++)
       KS_TRY(add_row(query, all->selection.parts, paths->items[file], &files[file].gpus,
                      &files[file].usages.items[i]));
   }
-  return ks_timelines_check(all, rows == 0);
+  return ks_views_check(all, rows == 0);
 }
 
 static const ks_column columns[] = {

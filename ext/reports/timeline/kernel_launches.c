@@ -1,3 +1,4 @@
+#include "model/operations.h"
 #include "reports/timeline/shared.h"
 
 // Formatting a shape takes longer than all the rest of a row.
@@ -14,9 +15,11 @@ static const char *format_shape(shape_text *recent, const int64_t size[3]) {
 }
 
 typedef struct {
-  ks_timelines *all;
+  ks_views *all;
   int64_t **exclusive;              // by file and operation, where that column is read
-  bool grid, block, ranges, paths;  // which columns are read
+  bool grid, block;  // which columns are read
+  unsigned needs;
+  bool ranges, paths;
   ks_file_cursor place;
   uint32_t **listed;  // by file and row: the operation
   size_t operation;   // of the last row
@@ -28,7 +31,7 @@ typedef struct {
 static const ks_operation *find_launch(launch_rows *rows, size_t row) {
   size_t number = ks_file_cursor_seek(&rows->place, row);
   rows->operation = rows->listed[rows->place.file][number];
-  return &rows->all->files[rows->place.file].operations.items[rows->operation];
+  return &rows->all->files[rows->place.file].model->operations.items[rows->operation];
 }
 
 static ks_interval times_of(void *state, size_t row) {
@@ -36,18 +39,18 @@ static ks_interval times_of(void *state, size_t row) {
   return (ks_interval){launch->start, launch->end};
 }
 
-static void add_host_columns(ks_query *query, launch_rows *rows, const ks_timeline *timeline,
-                             const ks_operation *launch) {
-  const ks_host *host = &timeline->host;
-  const ks_api_call *call = ks_call_of(timeline, launch);
+static void add_host_columns(ks_query *query, launch_rows *rows, const ks_view *view,
+                             const ks_operation *launch, const ks_api_call *call) {
+  const ks_host *host = &view->model->host;
+  bool checked = rows->needs & KS_CALL_CHECKS;
   ks_row_text(query, call ? ks_strings_at(&host->calls.names, call->name) : NULL);
-  ks_row_integer(query, ks_api_time(timeline, launch));
-  ks_row_integer(query, ks_queue_time(timeline, launch));
+  ks_row_integer(query, checked ? ks_api_time(view->model, launch) : KS_NULL);
+  ks_row_integer(query, checked ? ks_queue_time(view->model, launch) : KS_NULL);
   uint32_t range =
       rows->ranges ? ks_host_innermost(host, &rows->cursor, launch->call) : KS_NO_INDEX;
-  ks_row_text(query, ks_range_name(&host->ranges, range));
+  ks_row_text(query, ks_range_name(view, range));
   rows->path.size = 0;
-  bool held = rows->paths && ks_host_add_path(host, &rows->cursor, launch->call, &rows->path);
+  bool held = rows->paths && ks_add_range_path(view, &rows->cursor, launch->call, &rows->path);
   ks_row_text(query, held ? ks_text_finish(&rows->path) : NULL);
 }
 
@@ -55,8 +58,8 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   launch_rows *rows = state;
   const ks_operation *launch = find_launch(rows, row);
   size_t file = rows->place.file;
-  const ks_timeline *timeline = &rows->all->files[file];
-  const ks_operation_type *type = ks_type_of(timeline, launch);
+  const ks_view *view = &rows->all->files[file];
+  const ks_operation_type *type = ks_type_of(view->model, launch);
   shape_text *shapes = rows->shapes[launch->type % KS_COUNT(rows->shapes)];
   ks_row_text(query, ks_operation_label(rows->all, file, launch));
   ks_row_integer(query, launch->start);
@@ -70,14 +73,15 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   ks_row_text(query, rows->block ? format_shape(&shapes[1], type->block) : NULL);
   ks_row_integer(query, type->registers);
   ks_row_integer(query, type->shared_bytes);
-  add_host_columns(query, rows, timeline, launch);
-  ks_row_text(query, ks_strings_at(&timeline->launches.names, type->kernel));
-  const ks_api_call *call = ks_call_of(timeline, launch);
-  ks_row_integer(query, call ? call->correlation : type->correlation);
-  ks_row_integer(query, call ? timeline->host.threads.all.items[call->thread].tid : KS_NULL);
+  bool linked = rows->needs & KS_LAUNCHERS;
+  const ks_api_call *call = linked ? ks_call_of(view->model, launch) : NULL;
+  add_host_columns(query, rows, view, launch, call);
+  ks_row_text(query, ks_kernel_name(view, type));
+  ks_row_integer(query, linked ? ks_correlation_of(view->model, rows->operation) : KS_NULL);
+  ks_row_integer(query, call ? view->model->host.threads.all.items[call->thread].tid : KS_NULL);
   ks_row_integer(query, call ? call->start : KS_NULL);
   ks_row_integer(query, type->graph_id);
-  ks_row_step_number(query, timeline->step_of ? timeline->step_of[rows->operation] : 0);
+  ks_row_step_number(query, view->steps ? view->model->step_of[rows->operation] : 0);
   ks_row_integer(query, rows->exclusive[file] ? rows->exclusive[file][rows->operation] : KS_NULL);
   return ks_row_end(query);
 }
@@ -87,40 +91,36 @@ static unsigned read_wanted(const ks_query *query, launch_rows *rows) {
   rows->block = ks_column_wanted(query, "block");
   rows->ranges = ks_column_wanted(query, "nvtx");
   rows->paths = ks_column_wanted(query, "nvtx_path");
-  unsigned wanted = KS_KERNELS;
-  if (ks_column_wanted(query, "stream")) wanted |= KS_STREAM;
-  if (rows->grid || rows->block) wanted |= KS_SHAPE;
-  if (ks_any_column_wanted(query, "registers, shared_bytes, graph_id")) wanted |= KS_RESOURCES;
-  if (ks_any_column_wanted(query, "api, launch_tid, call_start_ns")) wanted |= KS_LAUNCHERS;
-  if (ks_column_wanted(query, "correlation_id")) wanted |= KS_CORRELATIONS;
-  if (ks_column_wanted(query, "step_number")) wanted |= KS_STEP;
+  unsigned wanted = KS_OPERATIONS;
+  if (ks_any_column_wanted(query, "api, launch_tid, call_start_ns, correlation_id")) wanted |= KS_LAUNCHERS;
+  if (ks_column_wanted(query, "step_number")) wanted |= KS_STEPS;
   if (ks_column_wanted(query, "exclusive_ns")) wanted |= KS_OVERLAP_CHECK;
   if (ks_any_column_wanted(query, "api_ns, queue_ns")) wanted |= KS_CALL_CHECKS;
-  if (rows->ranges || rows->paths) wanted |= KS_NVTX;
-  return wanted;
+  if (rows->ranges || rows->paths) wanted |= KS_LAUNCH_RANGES;
+  return rows->needs = ks_needs_complete(wanted);
 }
 
 static bool measure_exclusive(void *context, size_t file, ks_trace *trace,
-                              const ks_timeline *timeline) {
-  if (!(timeline->needs & KS_OVERLAP_CHECK)) return true;
+                              const ks_view *view) {
+  if (!(((launch_rows *)context)->needs & KS_OVERLAP_CHECK)) return true;
   int64_t *times = ((launch_rows *)context)->exclusive[file] =
-      ks_alloc(trace->keep, timeline->operations.count, sizeof *times);
+      ks_alloc(trace->keep, view->model->operations.count, sizeof *times);
   ks_stream_sweep sweep;
-  KS_TRY(times && ks_stream_sweep_make(&sweep, trace->job, timeline));
-  for (size_t i = 0; i < timeline->operations.count; i++) {
-    const ks_operation *launch = &timeline->operations.items[i];
-    if (ks_type_of(timeline, launch)->work != KS_COPY) times[i] = ks_exclusive_time(&sweep, launch);
+  KS_TRY(times && ks_stream_sweep_make(&sweep, trace->job, view->model));
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    const ks_operation *launch = &view->model->operations.items[i];
+    if (ks_type_of(view->model, launch)->work != KS_COPY) times[i] = ks_exclusive_time(&sweep, launch);
   }
   return true;
 }
 
 static bool list_launches(launch_rows *rows, ks_job *job, size_t file) {
-  const ks_timeline *timeline = &rows->all->files[file];
+  const ks_view *view = &rows->all->files[file];
   size_t *count = &rows->place.counts[file];
-  KS_TRY(rows->listed[file] = ks_alloc(job, timeline->launches.seen.selected, sizeof(uint32_t)));
-  for (uint32_t i = 0; *count < timeline->launches.seen.selected; i++) {
-    const ks_operation *operation = &timeline->operations.items[i];
-    if (!operation->left_out && ks_type_of(timeline, operation)->work != KS_COPY)
+  KS_TRY(rows->listed[file] = ks_alloc(job, view->launches.seen.selected, sizeof(uint32_t)));
+  for (uint32_t i = 0; *count < view->launches.seen.selected; i++) {
+    const ks_operation *operation = &view->model->operations.items[i];
+    if (!ks_left_out(view, operation) && ks_type_of(view->model, operation)->work != KS_COPY)
       rows->listed[file][(*count)++] = i;
   }
   return true;
@@ -129,7 +129,7 @@ static bool list_launches(launch_rows *rows, ks_job *job, size_t file) {
 static bool run(ks_query *query) {
   launch_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
   KS_TRY(rows);
-  ks_timelines *all = rows->all = ks_read_timelines(query, "step", read_wanted(query, rows));
+  ks_views *all = rows->all = ks_read_views(query, "step", read_wanted(query, rows));
   KS_TRY(all);
   all->kept = true;
   rows->path.job = query->job;
@@ -137,7 +137,7 @@ static bool run(ks_query *query) {
   rows->exclusive = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->exclusive);
   rows->listed = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->listed);
   KS_TRY(rows->place.counts && rows->exclusive && rows->listed &&
-         ks_timelines_visit(all, measure_exclusive, rows) &&
+         ks_views_visit(all, measure_exclusive, rows) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels));
   for (size_t file = 0; file < all->profiles.files.count; file++)
     KS_TRY(list_launches(rows, query->job, file));

@@ -2,7 +2,7 @@
 
 static bool run(ks_query *query) {
   ks_groups groups;
-  ks_timelines *all = ks_read_timelines(query, KS_SPLIT_NAMES, KS_LAUNCH_SUMMARY);
+  ks_views *all = ks_read_views(query, KS_SPLIT_NAMES, KS_LAUNCH_SUMMARY);
   KS_TRY(all && ks_pool_summaries(all, ks_summarize_launches, &groups) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels));
   for (size_t i = 0; i < groups.all.count; i++) {

@@ -6,7 +6,7 @@
 
 static bool run(ks_query *query) {
   ks_groups groups;
-  ks_timelines *all = ks_read_timelines(query, PARTS, KS_COPIES);
+  ks_views *all = ks_read_views(query, PARTS, KS_COPIES);
   KS_TRY(all && ks_pool_summaries(all, ks_summarize_copies, &groups) &&
          ks_check_summary(all, &all->copies_seen, "copy", KS_COPY_RECORDS));
   for (size_t i = 0; i < groups.all.count; i++) {

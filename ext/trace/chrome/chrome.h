@@ -46,7 +46,6 @@ typedef struct ks_chrome_dialect {
   // Optional; for each other member of the file's object, in order.
   bool (*take_member)(void *context, ks_slice key, ks_slice value);
   void *context;
-  unsigned kinds;
 } ks_chrome_dialect;
 
 // Whether a file that starts so is JSON.

@@ -27,8 +27,8 @@ static size_t decode(ks_decoding *chunk, void *rows, size_t count) {
     launches[i].device =
         ks_id_map_find(&dialect->gpus, launches[i].pid, launches[i].device, launches[i].device);
   for (size_t i = 0; fields.resources && chunk->trace->divides_gpus && i < kept; i++) {
-    // The green context is in `sm_count`, and the context in `nvtx`.
-    int64_t context = launches[i].sm_count > 0 ? launches[i].sm_count : launches[i].nvtx;
+    // The green context is in `sm_count`, and the context in `spare`.
+    int64_t context = launches[i].sm_count > 0 ? launches[i].sm_count : launches[i].spare;
     launches[i].sm_count = ks_id_map_find(&dialect->context_sms, launches[i].pid, context, KS_NULL);
   }
   for (size_t i = 0; fields.graph && table.of_graphs && i < kept; i++)
@@ -72,7 +72,7 @@ bool ks_cupti_scan_launches(ks_trace *trace, const ks_cupti_dialect *dialect, co
       {fields->resources, KS_OPTIONAL("staticSharedMemory", ks_launch, static_shared)},
       {fields->resources, KS_OPTIONAL("dynamicSharedMemory", ks_launch, dynamic_shared)},
       {contexts, KS_OPTIONAL("greenContextId", ks_launch, sm_count)},
-      {contexts, KS_OPTIONAL("contextId", ks_launch, nvtx)},
+      {contexts, KS_OPTIONAL("contextId", ks_launch, spare)},
       {fields->graph && !launches.of_graphs, KS_OPTIONAL("graphId", ks_launch, graph)},
   };
   ks_scan_column columns[KS_COUNT(all)];

@@ -12,8 +12,6 @@ typedef struct {
   ks_record record;
 } taking;
 
-static inline bool wants(const taking *taken, ks_record_kind kind) {
-  return taken->part->dialect->kinds & KS_KIND(kind);
 }
 
 static int64_t integer_of(ks_event *event, ks_event_key key) {
@@ -103,7 +101,7 @@ static bool take_kernel(taking *taken) {
   ks_event unread = *taken->event;
   int64_t duration;
   arguments found = read_gpu_arguments(taken, &duration);
-  if (found.group_size != KS_NULL && wants(taken, KS_COLLECTIVE_RECORDS))
+  if (found.group_size != KS_NULL)
     KS_TRY(ks_kineto_take_collective(taken->part, taken->event, &unread));
   ks_launch *launch = &taken->record.launch;
   ks_record_clear(&taken->record, KS_KERNEL_RECORDS);
@@ -193,11 +191,9 @@ static bool take_call(taking *taken) {
   bool hip = ks_slice_starts(name, "hip");
   bool asks = hip && (ks_slice_find(name, "Launch") || ks_slice_find(name, "Mem"));
   if (hip) taken->part->tally.signs |= KS_ON_ROCM;
-  if (!asks && !wants(taken, KS_CALL_RECORDS)) return true;
   int64_t tid = integer_of(taken->event, KS_EVENT_TID);
   arguments found = read_arguments(taken, &duration);
   if (asks) KS_TRY(note_request(taken, name, &found));
-  if (!wants(taken, KS_CALL_RECORDS)) return true;
   ks_call_record *call = &taken->record.call;
   ks_record_clear(&taken->record, KS_CALL_RECORDS);
   call->correlation = found.correlation;
@@ -227,13 +223,12 @@ static bool take_range(taking *taken, int64_t domain) {
 static bool take_annotation(taking *taken) {
   note_process(taken, KS_HOST_PIDS);
   taken->part->tally.signs |= KS_HAS_ANNOTATIONS;
-  return !wants(taken, KS_RANGE_RECORDS) || take_range(taken, KS_NULL);
+  return take_range(taken, KS_NULL);
 }
 
 // Until 2022, annotations were of the operators' category.
 static bool take_operator(taking *taken) {
   note_process(taken, KS_HOST_PIDS);
-  if (!wants(taken, KS_RANGE_RECORDS)) return true;
   ks_slice name = ks_event_get(taken->event, KS_EVENT_NAME);
   if (!ks_slice_starts(name, KS_STEP_PREFIX))
     return !name.size || ks_kineto_looks_like_operator(name) ||
@@ -251,7 +246,7 @@ static bool take_wait(taking *taken) {
   // In the order of ks_wait_kind.
   int kind = ks_list_find("Event Sync, Stream Wait Event, Stream Sync, Context Sync",
                           ks_event_get(taken->event, KS_EVENT_NAME));
-  if (kind < 0 || !wants(taken, KS_WAIT_RECORDS)) return true;
+  if (kind < 0) return true;
   int64_t duration;
   arguments found = read_gpu_arguments(taken, &duration);
   ks_wait_record *wait = &taken->record.wait;
@@ -267,13 +262,9 @@ static bool take_wait(taking *taken) {
   return add(taken, KS_WAIT_RECORDS, duration);
 }
 
-// CUPTI also calls it overhead when the driver loads a module or its queue is full, which happens
-// without a profiler too. Kineto keeps neither the process nor, as a rule, the thread.
+// Kineto keeps neither the process nor, as a rule, the thread.
 static bool take_overhead(taking *taken) {
   ks_slice name = ks_event_get(taken->event, KS_EVENT_NAME);
-  if (!wants(taken, KS_STALL_RECORDS) ||
-      ks_list_find("Buffer Flush, Activity Buffer Request, Instrumentation, Resource", name) < 0)
-    return true;
   ks_call_record *stall = &taken->record.call;
   ks_record_clear(&taken->record, KS_STALL_RECORDS);
   int64_t tid = integer_of(taken->event, KS_EVENT_TID);

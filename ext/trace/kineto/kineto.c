@@ -46,17 +46,12 @@ static int64_t find_origin(const ks_chrome_tally *tally) {
 
 static bool read_events(ks_trace *trace, ks_store *store, ks_kineto *kineto,
                         ks_chrome_tally *tally) {
-  ks_chrome_dialect dialect = {ks_kineto_take_event, ks_kineto_take_member, kineto, store->kinds};
-  if (store->kinds & KS_KIND(KS_OPERATOR_RECORDS))
-    dialect.take_event = ks_kineto_take_event_or_operator;
+  ks_chrome_dialect dialect = {ks_kineto_take_event_or_operator, ks_kineto_take_member, kineto};
   KS_TRY(ks_chrome_read(trace, &dialect, store, tally));
-  // Both are rare, and known only at the end.
-  bool unpadded = lacks_leading_zeros(tally);
-  if (ks_kineto_has_several_processes(tally)) store->kinds |= KS_COMMON_KINDS;
-  if (!unpadded && store->kinds == dialect.kinds) return true;
+  // It is rare, and known only at the end.
+  if (!lacks_leading_zeros(tally)) return true;
   ks_store_restart(store, trace);
-  *kineto = (ks_kineto){.store = store, .unpadded = unpadded};
-  dialect.kinds = store->kinds;
+  *kineto = (ks_kineto){.store = store, .unpadded = true};
   return ks_chrome_read(trace, &dialect, store, tally);
 }
 

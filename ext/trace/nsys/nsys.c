@@ -25,7 +25,7 @@ static bool open_export(ks_trace *trace) {
 static size_t decode_calls(ks_decoding *chunk, void *rows, size_t count) {
   ks_call_record *calls = rows;
   int64_t origin = chunk->trace->origin;
-  bool failures = chunk->scan->failures, of_system = chunk->scan->kind == KS_OS_CALL_RECORDS;
+  bool failures = chunk->scan->kind == KS_CALL_RECORDS, of_system = chunk->scan->kind == KS_OS_CALL_RECORDS;
   size_t kept = 0, notes = 0;
   for (ks_call_record *call = calls; call < calls + count; call++) {
     // Its class was read into `pid`.
@@ -57,7 +57,7 @@ static bool scan_calls(ks_trace *trace, const char *table, const ks_record_scan 
   };
   ks_table_reader reader = {table,
                             columns,
-                            KS_COUNT(columns) - !(scan->failures || of_system),
+                            KS_COUNT(columns) - !(scan->kind == KS_CALL_RECORDS || of_system),
                             sizeof(ks_call_record),
                             decode_calls,
                             NULL,
@@ -93,7 +93,8 @@ static bool scan_records(ks_trace *trace, const ks_record_scan *scan, ks_scanned
     case KS_MPI_CALL_RECORDS:
       return scan_mpi_calls(trace, scan, scanned);
     case KS_STALL_RECORDS:
-      return scan_calls(trace, "PROFILER_OVERHEAD", scan, scanned);
+      return scan_calls(trace, "PROFILER_OVERHEAD", scan, scanned) &&
+             scan_calls(trace, "CUPTI_ACTIVITY_KIND_OVERHEAD", scan, scanned);
     case KS_RANGE_RECORDS:
       return ks_nsys_scan_ranges(trace, scan, scanned);
     case KS_CPU_SAMPLE_RECORDS:

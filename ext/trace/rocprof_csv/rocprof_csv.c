@@ -184,7 +184,6 @@ static bool read_files(ks_trace *trace, ks_store *store) {
       KS_TRY(read_companion(&all, trace, paths.items[i], &found));
   }
   // The clock and the process are known only from them all.
-  store->kinds |= KS_COMMON_KINDS | KS_PYTORCH_KINDS;
   store->description.exporter = "rocprofv3";
   KS_TRY(read_sheet(&all, trace->job, &trace->input));
   store->help =

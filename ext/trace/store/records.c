@@ -178,24 +178,15 @@ bool ks_records_move(ks_records *from, ks_records *into) {
   return true;
 }
 
-static size_t size_of(const ks_keys *keys) {
-  return keys->words.capacity * sizeof(int64_t) + keys->mask * sizeof *keys->slots;
-}
-
-bool ks_records_trim(ks_records *records, size_t *size) {
+bool ks_records_trim(ks_records *records) {
   KS_VECTOR_FREE(&records->job, &records->shelves[KS_NOTES].rows);
   ks_keys_free(&records->shelves[KS_NOTES].forms);
-  *size = sizeof *records;
   for (ks_shelf *shelf = records->shelves; shelf <= records->shelves + KS_NOTES; shelf++) {
     ks_stored_row *rows =
         ks_resize(&records->job, shelf->rows.items, shelf->rows.count, sizeof *rows);
     KS_TRY(rows);
     shelf->rows.items = rows;
     shelf->rows.capacity = shelf->rows.count;
-    *size +=
-        shelf->rows.count * sizeof *rows + size_of(&shelf->forms) + size_of(&shelf->texts.hashes);
-    for (size_t i = 0; i < shelf->texts.all.count; i++)
-      *size += sizeof(ks_slice) + shelf->texts.all.items[i].size + 1;
   }
   return true;
 }

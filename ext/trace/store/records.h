@@ -56,8 +56,7 @@ void ks_record_clear(ks_record *record, ks_record_kind kind);
 // 0 for a kind that is never stored.
 size_t ks_record_size(ks_record_kind kind);
 
-// The id for a name in a record of that kind; missing `text` means that memory ran out. Ids depend
-// only on the kind's own records, so they stay the same when a file is read for more kinds.
+// The id for a name in a record of that kind; missing `text` means that memory ran out.
 bool ks_records_name(ks_records *records, ks_record_kind kind, ks_slice text, int64_t *id);
 
 // NULL for an unknown id.
@@ -82,5 +81,5 @@ bool ks_records_revise(ks_records *records, ks_record_kind kind, ks_record_revis
 // Appends the records of `from`, which always go to the same place, or with NULL drops them.
 bool ks_records_move(ks_records *from, ks_records *into);
 
-// Drops the notes and spare room, and gives the bytes that remain.
-bool ks_records_trim(ks_records *records, size_t *size);
+// Drops the notes and spare room.
+bool ks_records_trim(ks_records *records);

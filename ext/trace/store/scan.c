@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "names/label.h"
-#include "trace/store/open.h"
+#include "trace/store/store.h"
 
 enum { BATCH = 128, FEWEST_IN_CHUNK = 1 << 14, CACHE_LINE_PADDING = 128 };
 
@@ -61,8 +61,7 @@ static bool scan_chunk(void *context, size_t index) {
 
 bool ks_store_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned) {
   scanner all = {
-      .job = trace->job, .store = ks_store_with(trace, KS_KIND(scan->kind)), .scan = scan};
-  KS_TRY(all.store);
+      .job = trace->job, .store = ks_store_of(trace), .scan = scan};
   all.record_count = ks_records_count(&all.store->records, scan->kind);
   all.chunk_count =
       KS_MIN((size_t)all.job->threads, (all.record_count + FEWEST_IN_CHUNK - 1) / FEWEST_IN_CHUNK);
@@ -79,8 +78,7 @@ bool ks_store_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scan
 
 // A kernel has one name, which stands for the mangled one too.
 bool ks_store_text(ks_trace *trace, ks_name_kind kind, int64_t id, const char **text) {
-  const ks_store *store = ks_store_with(trace, 0);
-  KS_TRY(store);
+  const ks_store *store = ks_store_of(trace);
   *text = ks_records_text(&store->records, id);
   if (*text && kind == KS_SHORT) *text = ks_short_name(trace->job, *text);
   return ks_job_ok(trace->job);
@@ -92,10 +90,9 @@ static const char *kept(const ks_trace *trace, const char *text) {
 }
 
 bool ks_store_describe(ks_trace *trace, ks_description *description) {
-  const ks_store *store = ks_store_with(trace, KS_COMMON_KINDS);
-  KS_TRY(store);
+  const ks_store *store = ks_store_of(trace);
   const ks_records *records = &store->records;
-  bool parsed = ks_store_was_parsed(trace);
+  bool parsed = !trace->was_kept;
   *description = (ks_description){
       .exporter = kept(trace, store->description.exporter),
       .schema_version = kept(trace, store->description.schema_version),
@@ -114,15 +111,15 @@ bool ks_store_describe(ks_trace *trace, ks_description *description) {
 }
 
 bool ks_store_gpus(ks_trace *trace, ks_gpus *gpus) {
-  const ks_store *store = ks_store_with(trace, 0);
-  KS_TRY(store && KS_APPEND(trace->keep, gpus, store->gpus.items, store->gpus.count));
+  const ks_store *store = ks_store_of(trace);
+  KS_TRY(KS_APPEND(trace->keep, gpus, store->gpus.items, store->gpus.count));
   for (size_t i = 0; i < gpus->count; i++) gpus->items[i].name = kept(trace, gpus->items[i].name);
   return ks_job_ok(trace->job);
 }
 
 bool ks_store_losses(ks_trace *trace, ks_losses *losses) {
-  const ks_store *store = ks_store_with(trace, KS_COMMON_KINDS);
-  KS_TRY(store && KS_APPEND(trace->keep, losses, store->losses.items, store->losses.count));
+  const ks_store *store = ks_store_of(trace);
+  KS_TRY(KS_APPEND(trace->keep, losses, store->losses.items, store->losses.count));
   for (size_t i = 0; i < losses->count; i++)
     losses->items[i].message = kept(trace, losses->items[i].message);
   return ks_job_ok(trace->job);

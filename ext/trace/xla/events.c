@@ -103,7 +103,6 @@ static bool names_a_call(ks_slice name) {
 static bool take_call(taking *taken) {
   bool named = names_a_call(taken->name);
   if (named && ks_slice_starts(taken->name, "hip")) taken->part->tally.signs |= KS_XLA_ON_ROCM;
-  if (!(taken->part->dialect->kinds & KS_KIND(KS_CALL_RECORDS))) return true;
   ks_record record;
   ks_record_clear(&record, KS_CALL_RECORDS);
   record.call.correlation = taken->correlation;
@@ -116,7 +115,6 @@ static bool take_call(taking *taken) {
 }
 
 static bool take_range(taking *taken) {
-  if (!(taken->part->dialect->kinds & KS_KIND(KS_RANGE_RECORDS))) return true;
   ks_record record;
   ks_record_clear(&record, KS_RANGE_RECORDS);
   record.range.pid = taken->pid;

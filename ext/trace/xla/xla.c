@@ -34,8 +34,7 @@ static bool read_trace(ks_trace *trace, ks_store *store) {
       .message = "XLA exported its limit of a million events, and dropped the later ones. Counts "
                  "and totals are too low; record fewer steps, or raise "
                  "TF_PROFILER_TRACE_VIEWER_MAX_EVENTS."};
-  store->kinds |= KS_PYTORCH_KINDS;
-  ks_chrome_dialect dialect = {.take_event = ks_xla_take_event, .kinds = store->kinds};
+  ks_chrome_dialect dialect = {.take_event = ks_xla_take_event};
   ks_chrome_tally tally;
   KS_TRY(ks_chrome_read(trace, &dialect, store, &tally));
   if (tally.events == EXPORTED_BY_DEFAULT)

@@ -1,0 +1,47 @@
+// The steps of a whole job: those of all its ranks, taken together.
+#pragma once
+
+#include "model/steps/steps.h"
+#include "query/views.h"
+
+// A step is one sample, however many ranks ran it: the median one.
+typedef struct {
+  size_t number;
+  ks_step_state state;  // slow if it is on any rank
+  bool counted;         // it is selected; where the whole file is, it is steady or slow too
+  int64_t duration, launches;
+  int64_t times[KS_STEP_PART_COUNT];
+} ks_job_step;
+
+typedef struct {
+  int64_t excess;  // over its lane's median
+  size_t file, number;
+  const ks_lane_steps *lane;
+} ks_slow_step;
+
+typedef struct {
+  const char *found_by;  // NULL where there are no steps
+  const char *family;    // as a process's
+  bool by_ranges;
+  bool has_bystanders;           // processes that are no ranks of it, and are left out
+  KS_VECTOR(ks_job_step) all;    // selected or not
+  ks_sample durations;           // of those that are counted, sorted
+  size_t first, last;            // their numbers
+  KS_VECTOR(ks_slow_step) slow;  // of every rank, the worst first
+
+  // What the selection leaves out of the GPUs' time, summed over the ranks.
+  int64_t before, after;
+  int64_t ranks;
+} ks_loop;
+
+// Whether it is selected; where the whole file is, whether it is steady or slow too.
+bool ks_step_is_counted(const ks_selection *selection, const ks_lane_steps *lane, size_t number);
+
+// After the visit, which must have explained the steps if the slow ones are to have reasons.
+bool ks_loop_pool(ks_loop *loop, const ks_views *all);
+
+// Of the counted steps; 0 where there is none.
+static inline double ks_loop_median(const ks_loop *loop) {
+  return ks_sample_count(&loop->durations) ? ks_sample_percentile(&loop->durations, 50, KS_LINEAR)
+                                           : 0;
+}

@@ -1,0 +1,349 @@
+#include "model/checks.h"
+
+#include "util/sort.h"
+
+// The two clocks of a sound recording agree within this.
+enum { CLOCK_TOLERANCE_NS = 50000 };
+
+// No queue is so deep that nothing at all starts within this time of its launch.
+static const int64_t deepest_queue_ns = 60000000000;
+
+typedef struct ks_process_check {
+  size_t linked, early;  // kernels with a call, and those of them that start before it
+  int64_t least_delay;   // from a call's start to its kernel's
+  int64_t device;
+  bool several_devices;
+  size_t waits, late;                  // synchronisations, and those that return too soon
+  size_t certain_waits, certain_late;  // the same, of those for a whole device or for a copy
+  int64_t lateness;                    // the least of the late ones
+  size_t copy_waits, copy_overruns;    // see follow_copy_wait
+  int64_t gpu_end, last_delay;         // of its last kernel
+  size_t launches;                     // calls
+  size_t lost_first, lost_last;  // before any that has rows; after them all, and never awaited
+  bool any_linked;
+  int capturing;
+} process_state;
+
+typedef struct {
+  ks_job *job;
+  ks_model *model;
+  process_state *processes;
+  uint32_t *first_of_call;  // an operation's number plus 1; a kernel's if there is one
+  bool any_shared;          // some call launched several kernels
+} checker;
+
+static process_state *process_of(const checker *check, const ks_api_call *call) {
+  return &check->processes[check->model->host.threads.all.items[call->thread].process];
+}
+
+static const ks_operation *first_of(const checker *check, uint32_t call, bool copy) {
+  uint32_t first = check->first_of_call[call];
+  const ks_operation *operation = first ? &check->model->operations.items[first - 1] : NULL;
+  bool fits = operation && (ks_type_of(check->model, operation)->work == KS_COPY) == copy;
+  return fits ? operation : NULL;
+}
+
+static void note_wait(process_state *process, const ks_api_call *call, bool certain,
+                      int64_t awaited_start) {
+  int64_t lateness = awaited_start - call->end;
+  bool late = lateness > CLOCK_TOLERANCE_NS;
+  process->waits++;
+  process->late += late;
+  process->certain_waits += certain;
+  process->certain_late += certain && late;
+  if (late) process->lateness = KS_MIN(process->lateness, lateness);
+}
+
+static bool follow_operations(checker *check) {
+  ks_model *model = check->model;
+  for (size_t i = 0; i < model->operations.count; i++) {
+    const ks_operation *operation = &model->operations.items[i];
+    const ks_api_call *call = ks_call_of(model, operation);
+    if (!call) continue;
+    const ks_operation_type *type = ks_type_of(model, operation);
+    uint32_t *first = &check->first_of_call[operation->call];
+    process_state *process = process_of(check, call);
+    if (type->work == KS_COPY) {
+      if (type->direction == KS_DEVICE_TO_HOST &&
+          model->host.calls.kinds.items[call->name].role == KS_AWAITS_COPY)
+        note_wait(process, call, true, operation->start);
+      if (!*first) *first = (uint32_t)i + 1;
+      continue;
+    }
+    if (first_of(check, operation->call, false)) {
+      check->any_shared = true;
+    } else {
+      *first = (uint32_t)i + 1;
+    }
+    int64_t delay = operation->start - call->start;
+    process->gpu_end = KS_MAX(process->gpu_end, operation->end);
+    process->last_delay = delay;
+    process->least_delay = KS_MIN(process->least_delay, delay);
+    process->early += delay < -CLOCK_TOLERANCE_NS;
+    process->several_devices |= process->linked++ && process->device != type->device;
+    process->device = type->device;
+    KS_TRY(ks_poll_step(check->job, i));
+  }
+  return true;
+}
+
+static bool note_launch(const checker *check, uint32_t number, bool counts_lost) {
+  const ks_api_call *call = &check->model->host.calls.all.items[number];
+  process_state *process = process_of(check, call);
+  process->launches++;
+  if (check->first_of_call[number]) {
+    process->any_linked = true;
+    process->lost_last = 0;
+    return true;
+  }
+  if (!counts_lost || process->capturing || call->correlation == KS_NULL) return true;
+  process->lost_first += !process->any_linked;
+  process->lost_last += process->any_linked;
+  ks_lost_launch lost = {call->start, (uint32_t)(process - check->processes), number};
+  return KS_PUSH(check->model->job, &check->model->doubts.lost, lost);
+}
+
+typedef struct {
+  int64_t first_start, last_start;  // of its kernels since it last waited; else KS_NULL
+  int64_t launch_end;               // of its last launch call that has GPU rows
+  const ks_operation *copy;         // that its last call made
+  int64_t copy_stream;              // of the last copy that it waited for
+} thread_state;
+
+// A copy and then a wait, always on one stream, is a blocking copy: the two end together. Where the
+// copy instead ends later by just the least delay of any kernel, both measure the clocks' offset.
+static void follow_copy_wait(const checker *check, thread_state *thread, const ks_api_call *call) {
+  process_state *process = process_of(check, call);
+  int64_t stream = ks_type_of(check->model, thread->copy)->stream;
+  int64_t overrun = thread->copy->end - call->end;
+  process->copy_waits++;
+  process->copy_overruns += stream == thread->copy_stream && overrun > CLOCK_TOLERANCE_NS &&
+                            overrun - CLOCK_TOLERANCE_NS < process->least_delay &&
+                            process->least_delay - CLOCK_TOLERANCE_NS < overrun;
+  thread->copy_stream = stream;
+}
+
+static void follow_wait(process_state *process, thread_state *thread, const ks_api_call *call,
+                        ks_call_role role) {
+  bool whole_device = role == KS_AWAITS_DEVICE;
+  if (whole_device || call->end > process->gpu_end) process->lost_last = 0;
+  if (role == KS_AWAITS_COPY || thread->last_start == KS_NULL) return;
+  note_wait(process, call, whole_device, whole_device ? thread->last_start : thread->first_start);
+  thread->first_start = thread->last_start = KS_NULL;
+}
+
+static bool follow_calls(const checker *check) {
+  const ks_model *model = check->model;
+  const ks_calls *calls = &model->host.calls;
+  size_t thread_count = model->host.threads.all.count;
+  thread_state *threads = ks_alloc(check->job, thread_count, sizeof *threads);
+  KS_TRY(threads);
+  for (size_t i = 0; i < thread_count; i++)
+    threads[i] = (thread_state){KS_NULL, KS_NULL, KS_NULL, NULL, KS_NULL};
+  for (uint32_t i = 0; i < calls->all.count; i++) {
+    const ks_api_call *call = &calls->all.items[i];
+    thread_state *thread = &threads[call->thread];
+    ks_call_role role = calls->kinds.items[call->name].role;
+    uint32_t first = check->first_of_call[i];
+    const ks_operation *kernel = first_of(check, i, false);
+    if (kernel) thread->last_start = kernel->start;
+    if (thread->first_start == KS_NULL) thread->first_start = thread->last_start;
+    if ((role == KS_AWAITS_STREAM || role == KS_AWAITS_EVENT) && thread->copy) follow_copy_wait(check, thread, call);
+    thread->copy = first_of(check, i, true);
+    if (role == KS_LAUNCHES_WORK) {
+      // The runtime's launch calls the driver's, and only one of the two has the rows.
+      ks_lost_launches *lost = &check->model->doubts.lost;
+      const ks_api_call *last =
+          lost->count ? &calls->all.items[lost->items[lost->count - 1].call] : NULL;
+      bool in_lost = last && last->thread == call->thread && call->start < last->end;
+      lost->count -= in_lost && first;
+      KS_TRY(note_launch(check, i, !in_lost && call->start >= thread->launch_end));
+      if (first) thread->launch_end = call->end;
+    } else if (role == KS_BEGINS_CAPTURE || role == KS_ENDS_CAPTURE) {
+      int *capturing = &process_of(check, call)->capturing;
+      *capturing = role == KS_BEGINS_CAPTURE ? *capturing + 1 : KS_MAX(*capturing - 1, 0);
+    } else if (ks_role_blocks(role) || role == KS_AWAITS_COPY) {
+      follow_wait(process_of(check, call), thread, call, role);
+    }
+    KS_TRY(ks_poll_step(check->job, i));
+  }
+  return true;
+}
+
+// A wait for one stream, or for one of several devices, may rightly return before the thread's
+// launches start. But not every time, in a process of which no kernel ever starts promptly.
+static int64_t find_offset(const process_state *process) {
+  if (100 * process->early > process->linked) return process->least_delay;
+  if (!process->several_devices && 10 * process->certain_late > process->certain_waits)
+    return process->lateness;
+  if (!process->linked || process->least_delay <= CLOCK_TOLERANCE_NS) return 0;
+  bool all_late = process->waits && process->late == process->waits;
+  bool measured = 2 * process->copy_overruns > process->copy_waits;
+  return all_late || measured || process->least_delay > deepest_queue_ns ? process->least_delay : 0;
+}
+
+static void judge_clocks(const checker *check) {
+  ks_model *model = check->model;
+  const ks_keys *pids = &model->host.threads.processes;
+  for (size_t i = 0, process; i < model->types.count; i++) {
+    ks_operation_type *type = &model->types.items[i];
+    type->off_clock =
+        ks_keys_find(pids, &type->pid, &process) && find_offset(&check->processes[process]);
+  }
+  for (size_t i = 0; i < pids->count; i++) {
+    int64_t offset = find_offset(&check->processes[i]);
+    if (!offset) continue;
+    model->doubts.clock_offset = offset;
+    model->doubts.off_clock += check->processes[i].linked;
+  }
+}
+
+static int compare_processes(const void *a, const void *b, void *context) {
+  (void)context;
+  return KS_COMPARE(((const ks_lost_launch *)a)->process, ((const ks_lost_launch *)b)->process);
+}
+
+// A recording that starts or stops mid-run cuts off the last launches that were still queued, and
+// a few more at either end. One that the program waited for was not cut off.
+static bool excuse_edges(const checker *check) {
+  ks_lost_launches *lost = &check->model->doubts.lost;
+  KS_TRY(
+      ks_sort(check->job, lost->items, lost->count, sizeof *lost->items, compare_processes, NULL));
+  size_t kept = 0;
+  for (size_t first = 0, end = 0; first < lost->count; first = end) {
+    const process_state *process = &check->processes[lost->items[first].process];
+    while (end < lost->count && lost->items[end].process == lost->items[first].process) end++;
+    size_t few = process->launches / 100, from = first, to = end;
+    size_t last_ones = end - KS_MIN(process->lost_last, end - first), queued = last_ones;
+    // A GPU that is far behind may have been cut off in the middle of a long kernel.
+    while (queued < end && process->linked &&
+           lost->items[queued].start - process->gpu_end < KS_MAX(process->last_delay, 0))
+      queued++;
+    if (end - queued <= few) to = last_ones;
+    if (process->lost_first <= few) from += process->lost_first;
+    for (size_t i = from; i < to; i++) lost->items[kept++] = lost->items[i];
+  }
+  lost->count = kept;
+  return true;
+}
+
+static bool check_calls(checker *check) {
+  ks_model *model = check->model;
+  size_t count = model->host.threads.processes.count;
+  check->processes = ks_alloc(check->job, count, sizeof(process_state));
+  check->first_of_call = ks_alloc(check->job, model->host.calls.all.count, sizeof(uint32_t));
+  KS_TRY(check->processes && check->first_of_call);
+  for (size_t i = 0; i < count; i++)
+    check->processes[i] =
+        (process_state){.least_delay = INT64_MAX, .lateness = INT64_MAX, .gpu_end = INT64_MIN};
+  KS_TRY(follow_operations(check) && follow_calls(check) &&
+         excuse_edges(check));
+  for (size_t i = 0; i < count; i++) model->doubts.launch_calls += check->processes[i].launches;
+  return true;
+}
+
+static void mark_shared_calls(const checker *check) {
+  ks_operations *operations = &check->model->operations;
+  for (size_t i = 0; i < operations->count; i++) {
+    ks_operation *operation = &operations->items[i];
+    operation->shares_call = operation->call != KS_NO_INDEX &&
+                             check->first_of_call[operation->call] != i + 1 &&
+                             ks_type_of(check->model, operation)->work != KS_COPY;
+  }
+}
+
+// Timestamps are a little loose, so overlap counts once it is 1 % of kernel time, or a tenth of a
+// kernel's that has 1 %.
+bool ks_check_overlap(ks_model *model, ks_job *job) {
+  size_t count = model->names[KS_DEMANGLED].all.count, launches = 0, within = 0;
+  struct {
+    double total, overlap;
+  } *kernels = ks_alloc(job, count, sizeof *kernels), all = {0};
+  ks_stream_sweep sweep;
+  KS_TRY(kernels && ks_stream_sweep_make(&sweep, job, model));
+  for (size_t i = 0; i < model->operations.count; i++) {
+    const ks_operation *launch = &model->operations.items[i];
+    const ks_operation_type *type = ks_type_of(model, launch);
+    if (type->work == KS_COPY) continue;
+    int64_t duration = launch->end - launch->start, own = ks_exclusive_time(&sweep, launch);
+    kernels[type->names[KS_DEMANGLED]].total += (double)duration;
+    if (own < duration)
+      kernels[type->names[KS_DEMANGLED]].overlap += (double)(duration - own), launches++, within += !own;
+    KS_TRY(ks_poll_step(job, i));
+  }
+  for (size_t i = 0; i < count; i++)
+    all.total += kernels[i].total, all.overlap += kernels[i].overlap;
+  bool matters = 100 * all.overlap >= all.total;
+  for (size_t i = 0; i < count; i++)
+    matters |= 100 * kernels[i].total >= all.total && 10 * kernels[i].overlap >= kernels[i].total;
+  model->doubts.overlapping = matters ? launches : 0;
+  // One that waits for the kernel before it ends after that one. Those that do not, really ran
+  // beside it.
+  model->doubts.overlap_is_waiting = matters && launches && 20 * within <= launches;
+  model->doubts.overlap_pct = all.overlap > 0 ? 100 * all.overlap / all.total : 0;
+  return true;
+}
+
+// Processes that run kernels on one device number during the same stretch of time.
+static bool check_devices(ks_model *model, ks_job *job) {
+  ks_lanes lanes;
+  KS_TRY(ks_lanes_make(&lanes, job, model, KS_PID));
+  if (lanes.all.count < 2) return true;
+  struct lane_use {
+    int64_t end;
+    bool begun, clashes;
+  } *uses = ks_alloc(job, lanes.all.count, sizeof *uses);
+  size_t *last_to_end = ks_alloc(job, lanes.all.count, sizeof *last_to_end);  // a lane, by device
+  ks_keys devices = {.job = job, .width = 1};
+  KS_TRY(uses && last_to_end);
+  const ks_operation *first = model->operations.items, *end = first + model->operations.count;
+  for (const ks_operation *launch = first; launch < end; launch++) {
+    if (ks_type_of(model, launch)->work != KS_COPY)
+      uses[lanes.of_type[launch->type]].end = launch->end;
+  }
+  for (const ks_operation *launch = first; launch < end; launch++) {
+    size_t lane = lanes.of_type[launch->type], known = devices.count, device;
+    struct lane_use *use = &uses[lane];
+    if (ks_type_of(model, launch)->work == KS_COPY || use->begun) continue;
+    use->begun = true;
+    KS_TRY(ks_keys_add(&devices, &ks_type_of(model, launch)->device, &device));
+    if (device == known) last_to_end[device] = lane;
+    struct lane_use *other = &uses[last_to_end[device]];
+    if (other != use && other->end > launch->start) use->clashes = other->clashes = true;
+    if (use->end > other->end) last_to_end[device] = lane;
+  }
+  for (size_t i = 0; i < lanes.all.count; i++) model->doubts.clashing += uses[i].clashes;
+  return true;
+}
+
+bool ks_check_calls(ks_model *model, const ks_trace *trace, ks_call_checks *found) {
+  checker check = {.job = trace->job, .model = model};
+  KS_TRY(check_calls(&check));
+  *found = (ks_call_checks){check.processes, check.first_of_call, check.any_shared, check.job};
+  return !trace->devices_may_clash || check_devices(model, trace->job);
+}
+
+void ks_call_checks_apply(ks_model *model, const ks_call_checks *found) {
+  checker check = {found->job, model, found->processes, found->first_of_call, found->any_shared};
+  judge_clocks(&check);
+  if (check.any_shared) mark_shared_calls(&check);
+  ks_free(check.job, check.first_of_call);
+}
+
+const ks_api_call *ks_lost_launch_between(const ks_model *model, uint32_t process,
+                                          int64_t from, int64_t to) {
+  const ks_lost_launches *lost = &model->doubts.lost;
+  size_t low = 0, high = lost->count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    const ks_lost_launch *at = &lost->items[middle];
+    if (at->process < process || (at->process == process && at->start < from)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  bool found =
+      low < lost->count && lost->items[low].process == process && lost->items[low].start < to;
+  return found ? &model->host.calls.all.items[lost->items[low].call] : NULL;
+}

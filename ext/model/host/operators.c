@@ -1,0 +1,190 @@
+#include "model/host/operators.h"
+
+#include "names/range_name.h"
+
+typedef struct {
+  ks_job *job;
+  ks_trace *trace;
+  ks_threads *threads;
+  ks_operators *operators;
+  ks_keys numbers;  // of operators->all
+  ks_text scratch;
+} operator_reader;
+
+// What calls of one origin share. The source says where the three texts after it are.
+enum { SOURCE, NAME, SHAPES, VALUES, PID, TID, ORIGIN_WIDTH };
+enum { IN_TRACE, IN_CHUNK, IN_RANGE_NAME };
+
+// Until the chunk is finished, a title is the number of an origin.
+typedef struct {
+  ks_range_list calls;
+  ks_autograd_marks marks;
+  ks_keys origins;
+  ks_strings texts;
+} operator_chunk;
+
+static void start_chunk(const operator_reader *reader, operator_chunk *chunk) {
+  if (chunk->origins.job) return;
+  chunk->origins = (ks_keys){.job = reader->trace->job, .width = ORIGIN_WIDTH};
+  chunk->texts = ks_strings_make(reader->trace->job);
+}
+
+static bool consume_operators(void *context, void *state, void *records, size_t count) {
+  const operator_reader *reader = context;
+  operator_chunk *chunk = state;
+  start_chunk(reader, chunk);
+  for (const ks_operator_record *op = records; count--; op++) {
+    size_t origin;
+    KS_TRY(ks_keys_add(&chunk->origins,
+                       (int64_t[]){IN_TRACE, op->name, op->shapes, op->values, op->pid, op->tid},
+                       &origin));
+    ks_range call = {op->start, op->end, (uint32_t)origin, 0};
+    if (!op->module) KS_TRY(KS_PUSH(reader->job, &chunk->calls, call));
+    if (op->module || op->sequence != KS_NULL)
+      KS_TRY(KS_PUSH(reader->job, &chunk->marks,
+                     (ks_autograd_mark){call, op->sequence, op->forward_thread}));
+  }
+  return true;
+}
+
+static bool keep_in_chunk(operator_chunk *chunk, ks_slice text, int64_t *id) {
+  size_t number;
+  if (!text.bytes) return true;
+  KS_TRY(ks_strings_add(&chunk->texts, text.bytes, text.size, &number));
+  *id = (int64_t)number;
+  return true;
+}
+
+static bool consume_ranges(void *context, void *state, void *records, size_t count) {
+  const operator_reader *reader = context;
+  operator_chunk *chunk = state;
+  start_chunk(reader, chunk);
+  for (const ks_range_record *range = records; count--; range++) {
+    int64_t key[] = {IN_RANGE_NAME, range->name, KS_NULL, KS_NULL, range->pid, range->tid};
+    if (range->name == KS_NULL) {
+      ks_slice name, shapes;
+      if (!range->text.bytes || !ks_range_is_operator(range->text, &name, &shapes)) continue;
+      key[SOURCE] = IN_CHUNK;
+      KS_TRY(keep_in_chunk(chunk, name, &key[NAME]) && keep_in_chunk(chunk, shapes, &key[SHAPES]));
+    }
+    size_t origin;
+    int64_t end = range->end == KS_NULL ? KS_UNCLOSED : range->end;
+    KS_TRY(ks_keys_add(&chunk->origins, key, &origin) &&
+           KS_PUSH(reader->job, &chunk->calls, (ks_range){range->start, end, (uint32_t)origin, 0}));
+  }
+  return true;
+}
+
+static bool add_text(operator_reader *reader, ks_slice text, uint32_t *number) {
+  size_t found = KS_NO_INDEX;
+  if (text.bytes) KS_TRY(ks_strings_add(&reader->operators->texts, text.bytes, text.size, &found));
+  *number = (uint32_t)found;
+  return true;
+}
+
+// Spaced as PyTorch prints it, whoever wrote the file.
+static bool add_shapes(operator_reader *reader, ks_slice shapes, uint32_t *number) {
+  ks_text *even = &reader->scratch;
+  even->size = 0;
+  for (size_t i = 0; i < shapes.size; i++) {
+    if (shapes.bytes[i] > ' ') ks_text_add(even, shapes.bytes + i, 1);
+    if (shapes.bytes[i] == ',') ks_text_add(even, " ", 1);
+  }
+  reader->operators->has_shapes |= even->size > 0;
+  return ks_job_ok(reader->job) &&
+         add_text(reader, (ks_slice){even->size ? even->bytes : NULL, even->size}, number);
+}
+
+// The name, the shapes and the values. A range that is no operator's has no name.
+static bool find_texts(const operator_reader *reader, const operator_chunk *chunk,
+                       const int64_t *origin, ks_slice texts[3]) {
+  bool of_range = origin[SOURCE] == IN_RANGE_NAME;
+  for (int i = 0; i < 3; i++) {
+    const char *text = NULL;
+    if (origin[SOURCE] != IN_CHUNK) {
+      KS_TRY(ks_trace_text(reader->trace, of_range ? KS_RANGE_NAME : KS_DETAIL_TEXT,
+                           origin[NAME + i], &text));
+    } else if (origin[NAME + i] != KS_NULL) {
+      text = ks_strings_at(&chunk->texts, (size_t)origin[NAME + i]);
+    }
+    texts[i] = (ks_slice){text, text ? strlen(text) : 0};
+  }
+  if (of_range && texts[0].bytes) (void)ks_range_is_operator(texts[0], &texts[0], &texts[1]);
+  return true;
+}
+
+static bool resolve(operator_reader *reader, const operator_chunk *chunk, const int64_t *origin,
+                    ks_range *call) {
+  ks_operators *operators = reader->operators;
+  ks_slice texts[3];
+  ks_operator op;
+  size_t number;
+  call->title = KS_NO_INDEX;
+  KS_TRY(find_texts(reader, chunk, origin, texts));
+  if (!texts[0].bytes) return true;
+  KS_TRY(add_text(reader, texts[0], &op.name) && add_shapes(reader, texts[1], &op.shapes) &&
+         add_text(reader, texts[2], &op.values) &&
+         ks_keys_add(&reader->numbers, (int64_t[]){op.name, op.shapes, op.values}, &number));
+  call->title = (uint32_t)number;
+  return (number < operators->all.count || KS_PUSH(reader->job, &operators->all, op)) &&
+         ks_threads_add(reader->threads, origin[PID], origin[TID], &call->thread);
+}
+
+static bool renumber(ks_range *call, const ks_range *resolved) {
+  call->thread = resolved[call->title].thread;
+  call->title = resolved[call->title].title;
+  return call->title != KS_NO_INDEX;
+}
+
+static bool finish_chunk(operator_reader *reader, operator_chunk *chunk, ks_autograd_marks *marks) {
+  ks_job *job = reader->trace->job;
+  ks_range *resolved = ks_alloc(job, chunk->origins.count, sizeof *resolved);
+  KS_TRY(resolved);
+  for (size_t i = 0; i < chunk->origins.count; i++)
+    KS_TRY(resolve(reader, chunk, ks_keys_at(&chunk->origins, i), &resolved[i]) &&
+           ks_poll_step(job, i));
+  size_t kept = 0;
+  for (size_t i = 0; i < chunk->calls.count; i++) {
+    ks_range call = chunk->calls.items[i];
+    if (renumber(&call, resolved)) chunk->calls.items[kept++] = call;
+  }
+  chunk->calls.count = kept;
+  for (size_t i = 0; i < chunk->marks.count; i++) {
+    ks_autograd_mark mark = chunk->marks.items[i];
+    if (!renumber(&mark.call, resolved)) continue;
+    mark.call.title = reader->operators->all.items[mark.call.title].name;
+    KS_TRY(KS_PUSH(reader->job, marks, mark));
+  }
+  KS_VECTOR_FREE(reader->job, &chunk->marks);
+  return true;
+}
+
+bool ks_operators_load(ks_operators *operators, ks_trace *trace, ks_threads *threads,
+                       const ks_ranges *ranges) {
+  ks_job *job = threads->keys.job;
+  *operators = (ks_operators){.texts = ks_strings_make(trace->keep)};
+  operator_reader reader = {
+      job, trace, threads, operators, {.job = job, .width = 3}, {.job = job}};
+  ks_record_scan scan = {.kind = KS_OPERATOR_RECORDS,
+                         .state_size = sizeof(operator_chunk),
+                         .consume = consume_operators,
+                         .context = &reader};
+  ks_scanned scanned = {.last_time = INT64_MIN};
+  KS_TRY(ks_trace_scan(trace, &scan, &scanned));
+  scan.kind = KS_RANGE_RECORDS;
+  scan.consume = consume_ranges;
+  if (!scanned.states.count && ranges->marks_operators)
+    KS_TRY(ks_trace_scan(trace, &scan, &scanned));
+  ks_autograd_marks marks = {0};
+  ks_ordered_chunks finished = {0};
+  for (size_t i = 0; i < scanned.states.count; i++) {
+    operator_chunk *chunk = scanned.states.items[i];
+    KS_TRY(finish_chunk(&reader, chunk, &marks) &&
+           KS_PUSH(trace->job, &finished, (ks_ordered_chunk){.vector = &chunk->calls}));
+  }
+  return KS_ORDERED_GATHER(job, &operators->calls.all, &finished) &&
+         ks_ranges_settle(&operators->calls, job, scanned.last_time) &&
+         ks_range_index_make(&operators->index, job, &operators->calls, threads, false, NULL,
+                             NULL) &&
+         ks_modules_find(&operators->modules, &marks, &operators->texts, threads);
+}

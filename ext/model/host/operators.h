@@ -1,0 +1,44 @@
+// The calls of PyTorch's operators in one file, and the modules that they belong to.
+//
+// They are operator records, or the ranges that emit_nvtx makes.
+#pragma once
+
+#include "model/host/modules.h"
+
+// What calls of one operator on like inputs share. Each is a text, or KS_NO_INDEX.
+typedef struct {
+  uint32_t name, shapes, values;
+} ks_operator;
+
+typedef struct {
+  ks_ranges calls;  // the title of each is among `all`
+  ks_range_index index;
+  KS_VECTOR(ks_operator) all;
+  ks_strings texts;
+  bool has_shapes;
+  ks_modules modules;
+} ks_operators;
+
+// The texts go in the trace's `keep` job, and the rest in the threads'. `ranges` are the
+// file's; they can spare a scan.
+bool ks_operators_load(ks_operators *operators, ks_trace *trace, ks_threads *threads,
+                       const ks_ranges *ranges);
+
+// The innermost call that holds an interval of a thread, or KS_NO_INDEX.
+static inline uint32_t ks_operator_call_around(const ks_operators *operators, uint32_t thread,
+                                               ks_interval held, ks_hints *hints) {
+  return ks_range_index_at(&operators->index,
+                           ks_range_index_inner(&operators->index, thread, held, hints));
+}
+
+// NULL for KS_NO_INDEX.
+static inline const char *ks_operator_text(const ks_operators *operators, uint32_t text) {
+  return text == KS_NO_INDEX ? NULL : ks_strings_at(&operators->texts, text);
+}
+
+// Likewise.
+static inline const char *ks_operator_call_name(const ks_operators *operators, uint32_t call) {
+  if (call == KS_NO_INDEX) return NULL;
+  return ks_operator_text(operators,
+                          operators->all.items[operators->calls.all.items[call].title].name);
+}

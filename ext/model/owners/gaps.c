@@ -1,0 +1,142 @@
+#include "model/owners/gaps.h"
+
+#include "model/checks.h"
+
+typedef struct {
+  const ks_api_call *calls;
+  size_t thread;
+  int64_t reach;
+} outer_filter;
+
+static bool reaches_further(void *context, size_t thread, size_t call) {
+  outer_filter *filter = context;
+  KS_TRY(thread != filter->thread || filter->calls[call].end > filter->reach);
+  *filter = (outer_filter){filter->calls, thread, filter->calls[call].end};
+  return true;
+}
+
+bool ks_call_layers_make(ks_model *model) {
+  const ks_host *host = &model->host;
+  ks_owners *owners = model->owners;
+  // The profiler stalls any call, MPI makes CUDA calls, and both make the operating system's.
+  const ks_calls *kinds[KS_CALL_LAYERS] = {&host->stalls, &host->mpi_calls, &host->calls,
+                                           &host->os_calls};
+  for (size_t i = 0; i < KS_CALL_LAYERS; i++) {
+    if (!kinds[i]->all.count) continue;
+    ks_call_layer *layer = &owners->layers[owners->layer_count++];
+    layer->calls = kinds[i];
+    KS_TRY(ks_calls_by_thread(kinds[i], &host->threads, model->job, &layer->outer));
+    // Those that are left are also in the order of their ends.
+    if (!kinds[i]->disjoint)
+      ks_partition_filter(&layer->outer, reaches_further,
+                          &(outer_filter){kinds[i]->all.items, SIZE_MAX, 0});
+  }
+  return true;
+}
+
+void ks_layer_seek(ks_layer_cursor *cursor, const ks_call_layer *layer, uint32_t thread,
+                   int64_t time) {
+  const ks_api_call *all = layer->calls->all.items;
+  const uint32_t *members = layer->outer.members;
+  size_t end = layer->outer.bounds[thread + 1], next = cursor->position + 1;
+  // Mostly it is the very next.
+  if (cursor->thread != thread || time < cursor->since || next >= end ||
+      all[members[next]].end <= time)
+    next = ks_partition_seek(&layer->outer, thread, KS_FIELD_ARRAY(all, end), time, &cursor->hints);
+  cursor->position = next;
+  cursor->thread = thread;
+  cursor->since = time;
+  cursor->call = next < end ? &all[members[next]] : NULL;
+  cursor->time = cursor->call ? (ks_interval){cursor->call->start, cursor->call->end}
+                              : (ks_interval){INT64_MAX, INT64_MAX};
+}
+
+void ks_gap_splitter_init(ks_gap_splitter *splitter, const ks_model *model, unsigned detail) {
+  *splitter = (ks_gap_splitter){.sites = ks_site_cursor_make(model, detail)};
+  for (size_t i = 0; i < KS_CALL_LAYERS; i++) splitter->layers[i].thread = KS_NO_INDEX;
+}
+
+// Work that was launched between the gap's two operations may have filled most of it.
+static bool may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *launch) {
+  enum { LAST_FEW = 16 };  // launches, which need not run in the order in which they were made
+  ks_interval time = ks_gap_interval(model, gap);
+  int64_t latest = INT64_MIN;
+  for (size_t i = gap.after - KS_MIN(gap.after, LAST_FEW); i < gap.after; i++) {
+    const ks_api_call *call = ks_call_of(model, &model->operations.items[i]);
+    if (call && call->thread == launch->thread) latest = KS_MAX(latest, call->start);
+  }
+  const ks_api_call *lost = ks_lost_launch_between(
+      model, model->host.threads.all.items[launch->thread].process,
+      latest == INT64_MIN ? time.start : KS_MIN(latest, time.start), launch->start);
+  return lost && lost->end <= time.start + ks_length(time) / 2;
+}
+
+void ks_gap_split(ks_gap_splitter *splitter, ks_gap gap, ks_interval within) {
+  const ks_model *model = splitter->sites.model;
+  const ks_operation *after = &model->operations.items[gap.after];
+  const ks_operation_type *type = ks_type_of(model, after);
+  const ks_api_call *launch = splitter->launch = ks_call_of(model, after);
+  splitter->piece.end = splitter->launched = within.start;
+  splitter->end = within.end;
+  if (!launch) {
+    splitter->rest = ks_is_migration(type) ? KS_CAUSE_MIGRATION : KS_CAUSE_UNKNOWN;
+  } else if (type->off_clock || (model->doubts.lost.count && may_hide_work(model, gap, launch))) {
+    splitter->rest = KS_CAUSE_UNKNOWN;
+  } else {
+    const ks_api_call *previous = ks_call_of(model, &model->operations.items[gap.before]);
+    splitter->rest = KS_CAUSE_QUEUED;
+    splitter->launched = KS_MIN(launch->end, within.end);
+    splitter->taking_over = !previous || previous->thread != launch->thread;
+  }
+}
+
+// The few titles with most time so far.
+typedef struct {
+  struct {
+    uint32_t title;
+    int64_t time;
+  } all[16];
+  size_t count;
+} title_times;
+
+static void add_title(title_times *titles, uint32_t title, int64_t time) {
+  size_t at = 0, least = 0;
+  for (; at < titles->count && titles->all[at].title != title; at++)
+    least = titles->all[at].time < titles->all[least].time ? at : least;
+  if (at == titles->count) {
+    at = titles->count < KS_COUNT(titles->all) ? titles->count++ : least;
+    titles->all[at].title = title;
+    titles->all[at].time = 0;
+  }
+  titles->all[at].time += time;
+}
+
+ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_cause cause) {
+  const ks_model *model = splitter->sites.model;
+  struct {
+    int64_t time, longest;
+    const char *call;
+  } causes[KS_CAUSE_COUNT] = {0};
+  title_times titles;
+  const ks_api_call *last = NULL;
+  int64_t unbroken = 0;
+  titles.count = 0;
+  for (ks_gap_split(splitter, gap, ks_gap_interval(model, gap)); ks_gap_next(splitter);) {
+    int64_t time = ks_length(splitter->piece);
+    unbroken = time + (splitter->call == last ? unbroken : 0);
+    last = splitter->call;
+    if (cause != KS_CAUSE_COUNT && cause != splitter->cause) continue;
+    add_title(&titles, splitter->sites.site.range, time);
+    causes[splitter->cause].time += time;
+    if (!last || unbroken <= causes[splitter->cause].longest) continue;
+    causes[splitter->cause].longest = unbroken;
+    causes[splitter->cause].call =
+        ks_strings_at(&model->owners->layers[splitter->layer].calls->names, last->name);
+  }
+  size_t most = 0, title = 0;
+  for (size_t i = 1; i < KS_CAUSE_COUNT; i++) most = causes[i].time > causes[most].time ? i : most;
+  for (size_t i = 1; i < titles.count; i++)
+    title = titles.all[i].time > titles.all[title].time ? i : title;
+  return (ks_gap_story){(ks_cause)most, causes[most].call,
+                        titles.count ? titles.all[title].title : KS_NO_INDEX};
+}

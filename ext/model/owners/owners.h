@@ -1,0 +1,92 @@
+// Who owns each nanosecond of each GPU. The folder answers that once, for every table:
+//
+//   gpus.c    puts each GPU's operations in a row, and finds where a sweep of them can be cut
+//   sites.c   says where a thread was: in which range, phase, operator and module
+//   gaps.c    splits a gap by what the launching thread did, and where
+//   sweep.c   goes through the operations once, and writes the ledger
+//   ledger.c  shares a sweep among threads, and keeps the ledger of the whole file
+//
+// This header has what the model holds for them.
+#pragma once
+
+#include "model/model.h"
+
+// An idle stretch of a GPU, between two of the model's operations.
+typedef struct {
+  uint32_t before, after;  // the one that ended last, and the one that ends the gap
+} ks_gap;
+
+static inline ks_interval ks_gap_interval(const ks_model *model, ks_gap gap) {
+  const ks_operation *all = model->operations.items;
+  return (ks_interval){all[gap.before].end, all[gap.after].start};
+}
+
+// Follows a GPU through its operations. Start from ks_no_gap_yet.
+typedef struct {
+  int64_t reach;  // the latest end so far
+  uint32_t last;  // the operation that has it, or KS_NO_INDEX
+} ks_gap_finder;
+
+static const ks_gap_finder ks_no_gap_yet = {INT64_MIN, KS_NO_INDEX};
+
+// Takes in the next operation. True if it ends a gap.
+static inline bool ks_gap_finder_add(ks_gap_finder *finder, const ks_operation *operation,
+                                     size_t number, ks_gap *gap) {
+  *gap = (ks_gap){finder->last, (uint32_t)number};
+  bool ends_gap = finder->last != KS_NO_INDEX && operation->start > finder->reach;
+  if (operation->end > finder->reach) *finder = (ks_gap_finder){operation->end, (uint32_t)number};
+  return ends_gap;
+}
+
+// A place in a GPU's row of operations before which all have ended.
+typedef struct {
+  ks_gap_finder before;
+  size_t position;
+} ks_cut;
+
+// A stretch in which a GPU runs tiny kernels, and is idle between them for longer.
+typedef struct {
+  ks_interval time;  // from the start of its first gap to the end of its last
+  int64_t idle;
+} ks_stretch;
+
+typedef struct {
+  const uint32_t *operations;  // in order; NULL where they are all of the model's
+  size_t count;
+  double work;  // the sum of their durations
+  bool minor;   // next to nothing, beside the busiest GPU of the file
+  KS_VECTOR(ks_cut) cuts;  // from position 0 to `count`
+  KS_VECTOR(ks_stretch) launch_bound;
+} ks_gpu_row;
+
+typedef struct {
+  ks_lanes lanes;
+  ks_gpu_row *rows;                     // by lane
+  KS_VECTOR(struct ks_ledger *) kept;  // of the whole file, the last with the most detail
+} ks_gpu_rows;
+
+// One kind of call, by thread and without those that lie within another.
+typedef struct {
+  const ks_calls *calls;
+  ks_partition outer;
+} ks_call_layer;
+
+enum { KS_CALL_LAYERS = 4 };
+
+typedef struct ks_owners {
+  // Under KS_GPUS. They are one and the same where no two processes share a device.
+  ks_gpu_rows *devices, *processes;
+
+  // Under KS_GAP_CAUSES. Time goes to the first that has a call then.
+  ks_call_layer layers[KS_CALL_LAYERS];
+  size_t layer_count;
+
+  // Under KS_PHASES.
+  ks_range_index phases;
+  bool *runs_autograd;   // by thread, as far as they have calls
+  bool *names_backward;  // by title
+} ks_owners;
+
+bool ks_gpus_arrange(ks_model *model);
+bool ks_call_layers_make(ks_model *model);
+bool ks_phases_find(ks_model *model, ks_trace *trace);

@@ -1,0 +1,62 @@
+// Where a thread was in the program, when it launched work or kept a GPU waiting.
+#pragma once
+
+#include "model/owners/owners.h"
+
+// Stands for a title where autograd's thread works and no range says so.
+#define KS_BACKWARD_TITLE (KS_NO_INDEX - 1)
+#define KS_BACKWARD_NAME "backward"
+
+// Each is KS_NO_INDEX where there is none, or it was not asked for.
+typedef struct {
+  uint32_t range;   // the title of the innermost
+  uint32_t phase;   // and of the outermost within a step
+  uint32_t op;      // the innermost operator's name, among the operators' texts
+  uint32_t module;  // likewise
+} ks_site;
+
+static const ks_site ks_nowhere = {KS_NO_INDEX, KS_NO_INDEX, KS_NO_INDEX, KS_NO_INDEX};
+
+// Mostly a thread is where it was last, so this remembers for how long that holds.
+typedef struct {
+  const ks_model *model;
+  unsigned detail;  // KS_PHASES for the first two of a site, KS_OPERATORS for the others
+  ks_site site;
+  size_t moves;  // counts the changes of `site`
+
+  // Private.
+  uint32_t thread;
+  bool taking_over;
+  ks_interval least, most;  // an interval between these two, at both ends, has the same site
+  ks_hints ranges, phases, operators, modules;
+} ks_site_cursor;
+
+static inline ks_site_cursor ks_site_cursor_make(const ks_model *model, unsigned detail) {
+  return (ks_site_cursor){model, detail & (KS_PHASES | KS_OPERATORS), ks_nowhere,
+                          .thread = KS_NO_INDEX};
+}
+
+void ks_site_search(ks_site_cursor *cursor, uint32_t thread, ks_interval held, bool taking_over);
+
+// Moves to the site that holds all of an interval of a thread, which may be KS_NO_INDEX.
+// `taking_over` says that another thread launched last, so that this one may not have begun.
+static inline void ks_site_seek(ks_site_cursor *cursor, uint32_t thread, ks_interval held,
+                                bool taking_over) {
+  if (cursor->detail &&
+      (cursor->thread != thread || cursor->taking_over != taking_over ||
+       held.start < cursor->least.start || held.end < cursor->least.end ||
+       held.start > cursor->most.start || held.end > cursor->most.end))
+    ks_site_search(cursor, thread, held, taking_over);
+}
+
+// Moves to the site of a call, which may be NULL.
+static inline void ks_site_seek_call(ks_site_cursor *cursor, const ks_api_call *call) {
+  ks_site_seek(cursor, call ? call->thread : KS_NO_INDEX,
+               call ? (ks_interval){call->start, call->end} : (ks_interval){0}, false);
+}
+
+// After a seek of one nanosecond: when the thread may have left that site.
+static inline int64_t ks_site_end(const ks_site_cursor *cursor) {
+  if (!cursor->detail) return INT64_MAX;
+  return cursor->most.start < cursor->most.end ? cursor->most.start + 1 : cursor->most.end;
+}

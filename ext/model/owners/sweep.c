@@ -1,0 +1,325 @@
+// The one sweep over a GPU's operations. ledger.h says who owns what.
+//
+// Operations that run at once share the time through a `level` for their kind of work: it rises by
+// each one's share as time passes, and an operation has earned what it rose by while it ran. So no
+// event costs more than a step in a heap, however many are running.
+#include "model/owners/gaps.h"
+#include "model/owners/ledger.h"
+#include "util/ordered.h"
+
+typedef struct {
+  int64_t end, level;
+  uint32_t owner;
+  ks_work work;
+} running;
+
+typedef struct {
+  int64_t count, level;
+  int64_t rest;  // that did not divide, and goes to the next that is paid
+} sharers;
+
+enum { RECENT_OWNERS = 1024 };
+
+typedef struct {
+  ks_job *job, *scratch;
+  const ks_model *model;
+  const ks_ledger *ledger;
+  ks_account *account;
+  ks_gap_splitter gaps;
+
+  int64_t now;
+  KS_VECTOR(running) heap;  // the first to end is at the top
+  sharers sharers[KS_WORK_COUNT];
+  const ks_stretch *stretch, *last_stretch;
+
+  // Of the slot in hand.
+  int64_t slot_end;
+  ks_usage usage;
+  bool begun;
+  KS_VECTOR(ks_entry) entries;  // by owner
+  KS_VECTOR(uint32_t) touched;  // those owners that have any
+  ks_sample gap_times[KS_CAUSE_COUNT];
+
+  ks_keys sites, owners;
+  size_t site, site_moves;
+  struct {
+    int64_t key;  // plus 1
+    uint32_t owner;
+  } recent[RECENT_OWNERS];
+} sweeper;
+
+enum { UNTOUCHED = UINT32_MAX };
+
+static bool look_up_owner(sweeper *at, int64_t key, ks_owner owner, uint32_t *found) {
+  size_t number;
+  KS_TRY(ks_keys_add(&at->owners, &key, &number));
+  *found = (uint32_t)number;
+  return number < at->entries.count ||
+         (KS_PUSH(at->job, &at->account->owners, owner) &&
+          KS_PUSH(at->scratch, &at->entries, (ks_entry){.owner = *found, .slot = UNTOUCHED}));
+}
+
+static bool look_up_site(sweeper *at) {
+  int64_t key[sizeof(ks_site) / sizeof(int64_t)];
+  memcpy(key, &at->gaps.sites.site, sizeof key);
+  at->site_moves = at->gaps.sites.moves;
+  return ks_keys_add(&at->sites, key, &at->site);
+}
+
+static inline ks_entry *touch(sweeper *at, uint32_t owner) {
+  ks_entry *entry = &at->entries.items[owner];
+  if (entry->slot == UNTOUCHED && !KS_PUSH(at->scratch, &at->touched, owner)) return NULL;
+  entry->slot = (uint32_t)at->usage.step;
+  return entry;
+}
+
+// The entry of a type, or of a cause, at the site in hand.
+static inline ks_entry *find_entry(sweeper *at, uint32_t type, ks_cause cause, bool launch_bound) {
+  if (at->site_moves != at->gaps.sites.moves && !look_up_site(at)) return NULL;
+  uint64_t subject = 2 * (type == KS_NO_INDEX ? (uint64_t)cause : KS_CAUSE_COUNT + (uint64_t)type) +
+                     launch_bound;
+  int64_t key = (int64_t)((uint64_t)at->site << 33 | subject);
+  __typeof__(*at->recent) *recent = &at->recent[subject % RECENT_OWNERS];
+  if (recent->key != key + 1) {
+    ks_owner owner = {at->gaps.sites.site, type, (uint8_t)cause, launch_bound};
+    if (!look_up_owner(at, key, owner, &recent->owner)) return NULL;
+    recent->key = key + 1;
+  }
+  return touch(at, recent->owner);
+}
+
+static inline bool pay(sweeper *at, running *operation) {
+  sharers *own = &at->sharers[operation->work];
+  if (operation->owner == KS_NO_INDEX) return true;
+  ks_entry *entry = touch(at, operation->owner);
+  KS_TRY(entry);
+  entry->time += own->level - operation->level + own->rest;
+  own->rest = 0;
+  operation->level = own->level;
+  return true;
+}
+
+static void open_slot(sweeper *at, int64_t time) {
+  ks_slots slots = at->account->slots;
+  size_t slot = ks_count_before(slots.times, slots.count, sizeof *slots.times, time + 1);
+  at->slot_end = slot < slots.count ? slots.times[slot] : INT64_MAX;
+  at->usage = (ks_usage){.lane = at->account->lane, .step = slot};
+  at->begun = false;
+}
+
+static bool close_slot(sweeper *at) {
+  ks_account *account = at->account;
+  ks_usage *usage = &at->usage;
+  for (size_t i = 0; i < at->heap.count; i++) KS_TRY(pay(at, &at->heap.items[i]));
+  for (size_t i = 0; i < at->touched.count; i++) {
+    ks_entry *entry = &at->entries.items[at->touched.items[i]];
+    KS_TRY(KS_PUSH(at->job, &account->entries, *entry));
+    *entry = (ks_entry){.owner = entry->owner, .slot = UNTOUCHED};
+  }
+  at->touched.count = 0;
+  for (ks_cause cause = 0; at->ledger->detail & KS_GAP_TIMES && cause < KS_CAUSE_COUNT; cause++) {
+    if (!ks_sample_count(&at->gap_times[cause])) continue;
+    KS_TRY(KS_PUSH(at->job, &account->gap_times,
+                   (ks_gap_times){usage->step, cause, at->gap_times[cause]}));
+    at->gap_times[cause] = (ks_sample){0};
+  }
+  usage->busy = usage->compute + usage->exposed_communication + usage->exposed_copy;
+  usage->span = usage->busy + usage->idle;
+  return ks_poll_step(at->job, usage->step) &&
+         (!at->begun || KS_PUSH(at->job, &account->usages, *usage));
+}
+
+// Goes to the slot of a time that is counted.
+static inline bool enter(sweeper *at, int64_t time) {
+  if (time >= at->slot_end) {
+    KS_TRY(close_slot(at));
+    open_slot(at, time);
+  }
+  if (!at->begun) at->usage.start = time;
+  at->begun = true;
+  at->usage.end = time;
+  return true;
+}
+
+// Within one slot, while the same operations run.
+static inline void share_time(sweeper *at, int64_t until) {
+  int64_t time = until - at->now;
+  ks_usage *usage = &at->usage;
+  sharers *all = at->sharers;
+  ks_work work = all[KS_COMPUTE].count         ? KS_COMPUTE
+                 : all[KS_COMMUNICATION].count ? KS_COMMUNICATION
+                                               : KS_COPY;
+  *(work == KS_COMPUTE ? &usage->compute
+    : work == KS_COPY  ? &usage->exposed_copy
+                       : &usage->exposed_communication) += time;
+  usage->communication += all[KS_COMMUNICATION].count ? time : 0;
+  usage->copy += all[KS_COPY].count ? time : 0;
+  sharers *own = &all[work];
+  time += own->rest;
+  own->level += own->count == 1 ? time : time / own->count;
+  own->rest = own->count == 1 ? 0 : time % own->count;
+  usage->end = at->now = until;
+}
+
+static inline void pop(sweeper *at) {
+  running *heap = at->heap.items, last = heap[--at->heap.count];
+  size_t hole = 0;
+  for (size_t child = 1; child < at->heap.count; hole = child, child = 2 * hole + 1) {
+    child += child + 1 < at->heap.count && heap[child + 1].end < heap[child].end;
+    if (heap[child].end >= last.end) break;
+    heap[hole] = heap[child];
+  }
+  heap[hole] = last;
+}
+
+static inline bool push(sweeper *at, running operation) {
+  KS_TRY(KS_RESERVE(at->scratch, &at->heap, 1));
+  running *heap = at->heap.items;
+  size_t hole = at->heap.count++;
+  for (; hole && heap[(hole - 1) / 2].end > operation.end; hole = (hole - 1) / 2)
+    heap[hole] = heap[(hole - 1) / 2];
+  heap[hole] = operation;
+  at->sharers[operation.work].count++;
+  return true;
+}
+
+// Lets those that are running run on, up to a time.
+static inline bool run_until(sweeper *at, int64_t time) {
+  while (at->heap.count) {
+    running *first = at->heap.items;
+    if (first->end <= at->now) {
+      KS_TRY(pay(at, first));
+      at->sharers[first->work].count--;
+      pop(at);
+      continue;
+    }
+    if (at->now >= time) break;
+    KS_TRY(enter(at, at->now));
+    share_time(at, KS_MIN(KS_MIN(first->end, time), at->slot_end));
+  }
+  return true;
+}
+
+// Of the gap before an operation that starts then, and of that operation.
+static inline bool is_launch_bound(sweeper *at, int64_t start) {
+  while (at->stretch < at->last_stretch && at->stretch->time.end < start) at->stretch++;
+  return at->stretch < at->last_stretch && at->stretch->time.start < start;
+}
+
+// The other causes have cures of their own, which fewer launches would not bring.
+enum {
+  LAUNCH_COSTS = 1 << KS_CAUSE_LAUNCH | 1 << KS_CAUSE_API | 1 << KS_CAUSE_OS | 1 << KS_CAUSE_HOST |
+                 1 << KS_CAUSE_QUEUED | 1 << KS_CAUSE_UNKNOWN
+};
+
+// A gap is counted for a cause where the longest piece of that cause is.
+static inline bool split_gap(sweeper *at, ks_gap gap, ks_interval within, bool launch_bound) {
+  struct {
+    int64_t time, longest;
+    uint32_t owner;
+  } causes[KS_CAUSE_COUNT];
+  unsigned met = 0;
+  for (ks_gap_split(&at->gaps, gap, within); ks_gap_next(&at->gaps);) {
+    ks_cause cause = at->gaps.cause;
+    int64_t time = at->gaps.piece.end - at->gaps.piece.start;
+    ks_entry *entry = find_entry(at, KS_NO_INDEX, cause, launch_bound && LAUNCH_COSTS >> cause & 1);
+    KS_TRY(entry);
+    entry->time += time;
+    if (!(met >> cause & 1)) causes[cause].time = causes[cause].longest = 0;
+    met |= 1U << cause;
+    causes[cause].time += time;
+    if (time > causes[cause].longest) causes[cause].longest = time, causes[cause].owner = entry->owner;
+  }
+  for (; met; met &= met - 1) {
+    int cause = __builtin_ctz(met);
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): no piece is empty
+    ks_entry *entry = &at->entries.items[causes[cause].owner];
+    entry->count++;
+    if (causes[cause].time > entry->longest) entry->longest = causes[cause].time, entry->gap = gap;
+    if (at->ledger->detail & KS_GAP_TIMES)
+      KS_TRY(ks_sample_add(at->job, &at->gap_times[cause], causes[cause].time));
+  }
+  return true;
+}
+
+static inline bool add_gap(sweeper *at, ks_gap gap, ks_interval time, bool launch_bound) {
+  ks_account *account = at->account;
+  if (time.end <= time.start) return true;
+  bool listed = time.end - time.start >= at->ledger->shortest_gap;
+  account->longest_gap = KS_MAX(account->longest_gap, time.end - time.start);
+  if (listed && at->ledger->detail & KS_GAP_LIST) KS_TRY(KS_PUSH(at->job, &account->gaps, gap));
+  while (time.start < time.end) {
+    KS_TRY(enter(at, time.start));
+    ks_interval within = {time.start, KS_MIN(time.end, at->slot_end)};
+    at->usage.idle += within.end - within.start;
+    at->usage.end = time.start = within.end;
+    if (listed && at->ledger->detail & KS_GAP_CAUSES)
+      KS_TRY(split_gap(at, gap, within, launch_bound));
+  }
+  return true;
+}
+
+static inline bool add_operation(sweeper *at, const ks_operation *operation, bool launch_bound) {
+  ks_interval window = at->account->window,
+              run = ks_clip((ks_interval){operation->start, operation->end}, window);
+  bool starts_within = operation->start >= window.start && operation->start < window.end;
+  if (!starts_within && run.end <= run.start) return true;
+  ks_work work = ks_type_of(at->model, operation)->work;
+  running started = {run.end, at->sharers[work].level, KS_NO_INDEX, work};
+  KS_TRY(enter(at, at->now = run.start));
+  if (at->ledger->detail & KS_LAUNCH_OWNERS) {
+    if (at->gaps.sites.detail) ks_site_seek_call(&at->gaps.sites, ks_call_of(at->model, operation));
+    ks_entry *entry = find_entry(at, operation->type, 0, launch_bound);
+    KS_TRY(entry && (!starts_within ||
+                     ks_add(at->job, &entry->durations, operation->end - operation->start)));
+    entry->count += starts_within;
+    started.owner = entry->owner;
+  }
+  return push(at, started);
+}
+
+static bool sweep(sweeper *at, const ks_cut *from, const ks_cut *to) {
+  const ks_ledger *ledger = at->ledger;
+  const ks_gpu_row *row = at->account->row;
+  ks_interval window = at->account->window;
+  ks_gap_finder finder = from->before;
+  KS_TRY(look_up_site(at));
+  at->slot_end = INT64_MIN;
+  at->last_stretch = KS_END(&row->launch_bound);
+  at->stretch = row->launch_bound.items;
+  for (size_t position = from->position; position < to->position; position++) {
+    size_t number = row->operations ? row->operations[position] : position;
+    const ks_operation *operation = &at->model->operations.items[number];
+    uint8_t mask = ledger->mask ? ledger->mask[number] : 0;
+    KS_TRY(ks_poll_step(at->job, position));
+    if (mask & ledger->unseen) continue;
+    ks_interval hole = {finder.reach, operation->start};
+    ks_gap gap;
+    bool ends_gap = ks_gap_finder_add(&finder, operation, number, &gap);
+    if (mask & ledger->uncounted) continue;
+    bool launch_bound = is_launch_bound(at, operation->start);
+    KS_TRY(run_until(at, operation->start) &&
+           (!ends_gap || add_gap(at, gap, ks_clip(hole, window), launch_bound)) &&
+           add_operation(at, operation, launch_bound));
+  }
+  return run_until(at, INT64_MAX) && close_slot(at);
+}
+
+bool ks_sweep(ks_account *account, ks_job *job, const ks_model *model, const ks_ledger *ledger,
+              const ks_cut *from, const ks_cut *to) {
+  ks_job scratch;
+  ks_job_init_child(&scratch, job);
+  ks_account own = *account;  // a copy, off the other threads' cache lines
+  sweeper at = {.job = job,
+                .scratch = &scratch,
+                .model = model,
+                .ledger = ledger,
+                .account = &own,
+                .sites = {.job = &scratch, .width = sizeof(ks_site) / sizeof(int64_t)},
+                .owners = {.job = &scratch, .width = 1}};
+  ks_gap_splitter_init(&at.gaps, model, ledger->detail);
+  bool swept = sweep(&at, from, to);
+  *account = own;
+  ks_job_release(&scratch);
+  return swept;
+}

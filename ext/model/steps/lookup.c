@@ -1,0 +1,20 @@
+// Finds the step of a time, and the steps of a lane.
+#include "model/steps/steps.h"
+#include "util/ordered.h"
+
+size_t ks_step_search(const int64_t *bounds, size_t count, int64_t time) {
+  if (!count || time < bounds[0] || time >= bounds[count]) return 0;
+  return ks_count_before(bounds, count, sizeof *bounds, time + 1);
+}
+
+const ks_lane_steps *ks_steps_dividing(const ks_steps *steps, ks_lane lane) {
+  const ks_lane_steps *all = steps->lanes.items, *best = NULL;
+  size_t count = steps->lanes.count, first = KS_COUNT_BEFORE(&steps->lanes, lane.pid), end = first;
+  while (end < count && all[end].lane.pid == lane.pid) end++;
+  if (first == end) first = 0, end = count;
+  for (size_t i = first; i < end; i++) {
+    int better = !best ? 1 : (all[i].lane.device == lane.device) - (best->lane.device == lane.device);
+    if (better > 0 || (!better && all[i].kernel_time > best->kernel_time)) best = &all[i];
+  }
+  return best;
+}

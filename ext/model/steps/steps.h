@@ -1,0 +1,112 @@
+// The turns of each process's main loop. docs/steps.md gives the rules.
+#pragma once
+
+#include "model/model.h"
+
+typedef enum { KS_STEADY, KS_SLOW, KS_WARMING_UP, KS_PARTIAL } ks_step_state;
+
+const char *ks_step_state_name(ks_step_state state);
+
+typedef struct {
+  int64_t launches;
+  int64_t work[KS_WORK_COUNT];  // the time that each kind adds to those before it
+  ks_step_state state;
+} ks_step;
+
+// What a step's time is made of. All but the last are the kinds of work.
+typedef enum {
+  KS_STEP_COMPUTE,
+  KS_STEP_COMMUNICATION,
+  KS_STEP_COPIES,
+  KS_STEP_IDLE,
+  KS_STEP_PART_COUNT
+} ks_step_part;
+
+typedef struct {
+  const char *text;
+  ks_step_part part;  // that differs most
+} ks_step_reason;
+
+typedef struct {
+  int64_t pid;
+  size_t count;          // 0 where it has no loop
+  int64_t *bounds;       // step n owns what is launched from bounds[n - 1] up to bounds[n]
+  const char **ranges;   // the name of each step's range; NULL where the launches mark them
+  const char *family;    // the folded name of those ranges, or their pattern
+  const char *found_by;  // for people: "the ranges 'step #'", or "the launches"
+  double kernel_time;    // in steps or not
+  bool one_of_several;   // of the program's phases, so that it does not speak for the run
+  bool cut_first, cut_last;  // the recording may have cut these steps
+  size_t warmup;  // the leading steps that a range calls warm-up
+  size_t steady[2];      // the first and the last step that is steady or slow
+  size_t selected[2];    // likewise, in a view; the first is after the last where none is
+} ks_process_steps;
+
+// A process's steps on one of its devices.
+typedef struct {
+  ks_lane lane;
+  const ks_process_steps *process;
+  int64_t *times;  // step n lasts from times[n - 1] up to times[n]
+  ks_step *steps;  // step n is steps[n - 1]
+  double median;   // of the steady and slow steps' durations
+  double kernel_time;
+  int64_t lead;  // how long it usually waits for a step's first operation
+  int64_t first_start, last_end;  // of its operations, in a step or not
+  ks_step_reason *reasons;        // as `steps`, under KS_STEP_REASONS; else NULL
+} ks_lane_steps;
+
+typedef struct ks_steps {
+  ks_keys pids;                    // of the processes with GPU work
+  ks_process_steps *processes;     // in that order
+  KS_VECTOR(ks_lane_steps) lanes;  // those with kernels in a step, by process and device
+} ks_steps;
+
+// The parts KS_STEP_BOUNDS, KS_STEPS and KS_STEP_REASONS. `needs` are all that are being made.
+bool ks_steps_find(ks_model *model);
+bool ks_steps_measure(ks_model *model, unsigned needs);
+bool ks_steps_explain(ks_model *model);
+
+// NULL for one with no GPU work.
+static inline const ks_process_steps *ks_steps_of_process(const ks_steps *steps, int64_t pid) {
+  size_t found;
+  return ks_keys_find(&steps->pids, &pid, &found) ? &steps->processes[found] : NULL;
+}
+
+// The steps that divide a lane's time: its own, else those of its process, its device or its file,
+// whichever has most kernel time. NULL where there are none.
+const ks_lane_steps *ks_steps_dividing(const ks_steps *steps, ks_lane lane);
+
+// Slot n lasts from times[n - 1] up to times[n]. Slot 0 is before them all, and slot `count` after.
+typedef struct {
+  const int64_t *times;
+  size_t count;
+} ks_slots;
+
+// None for NULL.
+static inline ks_slots ks_slots_of(const ks_lane_steps *lane) {
+  return lane ? (ks_slots){lane->times, lane->process->count + 1} : (ks_slots){0};
+}
+
+static inline int64_t ks_step_duration(const ks_lane_steps *lane, size_t number) {
+  return lane->times[number] - lane->times[number - 1];
+}
+
+static inline int64_t ks_step_time(const ks_lane_steps *lane, size_t number, ks_step_part part) {
+  const int64_t *work = lane->steps[number - 1].work;
+  if (part != KS_STEP_IDLE) return work[part];
+  return ks_step_duration(lane, number) - work[KS_COMPUTE] - work[KS_COMMUNICATION] - work[KS_COPY];
+}
+
+static inline bool ks_step_is_selected(const ks_process_steps *process, size_t number) {
+  return number >= process->selected[0] && number <= process->selected[1];
+}
+
+// The number, from 1, of the interval that holds `time`, among `count`; else 0.
+size_t ks_step_search(const int64_t *bounds, size_t count, int64_t time);
+
+// The same, with a guess.
+static inline size_t ks_step_at(const int64_t *bounds, size_t count, int64_t time, size_t near) {
+  bool same = near - 1 < count && bounds[near - 1] <= time && time < bounds[near];
+  return same ? near : ks_step_search(bounds, count, time);
+}
+

@@ -1,0 +1,35 @@
+// What each step's time is made of, and so its state.
+#include "model/owners/ledger.h"
+#include "model/steps/launch_order.h"
+
+bool ks_steps_measure(ks_model *model, unsigned needs) {
+  ks_steps *steps = model->steps;
+  // With the detail that is about to be asked for, one sweep serves both.
+  unsigned detail = needs & (KS_GAP_CAUSES | KS_PHASES);
+  if (detail & KS_PHASES) detail |= KS_LAUNCH_OWNERS;
+  if (!steps->lanes.count) return true;
+  const ks_ledger *ledger = ks_ledger_kept(model, model->owners->processes, KS_STEP_BOUNDS | detail);
+  KS_TRY(ledger);
+  const ks_account *account = ledger->accounts.items;
+  for (ks_lane_steps *lane = steps->lanes.items; lane < KS_END(&steps->lanes); lane++) {
+    while (memcmp(&account->lane, &lane->lane, sizeof(ks_lane)) != 0) account++;
+    for (const ks_usage *usage = account->usages.items; usage < KS_END(&account->usages); usage++) {
+      if (!ks_step_of_slot(account, usage->step)) continue;
+      int64_t *work = lane->steps[usage->step - 1].work;
+      work[KS_COMPUTE] = usage->compute;
+      work[KS_COMMUNICATION] = usage->exposed_communication;
+      work[KS_COPY] = usage->exposed_copy;
+    }
+  }
+  ks_job scratch;
+  ks_job_init_child(&scratch, model->job);
+  bool judged = true;
+  for (size_t first = 0, end = 0; judged && first < steps->lanes.count; first = end) {
+    ks_lane_steps *lanes = steps->lanes.items;
+    while (end < steps->lanes.count && lanes[end].process == lanes[first].process) end++;
+    judged = ks_steps_judge(&steps->processes[lanes[first].process - steps->processes], &scratch,
+                            lanes + first, end - first);
+  }
+  ks_job_release(&scratch);
+  return judged;
+}

@@ -1,0 +1,104 @@
+#include "query/owned.h"
+
+#include "util/sort.h"
+
+enum { NOT_KEPT = KS_GAP_TIMES | KS_GAP_LIST };
+
+ks_interval ks_lane_window(const ks_view *view, ks_lane lane, unsigned parts) {
+  ks_interval window = {view->selection->from, view->selection->to};
+  if (!view->filters_steps) return window;
+  const ks_lane_steps *steps = ks_steps_of_lane(view, lane, parts);
+  const size_t *selected = steps ? steps->process->selected : NULL;
+  if (!steps || selected[0] > selected[1]) return (ks_interval){0, -1};
+  return ks_clip(window, (ks_interval){steps->times[selected[0] - 1], steps->times[selected[1]]});
+}
+
+// Narrows a vector whose items are in the order of their slots.
+#define KEEP_SLOTS(vector, slot, first, last)                                      \
+  do {                                                                             \
+    for (; (vector).count && (vector).items->slot < (first); (vector).count--)     \
+      (vector).items++;                                                            \
+    while ((vector).count && (vector).items[(vector).count - 1].slot > (last))     \
+      (vector).count--;                                                            \
+  } while (0)
+
+// Whether the selection only chooses among the whole file's accounts and slots.
+static bool is_slice(const ks_view *view, const ks_gpu_rows *rows, ks_ledger_request request) {
+  const ks_selection *selection = view->selection;
+  bool by_process = rows == view->model->owners->processes;
+  return !(request.detail & NOT_KEPT) && !request.shortest_gap && !request.slots.count && !ks_selects_window(selection) &&
+         (selection->pid == KS_NULL || by_process) && selection->stream == KS_NULL &&
+         !view->launches.graphs_left_out &&
+         !(view->reasons & KS_OTHER_RANGE && (ks_selects_ranges(selection) || selection->categories)) &&
+         !(view->reasons & KS_WARMUP && selection->warmup);
+}
+
+static int compare_devices(const void *a, const void *b, void *context) {
+  (void)context;
+  return KS_COMPARE(((const ks_account *)a)->lane.device, ((const ks_account *)b)->lane.device);
+}
+
+bool ks_ledger_of(ks_ledger *ledger, ks_job *job, const ks_view *view, ks_ledger_request request) {
+  const ks_selection *selection = view->selection;
+  const ks_model *model = view->model;
+  ks_gpu_rows *rows = request.parts & KS_PID ? model->owners->processes : model->owners->devices;
+  unsigned lane_parts = rows == model->owners->processes ? KS_PID : 0;
+  bool slice = is_slice(view, rows, request),
+       by_step = view->steps && ((slice && view->filters_steps) || request.parts & KS_STEP ||
+                                 request.detail & KS_LAUNCH_OWNERS);
+  *ledger = (ks_ledger){.detail = request.detail | (by_step ? KS_STEP_BOUNDS : 0),
+                        .mask = view->mask,
+                        .uncounted = view->reasons & (KS_OTHER_RANGE | KS_WARMUP),
+                        .shortest_gap = request.shortest_gap};
+  if (selection->stream != KS_NULL || view->launches.graphs_left_out ||
+      (selection->pid != KS_NULL && !lane_parts))
+    ledger->unseen = KS_OTHER_PLACE;
+  const ks_ledger *kept = slice ? ks_ledger_kept(model, rows, ledger->detail) : NULL;
+  KS_TRY(slice ? kept && KS_APPEND(job, &ledger->accounts, kept->accounts.items, kept->accounts.count)
+               : ks_ledger_open(ledger, job, rows));
+  size_t count = 0;
+  for (size_t i = 0; i < ledger->accounts.count; i++) {
+    ks_account account = ledger->accounts.items[i];
+    const ks_lane_steps *steps = by_step ? ks_steps_of_lane(view, account.lane, lane_parts) : NULL;
+    account.window = ks_lane_window(view, account.lane, lane_parts);
+    if (account.window.end < account.window.start ||
+        !ks_in_place(selection, lane_parts ? account.lane.pid : selection->pid, account.lane.device,
+                     selection->stream))
+      continue;
+    account.steps = steps;
+    if (!slice || !by_step) account.slots = request.slots.count ? request.slots : ks_slots_of(steps);
+    if (slice && steps && view->filters_steps) {
+      const size_t *selected = steps->process->selected;
+      KEEP_SLOTS(account.usages, step, selected[0], selected[1]);
+      KEEP_SLOTS(account.entries, slot, selected[0], selected[1]);
+    }
+    if (!(request.parts & KS_PID)) account.lane.pid = 0;
+    ledger->accounts.items[count++] = account;
+  }
+  ledger->accounts.count = count;
+  return (request.parts & KS_PID || ks_sort(job, ledger->accounts.items, count, sizeof(ks_account),
+                                            compare_devices, NULL)) &&
+         (slice || ks_ledger_fill(ledger, job, model));
+}
+
+bool ks_usages_of(ks_usages *usages, ks_job *job, const ks_ledger *ledger, bool by_step) {
+  *usages = (ks_usages){0};
+  for (const ks_account *own = ledger->accounts.items; own < KS_END(&ledger->accounts); own++) {
+    bool apart = by_step && own->slots.count;
+    for (size_t i = 0; i < own->usages.count; i++) {
+      ks_usage usage = own->usages.items[i];
+      usage.lane = own->lane;
+      usage.step = apart ? ks_step_of_slot(own, usage.step) : 0;
+      if (apart && !usage.span) continue;
+      KS_TRY(apart || !i ? KS_PUSH(job, usages, usage)
+                         : ks_usage_add(job, &usages->items[usages->count - 1], &usage));
+    }
+  }
+  return true;
+}
+
+bool ks_usage_measure(ks_usages *usages, ks_job *job, const ks_view *view, unsigned parts) {
+  ks_ledger ledger;
+  return ks_ledger_of(&ledger, job, view, (ks_ledger_request){.parts = parts}) &&
+         ks_usages_of(usages, job, &ledger, parts & KS_STEP);
+}

@@ -1,0 +1,122 @@
+// What the arguments about ranges keep, and how they name them.
+#include "model/owners/sites.h"
+#include "query/view.h"
+
+#define PATH_SEPARATOR " > "
+
+const char *ks_title_text(const ks_view *view, uint32_t title) {
+  if (title == KS_NO_INDEX) return NULL;
+  if (title == KS_BACKWARD_TITLE) return KS_BACKWARD_NAME;
+  return ks_strings_at(&view->model->host.ranges.names, ks_title_number(view, title));
+}
+
+typedef struct {
+  const ks_range *ranges;
+  bool *by_title;
+} title_filter;
+
+static bool has_wanted_title(void *context, size_t group, size_t range) {
+  (void)group;
+  const title_filter *filter = context;
+  return filter->by_title[filter->ranges[range].title];
+}
+
+static bool index_in_range(ks_view *view, ks_job *job) {
+  const ks_host *host = &view->model->host;
+  const ks_ranges *ranges = &host->ranges;
+  title_filter filter = {ranges->all.items, ks_alloc(job, ranges->titles.count, sizeof(bool))};
+  KS_TRY(filter.by_title);
+  ks_text full = {.job = job};
+  for (size_t title = 0; title < ranges->titles.count; title++) {
+    filter.by_title[title] = ks_title_matches(ranges, title, view->selection->in_range, &full);
+    view->launches.seen.in_range_known |= filter.by_title[title];
+    KS_TRY(ks_poll_step(job, title));
+  }
+  return ks_range_index_make(&view->in_range, job, ranges, &host->threads,
+                             host->scope == KS_PROCESS_SCOPE, has_wanted_title, &filter);
+}
+
+// Also notes what ks_seen_check needs to explain an argument that selects nothing.
+bool ks_choose_ranges(ks_view *view, ks_job *job) {
+  enum { MOST_LISTED = 100 };  // more than a message has room for
+  const ks_host *host = &view->model->host;
+  const char *wanted = view->selection->nvtx;
+  ks_seen *seen = &view->launches.seen;
+  ks_keys listed = {.job = job, .width = 1};
+  ks_text list = {.job = seen->places.job};
+  for (uint32_t title = 0; title < host->ranges.titles.count; title++) {
+    if (!wanted && listed.count == MOST_LISTED) break;
+    const char *name = ks_title_text(view, title);
+    size_t known = listed.count, number;
+    if (wanted && strcmp(name, wanted) == 0) view->chosen_name = ks_title_number(view, title);
+    if (known == MOST_LISTED) continue;
+    KS_TRY(ks_keys_add(&listed, (int64_t[]){ks_title_number(view, title)}, &number));
+    if (number == known) ks_text_list(&list, name);
+  }
+  seen->ranges = host->ranges.all.count;
+  seen->calls = host->calls.all.count;
+  seen->nvtx_known = view->chosen_name != KS_NO_INDEX;
+  return (!seen->ranges || (seen->range_names = ks_text_finish(&list))) &&
+         (!view->selection->in_range || index_in_range(view, job));
+}
+
+static bool keeps(const ks_view *view, ks_host_cursor *cursor, uint32_t innermost, uint32_t group,
+                  ks_interval held) {
+  if (view->selection->nvtx && ks_range_number(view, innermost) != view->chosen_name) return false;
+  const ks_range_index *wanted = &view->in_range;
+  return !view->selection->in_range ||
+         ks_range_index_inner(wanted, group, held, &cursor->in_range) != KS_NO_INDEX ||
+         ks_range_index_inner(wanted, ks_group_around(&view->model->host, group), held,
+                              &cursor->in_range) != KS_NO_INDEX;
+}
+
+bool ks_ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call) {
+  const ks_host *host = &view->model->host;
+  if (!ks_selects_ranges(view->selection)) return true;
+  KS_TRY(call);
+  ks_interval held = {call->start, call->end};
+  ks_holder holder = ks_host_holder(host, &host->all, call->thread, held, &cursor->ranges);
+  return holder.position != KS_NO_INDEX &&
+         keeps(view, cursor, ks_range_index_at(&host->all, holder.position), holder.group, held);
+}
+
+bool ks_range_is_selected(ks_range_selector *selector, uint32_t range) {
+  const ks_view *view = selector->view;
+  const ks_selection *selection = view->selection;
+  const ks_host *host = &view->model->host;
+  const ks_range *own = &host->ranges.all.items[range];
+  int64_t pid = host->threads.all.items[own->thread].pid;
+  if (ks_selects_part(selection)) {
+    KS_TRY(ks_seen_note(selector->seen, own->start, pid, selection->device, selection->stream) &&
+           ks_selects(selection, own->start, pid, selection->device, selection->stream) &&
+           keeps(view, &selector->cursor, range, ks_range_group_of(host, own->thread),
+                 (ks_interval){own->start, own->end}));
+  }
+  return !view->filters_steps || ks_steps_keep(view, pid, own->start, &selector->step);
+}
+
+static void reverse(char *from, char *to) {
+  while (from + 1 < to) {
+    char byte = *from;
+    *from++ = *--to;
+    *to = byte;
+  }
+}
+
+// The ranges come innermost first, so each name is written backwards and then the whole is turned.
+bool ks_add_range_path(const ks_view *view, ks_host_cursor *cursor, uint32_t call, ks_text *path) {
+  const ks_host *host = &view->model->host;
+  ks_holder holder = ks_host_call_holder(host, &host->all, call, &cursor->ranges);
+  KS_TRY(holder.position != KS_NO_INDEX);
+  size_t begin = path->size;
+  for (bool first = true; holder.position != KS_NO_INDEX; first = false) {
+    if (!first) ks_text_add(path, PATH_SEPARATOR, strlen(PATH_SEPARATOR));
+    const char *name = ks_range_name(view, ks_range_index_at(&host->all, holder.position));
+    size_t before = path->size;
+    ks_text_add(path, name, strlen(name));
+    if (path->size > before) reverse(path->bytes + before, path->bytes + path->size);
+    holder = ks_host_outer(host, &host->all, holder, call, &cursor->ranges);
+  }
+  if (path->size > begin) reverse(path->bytes + begin, path->bytes + path->size);
+  return true;
+}

@@ -1,0 +1,57 @@
+// What the `steps` argument keeps.
+#include "query/view.h"
+
+static void select_steps(ks_process_steps *process, const ks_step_choice *choice, bool filters) {
+  size_t *selected = process->selected;
+  selected[0] = filters, selected[1] = process->count;
+  if (!filters || !process->count) return;
+  if (choice->which == KS_NUMBERED_STEPS) {
+    selected[0] = (size_t)choice->first;
+    selected[1] = (size_t)KS_MIN(choice->last, (int64_t)process->count);
+  } else {
+    memcpy(selected, process->steady, sizeof process->steady);
+  }
+}
+
+// Whether nearly all the work is of processes whose loop is their whole run.
+static bool speak_for_run(const ks_steps *steps, const ks_selection *selection) {
+  double looped = 0, other = 0;
+  for (const ks_process_steps *process = steps->processes;
+       process < steps->processes + steps->pids.count; process++) {
+    if (selection->pid == KS_NULL || selection->pid == process->pid)
+      *(process->count && (!process->one_of_several || selection->steps.by) ? &looped : &other) +=
+          process->kernel_time;
+  }
+  return looped > 9 * other;
+}
+
+bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter) {
+  const ks_step_choice *choice = &view->selection->steps;
+  const ks_steps *all = view->model->steps;
+  ks_steps *steps = ks_alloc(keep, 1, sizeof *steps);
+  KS_TRY(steps && (steps->processes = ks_alloc(keep, all->pids.count, sizeof *steps->processes)) &&
+         KS_APPEND(keep, &steps->lanes, all->lanes.items, all->lanes.count));
+  steps->pids = all->pids;
+  view->steps = steps;
+  view->filters_steps = may_filter && choice->which != KS_ALL_STEPS &&
+                        (choice->which != KS_STEADY_IF_FOUND || speak_for_run(all, view->selection));
+  for (size_t i = 0; i < all->pids.count; i++) {
+    steps->processes[i] = all->processes[i];
+    select_steps(&steps->processes[i], choice, view->filters_steps);
+    view->launches.seen.steps = KS_MAX(view->launches.seen.steps, all->processes[i].count);
+  }
+  for (ks_lane_steps *lane = steps->lanes.items; lane < KS_END(&steps->lanes); lane++)
+    lane->process = steps->processes + (lane->process - all->processes);
+  return true;
+}
+
+bool ks_steps_keep(const ks_view *view, int64_t pid, int64_t time, size_t *step) {
+  const ks_process_steps *process = view->steps ? ks_steps_of_process(view->steps, pid) : NULL;
+  *step = process ? ks_step_at(process->bounds, process->count, time, *step) : 0;
+  return process ? ks_step_is_selected(process, *step) : !view->filters_steps;
+}
+
+const ks_lane_steps *ks_steps_of_lane(const ks_view *view, ks_lane lane, unsigned parts) {
+  if (!(parts & KS_PID) && view->selection->pid != KS_NULL) lane.pid = view->selection->pid;
+  return view->steps ? ks_steps_dividing(view->steps, lane) : NULL;
+}

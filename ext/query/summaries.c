@@ -1,0 +1,260 @@
+#include "query/summaries.h"
+
+#include "model/steps/steps.h"
+
+// Remembers rows by the numbers that decide them, so that text is looked up once a row.
+typedef struct {
+  ks_groups *groups;
+  const ks_view *view;
+  unsigned parts;
+  ks_keys keys;  // a type or a call's name, its thread, its innermost range's name and its step
+  KS_VECTOR(size_t) rows;
+  ks_host_cursor cursor;
+} row_cache;
+
+static row_cache make_cache(ks_groups *groups, const ks_view *view, unsigned parts,
+                            bool by_thread) {
+  return (row_cache){
+      .groups = groups,
+      .view = view,
+      .parts = parts,
+      .keys = {.job = groups->job, .width = parts & (KS_NVTX | KS_STEP) || by_thread ? 4 : 1}};
+}
+
+static inline int64_t range_name(row_cache *cache, uint32_t call) {
+  const ks_host *host = &cache->view->model->host;
+  if (!(cache->parts & KS_NVTX)) return KS_NULL;
+  return ks_range_number(cache->view, ks_host_innermost(host, &cache->cursor, call));
+}
+
+static inline ks_group *cached_row(const row_cache *cache, const int64_t key[4]) {
+  size_t number;
+  if (!ks_keys_find(&cache->keys, key, &number)) return NULL;
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each key has a row
+  return &cache->groups->all.items[cache->rows.items[number]];
+}
+
+// `texts` are the row's name, unless it is of a kernel, and its kinds.
+static ks_group *add_row(row_cache *cache, const int64_t key[4], ks_group_key own,
+                         const char *const texts[3]) {
+  ks_groups *groups = cache->groups;
+  const ks_strings *ranges = &cache->view->model->host.ranges.names;
+  size_t number, row;
+  own.step = key[3];
+  bool added =
+      (!texts[0] || ks_groups_add_text(groups, texts[0], &own.name)) &&
+      (!texts[1] || ks_groups_add_text(groups, texts[1], &own.kinds[0])) &&
+      (!texts[2] || ks_groups_add_text(groups, texts[2], &own.kinds[1])) &&
+      ks_groups_add_text(groups, key[2] == KS_NULL ? NULL : ks_strings_at(ranges, (size_t)key[2]),
+                         &own.nvtx) &&
+      ks_groups_find(groups, &own, &row) && ks_keys_insert(&cache->keys, key, &number) &&
+      KS_PUSH(groups->job, &cache->rows, row);
+  return added ? &groups->all.items[row] : NULL;
+}
+
+static ks_group *add_operation_row(row_cache *cache, const int64_t key[4],
+                                   const ks_operation_type *type) {
+  ks_group_key own = {0};
+  if (cache->parts & KS_PID) own.pid = type->pid;
+  if (cache->parts & KS_DEVICE) own.device = type->device;
+  if (cache->parts & KS_STREAM) own.stream = type->stream;
+  if (type->work == KS_COPY) {
+    return add_row(cache, key, own,
+                   (const char *[]){ks_direction_name(type->direction), ks_memory_name(type->from),
+                                    ks_memory_name(type->to)});
+  }
+  if (cache->parts & KS_SHAPE) {
+    memcpy(own.grid, type->grid, sizeof type->grid);
+    memcpy(own.block, type->block, sizeof type->block);
+  }
+  own.kernel = ks_kernel_of(cache->view, type);
+  if (cache->parts & KS_SM_COUNT && type->sm_count > 0) own.sm_count = type->sm_count;
+  cache->groups->of_kernels = true;
+  return add_row(cache, key, own, (const char *[3]){0});
+}
+
+static inline ks_group *row_of_operation(row_cache *cache, const ks_operation *operation) {
+  int64_t key[] = {operation->type, 0, range_name(cache, operation->call),
+                   cache->parts & KS_STEP
+                       ? cache->view->model->step_of[operation - cache->view->model->operations.items]
+                       : 0};
+  ks_group *row = cached_row(cache, key);
+  return row ? row : add_operation_row(cache, key, ks_type_of(cache->view->model, operation));
+}
+
+bool ks_group_launches(ks_groups *groups, const ks_view *view, unsigned parts,
+                       unsigned ignored, uint32_t *group_of) {
+  row_cache cache = make_cache(groups, view, parts, false);
+  for (size_t i = 0; i < view->model->operations.count; i++) {
+    const ks_operation *launch = &view->model->operations.items[i];
+    group_of[i] = KS_NO_INDEX;
+    KS_TRY(ks_poll_step(groups->job, i));
+    if (ks_left_out(view, launch) & ~ignored || ks_type_of(view->model, launch)->work == KS_COPY) continue;
+    const ks_group *row = row_of_operation(&cache, launch);
+    KS_TRY(row);
+    group_of[i] = (uint32_t)(row - groups->all.items);
+  }
+  return true;
+}
+
+// A summary whose records are cut into shares, one for each thread.
+typedef struct shared_sum {
+  bool (*sum)(ks_groups *groups, const struct shared_sum *all, size_t first, size_t end);
+  const ks_view *view;
+  const ks_calls *calls;  // of a summary of those
+  ks_kernel_summary kernels;  // likewise
+  size_t record_count, share_count;
+  ks_groups *shares;
+} shared_sum;
+
+static bool sum_launches(ks_groups *groups, const shared_sum *all, size_t first, size_t end) {
+  const ks_view *view = all->view;
+  ks_job *job = groups->job;
+  row_cache cache = make_cache(groups, view, view->selection->parts, false);
+  for (size_t i = first; i < end; i++) {
+    const ks_operation *launch = &view->model->operations.items[i];
+    KS_TRY(ks_poll_step(job, i));
+    if (ks_left_out(view, launch) || ks_type_of(view->model, launch)->work == KS_COPY) continue;
+    ks_group *row = row_of_operation(&cache, launch);
+    KS_TRY(row && ks_add(job, &row->sums->kernel_ns, launch->end - launch->start));
+    row->sums->kernels++;
+    int64_t api = ks_api_time(view->model, launch), queue = ks_queue_time(view->model, launch);
+    if (api != KS_NULL) KS_TRY(ks_sample_add(job, &row->durations, api));
+    if (queue != KS_NULL) KS_TRY(ks_sample_add(job, &row->sums->waits, queue));
+  }
+  return true;
+}
+
+static bool sum_kernels(ks_groups *groups, const shared_sum *all, size_t first, size_t end) {
+  const ks_view *view = all->view;
+  const ks_kernel_summary summary = all->kernels;
+  ks_job *job = groups->job;
+  row_cache cache = make_cache(groups, view, summary.parts, false);
+  ks_stream_sweep sweep = {0};
+  if (summary.overlap) KS_TRY(ks_stream_sweep_make(&sweep, job, view->model));
+  for (size_t i = first; i < end; i++) {
+    const ks_operation *launch = &view->model->operations.items[i];
+    unsigned left_out = ks_left_out(view, launch);
+    KS_TRY(ks_poll_step(job, i));
+    if (ks_type_of(view->model, launch)->work == KS_COPY) continue;
+    ks_timed run = {launch->start, launch->end - launch->start};
+    int64_t overlap = summary.overlap ? run.duration - ks_exclusive_time(&sweep, launch) : 0;
+    if (left_out && !(summary.warmup_groups && left_out == KS_WARMUP)) continue;
+    ks_group *row = row_of_operation(&cache, launch);
+    KS_TRY(row);
+    if (left_out) continue;
+    if (summary.overlap == KS_DROP_OVERLAP) run.duration -= overlap;
+    if (summary.overlap == KS_SUM_OVERLAP) KS_TRY(ks_add(job, &row->overlap, overlap));
+    if (summary.timed) KS_TRY(KS_PUSH(job, &row->launches, run));
+    if (summary.durations) KS_TRY(ks_sample_add(job, &row->durations, run.duration));
+  }
+  return true;
+}
+
+bool ks_summarize_copies(ks_groups *groups, const ks_view *view) {
+  ks_job *job = groups->job;
+  row_cache cache = make_cache(groups, view, view->selection->parts, false);
+  for (size_t i = 0, copies = 0; copies < view->model->copy_bytes.count; i++) {
+    const ks_operation *copy = &view->model->operations.items[i];
+    KS_TRY(ks_poll_step(job, i));
+    if (ks_type_of(view->model, copy)->work != KS_COPY) continue;
+    int64_t bytes = view->model->copy_bytes.items[copies++];
+    if (ks_left_out(view, copy)) continue;
+    ks_group *row = row_of_operation(&cache, copy);
+    KS_TRY(row && ks_sample_add(job, &row->durations, copy->end - copy->start));
+    row->sums->unsized += bytes == KS_NULL;
+    if (bytes != KS_NULL) KS_TRY(ks_add(job, &row->sums->bytes, bytes));
+  }
+  return true;
+}
+
+static inline ks_group *row_of_call(row_cache *cache, const ks_calls *calls,
+                                    const ks_api_call *call, size_t step) {
+  const ks_host *host = &cache->view->model->host;
+  int64_t key[] = {
+      call->name, call->thread,
+      cache->parts & KS_NVTX ? ks_range_around(cache->view, &cache->cursor, call) : KS_NULL,
+      cache->parts & KS_STEP ? (int64_t)step : 0};
+  ks_group *row = cached_row(cache, key);
+  if (row) return row;
+  ks_group_key own = {.pid = cache->parts & KS_PID ? host->threads.all.items[call->thread].pid : 0};
+  return add_row(cache, key, own, (const char *[3]){ks_strings_at(&calls->names, call->name)});
+}
+
+static bool sum_calls(ks_groups *groups, const shared_sum *all, size_t first, size_t end) {
+  const ks_view *view = all->view;
+  const ks_host *host = &view->model->host;
+  const ks_selection *selection = view->selection;
+  ks_seen *seen = &groups->seen;
+  row_cache cache = make_cache(groups, view, selection->parts, selection->parts & KS_PID);
+  size_t step = 0;
+  bool filters = ks_selects_part(selection);
+  for (uint32_t i = (uint32_t)first; i < end; i++) {
+    const ks_api_call *call = &all->calls->all.items[i];
+    KS_TRY(ks_poll_step(groups->job, i));
+    if (filters) {
+      int64_t pid = host->threads.all.items[call->thread].pid;
+      KS_TRY(ks_seen_note(seen, call->start, pid, selection->device, selection->stream));
+      if (!ks_selects(selection, call->start, pid, selection->device, selection->stream) ||
+          !ks_ranges_keep(view, &cache.cursor, call))
+        continue;
+    }
+    if (view->steps &&
+        !ks_steps_keep(view, host->threads.all.items[call->thread].pid, call->start, &step))
+      continue;
+    seen->selected++;
+    ks_group *row = row_of_call(&cache, all->calls, call, step);
+    KS_TRY(row && ks_sample_add(groups->job, &row->durations, call->end - call->start));
+  }
+  return true;
+}
+
+static bool sum_share(void *context, size_t share) {
+  const shared_sum *all = context;
+  ks_groups own = all->shares[share];  // a copy, off the other threads' cache lines
+  ks_share records = ks_share_of(all->record_count, share, all->share_count);
+  KS_TRY(all->sum(&own, all, records.first, records.end));
+  all->shares[share] = own;
+  return true;
+}
+
+static bool sum_in_shares(ks_groups *groups, shared_sum all) {
+  enum { SMALLEST_SHARE = 20000 };
+  ks_job *job = groups->job;
+  size_t threads = all.kernels.overlap ? 1 : (size_t)all.view->model->threads;  // overlap is found in one run
+  size_t count = KS_MAX(1, KS_MIN(threads, (size_t)all.record_count / SMALLEST_SHARE));
+  all.share_count = count;
+  KS_TRY(all.shares = ks_alloc(job, count, sizeof *all.shares));
+  for (size_t i = 0; i < count; i++) all.shares[i] = ks_groups_make(job, groups->summed);
+  KS_TRY(ks_parallel(job, count, sum_share, &all));
+  for (size_t i = 0; i < count; i++) KS_TRY(ks_groups_merge(groups, &all.shares[i], 0, NULL));
+  return true;
+}
+
+bool ks_summarize_launches(ks_groups *groups, const ks_view *view) {
+  return sum_in_shares(
+      groups, (shared_sum){sum_launches, view, .record_count = view->model->operations.count});
+}
+
+bool ks_summarize_kernels(ks_groups *groups, const ks_view *view, ks_kernel_summary summary) {
+  return sum_in_shares(groups, (shared_sum){sum_kernels, view, .kernels = summary, .record_count = view->model->operations.count});
+}
+
+static bool summarize(ks_groups *groups, const ks_view *view, const ks_calls *calls) {
+  groups->seen.calls += calls->all.count;
+  groups->seen.possible += calls->all.count;
+  groups->seen.impossible += calls->impossible;
+  return sum_in_shares(groups, (shared_sum){sum_calls, view, calls, .record_count = calls->all.count});
+}
+
+bool ks_summarize_calls(ks_groups *groups, const ks_view *view) {
+  return summarize(groups, view, &view->model->host.calls);
+}
+
+bool ks_summarize_os_calls(ks_groups *groups, const ks_view *view) {
+  return summarize(groups, view, &view->model->host.os_calls);
+}
+
+bool ks_summarize_mpi_calls(ks_groups *groups, const ks_view *view) {
+  return summarize(groups, view, &view->model->host.mpi_calls);
+}

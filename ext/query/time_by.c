@@ -1,0 +1,132 @@
+#include "query/time_by.h"
+
+enum {
+  BY_RANGES = KS_BY(KS_BY_RANGE) | KS_BY(KS_BY_PHASE),
+  BY_OPERATORS = KS_BY(KS_BY_OP) | KS_BY(KS_BY_MODULE),
+};
+
+unsigned ks_time_needs(unsigned dimensions) {
+  return KS_STEPS | KS_GAP_CAUSES | (dimensions & BY_RANGES ? KS_PHASES : 0) |
+         (dimensions & BY_OPERATORS ? KS_OPERATORS : 0);
+}
+
+unsigned ks_time_detail(unsigned dimensions) {
+  return KS_LAUNCH_OWNERS | (ks_time_needs(dimensions) & ~(unsigned)KS_STEPS);
+}
+
+ks_step_span ks_counted_steps(const ks_view *view, const ks_account *account) {
+  const ks_lane_steps *steps = account->steps;
+  if (!steps || steps->lane.device != account->lane.device ||
+      (account->row->minor && view->selection->device == KS_NULL))
+    return (ks_step_span){1, 0};
+  return (ks_step_span){KS_MAX(steps->process->selected[0], 1), steps->process->selected[1]};
+}
+
+static const char *value_of(const ks_view *view, const ks_owner *owner, ks_dimension dimension) {
+  static const char *const activities[KS_WORK_COUNT] = {"compute", "communication", "copy"};
+  const ks_model *model = view->model;
+  const ks_operation_type *type = owner->type == KS_NO_INDEX ? NULL : &model->types.items[owner->type];
+  switch (dimension) {
+    case KS_BY_ACTIVITY:
+      return type ? activities[type->work] : "idle";
+    case KS_BY_CAUSE:
+      return type ? NULL : ks_cause_name((ks_cause)owner->cause);
+    case KS_BY_CATEGORY:
+      return !type ? NULL : type->work == KS_COPY ? "copy" : ks_category_name(type->category);
+    case KS_BY_KERNEL:
+      if (!type) return NULL;
+      return type->work == KS_COPY ? ks_copy_label(type->direction, model->help->vendor)
+                                   : ks_kernel_name(view, type);
+    case KS_BY_RANGE:
+      return ks_title_text(view, owner->site.range);
+    case KS_BY_PHASE:
+      return ks_title_text(view, owner->site.phase);
+    case KS_BY_OP:
+      return ks_operator_text(&model->host.operators, owner->site.op);
+    default:
+      return ks_operator_text(&model->host.operators, owner->site.module);
+  }
+}
+
+// A group's name holds its texts one after another, each terminated and after one of these.
+enum { ABSENT = '-', PRESENT = '+' };
+
+static bool name_owner(ks_groups *groups, const ks_view *view, const ks_owner *owner,
+                       unsigned dimensions, ks_text *scratch, int64_t *name) {
+  scratch->size = 0;
+  for (ks_dimension i = KS_BY_ACTIVITY; i < KS_DIMENSION_COUNT; i++) {
+    const char *value = dimensions & KS_BY(i) ? value_of(view, owner, i) : NULL;
+    ks_text_add(scratch, &(char){value ? PRESENT : ABSENT}, 1);
+    if (value) ks_text_add(scratch, value, strlen(value) + 1);
+  }
+  return ks_job_ok(groups->job) &&
+         ks_groups_add_bytes(groups, (ks_slice){scratch->bytes, scratch->size}, name);
+}
+
+const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dimension dimension) {
+  const char *at = ks_groups_text(groups, group->key.name);
+  for (ks_dimension i = KS_BY_ACTIVITY; i < dimension; i++) at += *at == ABSENT ? 1 : strlen(at) + 1;
+  return *at == ABSENT ? NULL : at + 1;
+}
+
+const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dimension dimension) {
+  static const char *const absent[KS_DIMENSION_COUNT] = {
+      [KS_BY_CAUSE] = "[busy]",      [KS_BY_CATEGORY] = "[idle]",  [KS_BY_KERNEL] = "[idle]",
+      [KS_BY_RANGE] = KS_NO_RANGE,  [KS_BY_PHASE] = KS_NO_RANGE, [KS_BY_OP] = "[no operator]",
+      [KS_BY_MODULE] = "[no module]"};
+  const char *value = ks_time_value(groups, group, dimension);
+  return value ? value : absent[dimension];
+}
+
+// What an owner comes to. Its group holds for one step.
+typedef struct {
+  int64_t name;
+  size_t group, step;
+} owner_row;
+
+static bool add_account(ks_groups *groups, ks_job *scratch, const ks_view *view,
+                        const ks_account *account, unsigned dimensions) {
+  ks_job *job = groups->job;
+  ks_step_span counted = ks_counted_steps(view, account);
+  owner_row *rows = ks_alloc(scratch, account->owners.count, sizeof *rows);
+  ks_text text = {.job = scratch};
+  KS_TRY(rows);
+  for (const ks_entry *entry = account->entries.items; entry < KS_END(&account->entries); entry++) {
+    const ks_owner *owner = ks_owner_of(account, entry);
+    owner_row *row = &rows[entry->owner];
+    size_t step = dimensions & KS_BY(KS_BY_STEP) ? ks_step_of_slot(account, entry->slot) : 0;
+    if (!row->name || row->step != step) {
+      KS_TRY(row->name || name_owner(groups, view, owner, dimensions, &text, &row->name));
+      ks_group_key key = {.device = dimensions & KS_BY(KS_BY_DEVICE) ? account->lane.device : 0,
+                          .step = (int64_t)(row->step = step),
+                          .name = row->name};
+      KS_TRY(ks_groups_find(groups, &key, &row->group) && ks_poll(job));
+    }
+    ks_sums *sums = groups->all.items[row->group].sums;
+    bool idle = owner->type == KS_NO_INDEX;
+    KS_TRY(ks_add(job, idle ? &sums->idle_ns : &sums->gpu_busy_ns, entry->time));
+    if (entry->slot >= counted.first && entry->slot <= counted.last)
+      KS_TRY(ks_add(job, &sums->stepped_ns, entry->time));
+    if (idle || view->model->types.items[owner->type].work == KS_COPY) continue;
+    sums->kernels += entry->count;
+    KS_TRY(ks_add(job, &sums->kernel_ns, entry->durations));
+  }
+  ks_free(scratch, rows);
+  return true;
+}
+
+bool ks_summarize_time(ks_groups *groups, const ks_view *view, const ks_ledger *ledger,
+                       unsigned dimensions) {
+  ks_job scratch;
+  ks_job_init_child(&scratch, groups->job);
+  bool summed = true;
+  for (size_t i = 0; summed && i < ledger->accounts.count; i++)
+    summed = add_account(groups, &scratch, view, &ledger->accounts.items[i], dimensions);
+  ks_job_release(&scratch);
+  for (ks_group *group = groups->all.items; summed && group < KS_END(&groups->all); group++) {
+    int64_t time = group->sums->gpu_busy_ns;
+    summed = ks_add(groups->job, &time, group->sums->idle_ns) &&
+             ks_sample_add(groups->job, &group->durations, time);
+  }
+  return summed;
+}

@@ -1,0 +1,56 @@
+// A ledger's time, grouped by any of its dimensions.
+#pragma once
+
+#include "query/groups.h"
+#include "query/owned.h"
+
+// The first few are numbers in a group's key. The rest are its texts.
+typedef enum {
+  KS_BY_STEP,
+  KS_BY_DEVICE,
+  KS_BY_FILE,
+  KS_BY_ACTIVITY,
+  KS_BY_CAUSE,
+  KS_BY_CATEGORY,
+  KS_BY_KERNEL,
+  KS_BY_RANGE,
+  KS_BY_PHASE,
+  KS_BY_OP,
+  KS_BY_MODULE,
+  KS_DIMENSION_COUNT
+} ks_dimension;
+
+// In that order.
+#define KS_DIMENSION_NAMES \
+  "step, device, file, activity, cause, category, kernel, range, phase, op, module"
+
+#define KS_BY(dimension) (1U << (dimension))
+
+// What the view needs for these dimensions, and the detail to ask of its ledger.
+unsigned ks_time_needs(unsigned dimensions);
+unsigned ks_time_detail(unsigned dimensions);
+
+// Into summed groups: one duration, which is `gpu_busy_ns` and `idle_ns` together; `kernels` and
+// `kernel_ns`; and `stepped_ns`, the part of it that is in steps, on GPUs with work worth counting.
+bool ks_summarize_time(ks_groups *groups, const ks_view *view, const ks_ledger *ledger,
+                       unsigned dimensions);
+
+// A group's text for a dimension, or NULL where it has none. A kernel's is its name.
+const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dimension dimension);
+
+#define KS_NO_RANGE "[no range]"
+
+// The same for people, as that.
+const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dimension dimension);
+
+// The first and the last selected step of an account. The first is after the last where it has none
+// of its own, or next to no work.
+typedef struct {
+  size_t first, last;
+} ks_step_span;
+
+ks_step_span ks_counted_steps(const ks_view *view, const ks_account *account);
+
+static inline size_t ks_step_count(ks_step_span steps) {
+  return steps.last < steps.first ? 0 : steps.last - steps.first + 1;
+}

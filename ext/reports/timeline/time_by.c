@@ -1,0 +1,225 @@
+#include "query/time_by.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "reports/timeline/shared.h"
+#include "util/sort.h"
+#include "util/units.h"
+
+// The steps of one GPU that figures for a step are of.
+typedef struct {
+  int64_t device;
+  ks_step_span steps;
+} counted_gpu;
+
+typedef struct {
+  ks_groups groups;
+  KS_VECTOR(counted_gpu) gpus;
+  bool has_operators, has_modules;
+} file_time;
+
+typedef struct {
+  ks_views *all;
+  ks_dimension order[KS_DIMENSION_COUNT];
+  size_t count;
+  unsigned listed, told_apart;  // a device or a file that is chosen is told apart too
+  file_time *files;
+  ks_groups groups;
+  ks_keys places;               // a file, a device and a step, as the rows tell them apart
+  KS_VECTOR(int64_t) steps_of;  // by place, summed over its GPUs
+  int64_t span;
+  ks_text item;
+} breakdown;
+
+static bool read_dimensions(ks_query *query, breakdown *by) {
+  const char *list = ks_argument_text(query, "dimensions");
+  for (ks_slice word; ks_list_next(&list, &word);) {
+    int found = ks_list_find(KS_DIMENSION_NAMES, word);
+    if (found < 0)
+      return ks_fail(query->job, "dimensions has '%.*s'; it is a comma list of: " KS_DIMENSION_NAMES,
+                     (int)word.size, word.bytes);
+    if (!(by->listed & KS_BY(found))) by->order[by->count++] = (ks_dimension)found;
+    by->listed |= KS_BY(found);
+  }
+  by->told_apart = by->listed | (ks_argument_given(query, "device") ? KS_BY(KS_BY_DEVICE) : 0) |
+                   (ks_argument_given(query, "file") ? KS_BY(KS_BY_FILE) : 0);
+  return by->count ||
+         ks_fail(query->job, "dimensions is empty; it is a comma list of: " KS_DIMENSION_NAMES);
+}
+
+static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *view) {
+  const breakdown *by = context;
+  const ks_host *host = &view->model->host;
+  file_time *own = &by->files[file];
+  ks_ledger ledger;
+  *own = (file_time){.groups = ks_groups_make(trace->keep, true),
+                     .has_operators = host->operators.calls.all.count,
+                     .has_modules = host->operators.modules.any};
+  KS_TRY(ks_ledger_of(&ledger, trace->job, view,
+                      (ks_ledger_request){.detail = ks_time_detail(by->listed)}));
+  for (const ks_account *gpu = ledger.accounts.items; gpu < KS_END(&ledger.accounts); gpu++)
+    KS_TRY(KS_PUSH(trace->keep, &own->gpus,
+                   (counted_gpu){gpu->lane.device, ks_counted_steps(view, gpu)}));
+  return ks_summarize_time(&own->groups, view, &ledger, by->told_apart);
+}
+
+static bool count_steps(ks_job *job, breakdown *by, size_t file, counted_gpu gpu) {
+  bool each = by->listed & KS_BY(KS_BY_STEP);
+  for (size_t step = gpu.steps.first, place; step <= gpu.steps.last; step++) {
+    int64_t key[] = {by->told_apart & KS_BY(KS_BY_FILE) ? (int64_t)file : 0,
+                     by->told_apart & KS_BY(KS_BY_DEVICE) ? gpu.device : 0, each ? (int64_t)step : 0};
+    KS_TRY(ks_keys_add(&by->places, key, &place) &&
+           (place < by->steps_of.count || KS_PUSH(job, &by->steps_of, 0)));
+    by->steps_of.items[place] += each ? 1 : (int64_t)ks_step_count(gpu.steps);
+    if (!each) break;
+  }
+  return true;
+}
+
+static bool check_recorded(const breakdown *by, bool operators, bool modules) {
+  ks_job *job = by->all->profiles.job;
+  const ks_recording_help *help = by->all->kernels.seen.help;
+  if (by->listed & (KS_BY(KS_BY_OP) | KS_BY(KS_BY_MODULE)) && !operators)
+    return ks_fail(job, KS_NO_ROWS "%s", ks_say_unrecorded(job, help, KS_OPERATOR_RECORDS));
+  return !(by->listed & KS_BY(KS_BY_MODULE)) || modules ||
+         ks_fail(job, KS_NO_ROWS "no modules were recorded; record them with: %s",
+                 help->modules ? help->modules : "torch.profiler.profile(with_stack=True)");
+}
+
+static int compare_rows(const void *left, const void *right, void *context) {
+  const breakdown *by = context;
+  const ks_group *a = left, *b = right;
+  int order = KS_COMPARE(b->durations.total, a->durations.total);
+  for (ks_dimension i = KS_BY_ACTIVITY; !order && i < KS_DIMENSION_COUNT; i++) {
+    if (by->listed & KS_BY(i))
+      order = strcmp(ks_time_item(&by->groups, a, i), ks_time_item(&by->groups, b, i));
+  }
+  return order ? order : ks_group_places_compare(&a->key, &b->key);
+}
+
+static bool pool(ks_job *job, breakdown *by) {
+  bool operators = false, modules = false;
+  by->groups = ks_groups_make(job, true);
+  by->places = (ks_keys){.job = job, .width = 3};
+  for (size_t file = 0; file < by->all->profiles.files.count; file++) {
+    file_time *own = &by->files[file];
+    operators |= own->has_operators;
+    modules |= own->has_modules;
+    KS_TRY(ks_groups_merge(&by->groups, &own->groups, by->told_apart & KS_BY(KS_BY_FILE) ? file : 0, NULL));
+    for (size_t i = 0; i < own->gpus.count; i++) KS_TRY(count_steps(job, by, file, own->gpus.items[i]));
+  }
+  ks_group *all = by->groups.all.items;
+  for (size_t i = 0; i < by->groups.all.count; i++)
+    KS_TRY(ks_sample_sum(job, &all[i].durations) && ks_add(job, &by->span, all[i].durations.total));
+  return ks_views_check(by->all, !by->groups.all.count) && check_recorded(by, operators, modules) &&
+         ks_sort(job, all, by->groups.all.count, sizeof *all, compare_rows, by);
+}
+
+// A kernel goes by its label.
+static const char *shown(const breakdown *by, ks_dimension dimension, const char *text) {
+  const ks_kernels *kernels = &by->all->kernels;
+  size_t kernel;
+  bool labelled = dimension == KS_BY_KERNEL && text &&
+                  ks_strings_find(&kernels->names, text, strlen(text), &kernel);
+  return labelled ? kernels->labels[kernel] : text;
+}
+
+static const char *join_item(breakdown *by, const ks_group *group) {
+  ks_text *item = &by->item;
+  item->size = 0;
+  for (size_t i = 0; i < by->count; i++) {
+    ks_dimension dimension = by->order[i];
+    int64_t number = dimension == KS_BY_STEP ? group->key.step : group->key.device;
+    if (i) ks_text_printf(item, " / ");
+    if (dimension == KS_BY_FILE) {
+      ks_text_printf(item, "%s", by->all->profiles.files.items[group->key.file]);
+    } else if (dimension > KS_BY_FILE) {
+      ks_text_printf(item, "%s", shown(by, dimension, ks_time_item(&by->groups, group, dimension)));
+    } else if (dimension == KS_BY_STEP ? !number : number == KS_NULL) {
+      ks_text_printf(item, dimension == KS_BY_STEP ? "[no step]" : "[no device]");
+    } else {
+      ks_text_printf(item, "%" PRId64, number);
+    }
+  }
+  return ks_text_finish(item);
+}
+
+static bool make_row(ks_query *query, void *state, size_t row) {
+  breakdown *by = state;
+  const ks_group *group = &by->groups.all.items[row];
+  const ks_group_key *key = &group->key;
+  int64_t total = group->durations.total;
+  size_t place;
+  bool has_steps = !ks_selects_window(&by->all->selection) &&
+                   ks_keys_find(&by->places, (int64_t[]){key->file, key->device, key->step}, &place);
+  ks_row_text(query, join_item(by, group));
+  ks_row_real(query, ks_percent(total, by->span));
+  ks_row_real(query, has_steps ? (double)group->sums->stepped_ns / (double)by->steps_of.items[place] : NAN);
+  ks_row_integer(query, total);
+  ks_row_integer(query, group->sums->kernels);
+  ks_row_text(query, ks_format_bar(by->span ? (double)total / (double)by->span : 0).text);
+  for (ks_dimension i = 0; i < KS_DIMENSION_COUNT; i++) {
+    if (!(by->told_apart & KS_BY(i))) {
+      ks_row_unsplit(query);
+    } else if (i == KS_BY_STEP) {
+      ks_row_step_number(query, (size_t)key->step);
+    } else if (i == KS_BY_DEVICE) {
+      ks_row_integer(query, key->device);
+    } else {
+      ks_row_text(query, i == KS_BY_FILE ? by->all->profiles.files.items[key->file]
+                                         : shown(by, i, ks_time_value(&by->groups, group, i)));
+    }
+  }
+  return ks_row_end(query);
+}
+
+static bool run(ks_query *query) {
+  breakdown *by = ks_alloc(query->job, 1, sizeof *by);
+  KS_TRY(by && read_dimensions(query, by) &&
+         (by->all = ks_read_views(query, "", ks_time_needs(by->listed))) &&
+         (by->files = ks_alloc(query->job, by->all->profiles.files.count, sizeof *by->files)));
+  ks_prefer_steady_steps(query, &by->all->selection);
+  if (by->listed & KS_BY(KS_BY_STEP)) by->all->selection.parts |= KS_STEP;
+  by->item.job = query->job;
+  return ks_views_visit(by->all, measure, by) && pool(query->job, by) &&
+         (!(by->listed & KS_BY(KS_BY_KERNEL)) || ks_kernels_label(&by->all->kernels)) &&
+         ks_rows_add(query, by->groups.all.count, make_row, by);
+}
+
+static const ks_column columns[] = {
+    KS_COLUMN("item", TEXT, "The row's value of each dimension, joined by ' / '."),
+    KS_COLUMN("share_pct", REAL, "Its share of the span."),
+    KS_COLUMN("per_step_ns", REAL, "Its mean time in one step of one GPU; NULL without steps."),
+    KS_COLUMN("total_ns", INTEGER, "Its time. The rows add up to gpu_usage's span_ns."),
+    KS_COLUMN("launches", INTEGER, "The kernels that start in that time."),
+    KS_COLUMN("bar", TEXT, "share_pct, drawn."),
+    KS_HIDDEN("step", INTEGER, "The step; NULL outside every step."),
+    KS_HIDDEN("device", INTEGER, "The GPU."),
+    KS_HIDDEN("file", TEXT, "The file."),
+    KS_HIDDEN("activity", TEXT, "compute, communication, copy or idle."),
+    KS_HIDDEN("cause", TEXT, "Of idle time, as in gpu_idle; else NULL."),
+    KS_HIDDEN("category", TEXT, "A kernel's category, or copy; NULL for idle time."),
+    KS_HIDDEN("kernel", TEXT, "A kernel's or a copy's label; NULL for idle time."),
+    KS_HIDDEN("range", TEXT, "The innermost range."),
+    KS_HIDDEN("phase", TEXT, "The outermost range within a step."),
+    KS_HIDDEN("op", TEXT, "The innermost PyTorch operator."),
+    KS_HIDDEN("module", TEXT, "The innermost PyTorch module."),
+    {0},
+};
+
+static const ks_argument arguments[] = {
+    KS_REQUIRED("dimensions", KS_TEXT, "A comma list of: " KS_DIMENSION_NAMES "."),
+    KS_TIME_OF_GPU_ARGUMENTS,
+    KS_NAME_KIND_ARGUMENT,
+    KS_STEADY_STEP_ARGUMENTS,
+    {0}};
+
+const ks_table ks_time_by_table = {
+    .name = "time_by",
+    .help = "Where the GPUs' time went, idle time included, by any dimensions; biggest first.",
+    .columns = columns,
+    .arguments = arguments,
+    .positional = 2,
+    .run = run,
+};
