@@ -55,8 +55,8 @@ static bool add_operations(const cutter *cut) {
 }
 
 // Beside the launches themselves. A process that never uses a GPU may feed those that do.
-static ks_interval chosen_time(const ks_view *view, const process_part *process,
-                               int64_t pid, ks_interval window) {
+static ks_interval chosen_time(const ks_view *view, const process_part *process, int64_t pid,
+                               ks_interval window) {
   const ks_selection *selection = view->selection;
   if (process->has_work ? !process->has_selected_work : ks_selects_place(selection)) return never;
   if (ks_selects_window(selection) || ks_selects_ranges(selection)) return window;
@@ -115,8 +115,7 @@ static int compare_pieces(const void *left, const void *right, void *context) {
                                     : KS_COMPARE(a->kind, b->kind);
 }
 
-bool ks_excerpt_make(ks_excerpt *excerpt, ks_job *job, const ks_view *view,
-                     ks_interval window) {
+bool ks_excerpt_make(ks_excerpt *excerpt, ks_job *job, const ks_view *view, ks_interval window) {
   const ks_keys *pids = &view->model->host.threads.processes;
   size_t calls = view->model->host.calls.all.count;
   *excerpt = (ks_excerpt){.last_start = ks_alloc(job, calls, sizeof(int64_t))};

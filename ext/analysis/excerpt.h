@@ -24,8 +24,7 @@ typedef struct {
 } ks_excerpt;
 
 // Needs KS_LAUNCH_RANGES. `window` is when the selected work ran.
-bool ks_excerpt_make(ks_excerpt *excerpt, ks_job *job, const ks_view *view,
-                     ks_interval window);
+bool ks_excerpt_make(ks_excerpt *excerpt, ks_job *job, const ks_view *view, ks_interval window);
 
 static inline bool ks_same_track(const ks_piece *a, const ks_piece *b) {
   return (a->kind == KS_OPERATION_PIECE) == (b->kind == KS_OPERATION_PIECE) && a->place == b->place;

@@ -4,8 +4,8 @@
 // should all take the same time, so what they do not share is worth a finding.
 #pragma once
 
-#include "query/groups.h"
 #include "names/category.h"
+#include "query/groups.h"
 
 typedef struct {
   const ks_group *series;  // biggest total first

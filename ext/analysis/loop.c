@@ -15,8 +15,7 @@ bool ks_step_is_counted(const ks_selection *selection, const ks_lane_steps *lane
   return lane->process->selected[0] || lane->steps[number - 1].state <= KS_SLOW;
 }
 
-static bool add_lane(ks_loop *loop, const ks_views *all, size_t file,
-                     const ks_lane_steps *lane) {
+static bool add_lane(ks_loop *loop, const ks_views *all, size_t file, const ks_lane_steps *lane) {
   ks_job *job = all->profiles.job;
   const ks_process_steps *process = lane->process;
   if (!loop->found_by)

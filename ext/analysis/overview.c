@@ -55,11 +55,13 @@ static bool sum_owners(const measuring *at) {
   file->turns = view->filters_steps && !ks_selects_window(view->selection) ? 0 : -1;
   for (size_t i = 0; file->turns >= 0 && i < at->ledger.accounts.count; i++) {
     const ks_account *account = &at->ledger.accounts.items[i];
-    if (account->usages.count) file->turns += (int64_t)ks_step_count(ks_counted_steps(view, account));
+    if (account->usages.count)
+      file->turns += (int64_t)ks_step_count(ks_counted_steps(view, account));
   }
   return ks_usages_of(&file->usages, job, &at->ledger, false) &&
          ks_waits_find(&file->waits, job, view, &at->ledger) &&
-         ks_summarize_time(&load->groups[PHASE_GROUPS][at->index], view, &at->ledger, KS_BY(KS_BY_PHASE)) &&
+         ks_summarize_time(&load->groups[PHASE_GROUPS][at->index], view, &at->ledger,
+                           KS_BY(KS_BY_PHASE)) &&
          ks_summarize_time(&load->groups[PHASE_KERNELS][at->index], view, &at->ledger,
                            KS_BY(KS_BY_PHASE) | KS_BY(KS_BY_KERNEL));
 }
@@ -229,8 +231,7 @@ bool ks_overview_load(ks_overview *overview) {
 
 bool ks_loop_is_minor(const ks_overview *overview) {
   const ks_loop *loop = &overview->loop;
-  if (overview->turns || overview->views.selection.steps.which != KS_STEADY_IF_FOUND)
-    return false;
+  if (overview->turns || overview->views.selection.steps.which != KS_STEADY_IF_FOUND) return false;
   double compute = 0;
   for (size_t i = 0; i < loop->all.count; i++)
     compute += (double)loop->all.items[i].times[KS_STEP_COMPUTE];

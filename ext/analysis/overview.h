@@ -2,16 +2,16 @@
 #pragma once
 
 #include "analysis/kernel_views.h"
+#include "analysis/loop.h"
 #include "analysis/operators/extras.h"
 #include "analysis/path/graph.h"
 #include "analysis/ranks.h"
 #include "analysis/sampled/cpu_samples.h"
 #include "analysis/sampled/metrics.h"
-#include "analysis/loop.h"
-#include "query/time_by.h"
-#include "query/views.h"
 #include "analysis/waits.h"
 #include "analysis/warnings.h"
+#include "query/time_by.h"
+#include "query/views.h"
 
 enum { KS_MOST_REPLAYED_GB = 2 };
 
@@ -28,9 +28,9 @@ typedef struct {
   ks_job *job;
   const char *profile;  // the argument that names the files; NULL for the only attached profile
   ks_views views;
-  bool calls;                  // also sum the calls
-  bool complete;               // also load what no finding needs
-  bool replays;                // also build the graph
+  bool calls;              // also sum the calls
+  bool complete;           // also load what no finding needs
+  bool replays;            // also build the graph
   ks_view_visitor *visit;  // optional
   void *visit_context;
 

@@ -19,7 +19,8 @@ static bool add_ranges(ks_range_tree *tree, ks_trace *trace, const ks_view *view
   ks_hints hints = {0};
   // The main threads' ranges come first, as they may be around another thread's.
   for (size_t turn = 0; turn < 2 * index->groups.group_count; turn++) {
-    uint32_t group = (uint32_t)(turn % index->groups.group_count), around = ks_group_around(&view->model->host, group);
+    uint32_t group = (uint32_t)(turn % index->groups.group_count),
+             around = ks_group_around(&view->model->host, group);
     if ((around == KS_NO_INDEX) != (turn == group)) continue;
     for (size_t at = index->groups.bounds[group], number; at < index->groups.bounds[group + 1];
          at++) {
@@ -27,10 +28,13 @@ static bool add_ranges(ks_range_tree *tree, ks_trace *trace, const ks_view *view
       ks_range_title title = ranges->titles.items[range->title];
       uint32_t outer = ks_range_index_outer(index, group, at, range->end);
       if (outer == KS_NO_INDEX)
-        outer = ks_range_index_inner(index, around, (ks_interval){range->start, range->end}, &hints);
+        outer =
+            ks_range_index_inner(index, around, (ks_interval){range->start, range->end}, &hints);
       uint32_t parent = outer == KS_NO_INDEX ? KS_NO_INDEX : node_of[outer];
       KS_TRY(ks_keys_add(&paths,
-                         (int64_t[]){(int64_t)((uint64_t)parent << 32 | ks_title_number(view, range->title)), title.domain},
+                         (int64_t[]){(int64_t)((uint64_t)parent << 32 |
+                                               ks_title_number(view, range->title)),
+                                     title.domain},
                          &number) &&
              ks_poll_step(trace->job, at));
       if (number == tree->nodes.count)

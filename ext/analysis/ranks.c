@@ -72,9 +72,8 @@ bool ks_rank_order_collectives(ks_job *job, ks_rank_record *rank) {
 bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_view *view) {
   rank_finder found = {.keys = {.job = keep, .width = 3}};
   ks_usages usages = {0};
-  KS_TRY(
-      add_kernels(&found, keep, view) &&
-      ks_usage_measure(&usages, keep, view, KS_PID | (view->selection->parts & KS_STEP)));
+  KS_TRY(add_kernels(&found, keep, view) &&
+         ks_usage_measure(&usages, keep, view, KS_PID | (view->selection->parts & KS_STEP)));
   for (size_t i = 0; i < usages.count; i++) {
     ks_rank_record *rank = find_rank(&found, usages.items[i].lane, usages.items[i].step);
     KS_TRY(rank);

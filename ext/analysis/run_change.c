@@ -205,8 +205,7 @@ static bool add_answer(ks_run_change *runs) {
 }
 
 static bool add_gpu_figures(ks_run_change *runs) {
-  bool comparable =
-      ks_compares_steps(runs) && !ks_selects_ranges(&runs->sides->views.selection);
+  bool comparable = ks_compares_steps(runs) && !ks_selects_ranges(&runs->sides->views.selection);
   for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
     ks_sample samples[KS_SIDES] = {0};
     double means[KS_SIDES];
@@ -272,10 +271,12 @@ static bool add_groups(ks_run_change *runs, section *into, int side, const ks_gr
 }
 
 static bool add_phases(ks_run_change *runs, section *into, int side) {
-  if (!ks_has_phases(&runs->sides[KS_BEFORE]) || !ks_has_phases(&runs->sides[KS_AFTER])) return true;
+  if (!ks_has_phases(&runs->sides[KS_BEFORE]) || !ks_has_phases(&runs->sides[KS_AFTER]))
+    return true;
   const ks_groups *phases = &runs->sides[side].phases;
   for (const ks_group *phase = phases->all.items; phase < KS_END(&phases->all); phase++)
-    KS_TRY(add_total(runs, into, side, ks_time_item(phases, phase, KS_BY_PHASE), phase->durations.total));
+    KS_TRY(add_total(runs, into, side, ks_time_item(phases, phase, KS_BY_PHASE),
+                     phase->durations.total));
   return true;
 }
 

@@ -1,8 +1,8 @@
 // The two steps that are worth a close look, each on the rank that limits it.
 #pragma once
 
-#include "analysis/path/span.h"
 #include "analysis/loop.h"
+#include "analysis/path/span.h"
 
 typedef struct {
   const ks_bound_run *run;  // one with steps

@@ -53,7 +53,8 @@ static unsigned paint_of(const ks_operation_type *type) {
 static bool add_streams(filler *fill) {
   ks_job *job = fill->graph->job;
   const ks_view *view = fill->view;
-  const ks_operation *first = view->model->operations.items, *last = KS_END(&view->model->operations);
+  const ks_operation *first = view->model->operations.items,
+                     *last = KS_END(&view->model->operations);
   while (first < last && first->end <= fill->window.start) first++;
   const ks_operation *end = first;
   KS_TRY(ks_lanes_make(&fill->streams, job, view->model, KS_PID | KS_STREAM));

@@ -43,7 +43,8 @@ static bool add_idle(tally *all, const ks_account *account, const ks_entry *entr
     sum->in_slow_steps += entry->longest;
   }
   if (entry->longest < sum->longest.length || !entry->longest) return true;
-  int64_t start = KS_MAX(ks_gap_interval(all->view->model, entry->gap).start, account->window.start);
+  int64_t start =
+      KS_MAX(ks_gap_interval(all->view->model, entry->gap).start, account->window.start);
   if (entry->longest == sum->longest.length && start >= sum->longest.start) return true;
   sum->longest = (ks_long_gap){account->lane.device, start, entry->longest, NULL, NULL};
   all->longest[owner->cause] = entry->gap;
@@ -57,7 +58,8 @@ static bool add_account(tally *all, const ks_account *account) {
     if (owner->type == KS_NO_INDEX) {
       KS_TRY(add_idle(all, account, entry));
     } else if (owner->launch_bound) {
-      waits->launches += all->view->model->types.items[owner->type].work != KS_COPY ? entry->count : 0;
+      waits->launches +=
+          all->view->model->types.items[owner->type].work != KS_COPY ? entry->count : 0;
       KS_TRY(ks_add(all->job, &waits->work, entry->time));
     }
   }
@@ -97,7 +99,8 @@ bool ks_waits_find_early(ks_waits *waits, ks_job *job, const ks_view *view, int6
       }
       const ks_operation_type *type = &view->model->types.items[owner->type];
       bool pageable = type->from == KS_PAGEABLE || type->to == KS_PAGEABLE;
-      if (type->work == KS_COPY) KS_TRY(ks_add(job, &waits->early_copies[pageable], entry->durations));
+      if (type->work == KS_COPY)
+        KS_TRY(ks_add(job, &waits->early_copies[pageable], entry->durations));
     }
   }
   return true;

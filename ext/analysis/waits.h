@@ -3,7 +3,6 @@
 
 #include "query/groups.h"
 #include "query/owned.h"
-#include "query/groups.h"
 
 // The part of one gap that has one cause.
 typedef struct {
@@ -21,7 +20,7 @@ typedef struct {
 
 typedef struct {
   ks_cause_sum by_cause[KS_CAUSE_COUNT];
-  int64_t work_begins;  // where there are no steps
+  int64_t work_begins;      // where there are no steps
   int64_t early_copies[2];  // the time of those in start-up, by whether they are pageable
 
   // The launch-bound stretches.

@@ -239,8 +239,7 @@ static void begin_kernel(writer *out, const ks_operation *operation, ks_track tr
                          ks_interval time) {
   ks_events *events = &out->events;
   const ks_operation_type *type = ks_type_of(out->view->model, operation);
-  ks_events_begin_slice(events, track, time, "kernel",
-                        ks_kernel_name(out->view, type));
+  ks_events_begin_slice(events, track, time, "kernel", ks_kernel_name(out->view, type));
   ks_events_add_text(events, "label", ks_operation_label(out->graph.all, out->file, operation));
   ks_events_add_text(events, "category", ks_category_name(type->category));
   ks_events_add_shape(events, "grid", type->grid);

@@ -64,8 +64,9 @@ static bool add_series(ks_change *change, const ks_mend *mend) {
     for (size_t i = 0, number; i < view->model->types.count; i++) {
       const ks_operation_type *type = &view->model->types.items[i];
       if (type->work != KS_COPY &&
-          ks_keys_find(&keys, SERIES_KEY(file, graph->all->kernel_of[file][type->names[KS_DEMANGLED]], type),
-                       &number))
+          ks_keys_find(
+              &keys, SERIES_KEY(file, graph->all->kernel_of[file][type->names[KS_DEMANGLED]], type),
+              &number))
         by_type[i] = scalings[number];
     }
   }

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
   ks_job *job;
-  ks_selection selection;  // of all launches, from the same model
+  ks_selection selection;            // of all launches, from the same model
   KS_VECTOR(ks_finding *) findings;  // those whose examples are in this file
 } search;
 

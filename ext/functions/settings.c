@@ -113,7 +113,7 @@ static void profile(sqlite3_context *context, ks_connection *connection, sqlite3
   X(categories,                                                                                 \
     "rules such as 'comm=my_ring*; gemm=mm_*' that come before the built-in ones; '' for none") \
   X(profile, "what a table reads when it is given no profile; '' for the only attached one")    \
-  X(cache_mib, "the memory for what was read of profiles; 1024 by default, 0 to keep none")    \
+  X(cache_mib, "the memory for what was read of profiles; 1024 by default, 0 to keep none")     \
   X(paths, "'on', or 'off' for good: no file is then read but the attached ones")
 
 #define SETTING_ROW(name, help) {#name, name},

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "query/kernel_groups.h"
 #include "functions/function.h"
+#include "query/kernel_groups.h"
 #include "util/json_string.h"
 
 // Auxiliary data under a negative number lasts for the statement, and all its calls share it.

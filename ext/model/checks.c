@@ -148,7 +148,8 @@ static bool follow_calls(const checker *check) {
     const ks_operation *kernel = first_of(check, i, false);
     if (kernel) thread->last_start = kernel->start;
     if (thread->first_start == KS_NULL) thread->first_start = thread->last_start;
-    if ((role == KS_AWAITS_STREAM || role == KS_AWAITS_EVENT) && thread->copy) follow_copy_wait(check, thread, call);
+    if ((role == KS_AWAITS_STREAM || role == KS_AWAITS_EVENT) && thread->copy)
+      follow_copy_wait(check, thread, call);
     thread->copy = first_of(check, i, true);
     if (role == KS_LAUNCHES_WORK) {
       // The runtime's launch calls the driver's, and only one of the two has the rows.
@@ -236,8 +237,7 @@ static bool check_calls(checker *check) {
   for (size_t i = 0; i < count; i++)
     check->processes[i] =
         (process_state){.least_delay = INT64_MAX, .lateness = INT64_MAX, .gpu_end = INT64_MIN};
-  KS_TRY(follow_operations(check) && follow_calls(check) &&
-         excuse_edges(check));
+  KS_TRY(follow_operations(check) && follow_calls(check) && excuse_edges(check));
   for (size_t i = 0; i < count; i++) model->doubts.launch_calls += check->processes[i].launches;
   return true;
 }
@@ -268,7 +268,8 @@ bool ks_check_overlap(ks_model *model, ks_job *job) {
     int64_t duration = launch->end - launch->start, own = ks_exclusive_time(&sweep, launch);
     kernels[type->names[KS_DEMANGLED]].total += (double)duration;
     if (own < duration)
-      kernels[type->names[KS_DEMANGLED]].overlap += (double)(duration - own), launches++, within += !own;
+      kernels[type->names[KS_DEMANGLED]].overlap += (double)(duration - own), launches++,
+          within += !own;
     KS_TRY(ks_poll_step(job, i));
   }
   for (size_t i = 0; i < count; i++)
@@ -330,8 +331,8 @@ void ks_call_checks_apply(ks_model *model, const ks_call_checks *found) {
   ks_free(check.job, check.first_of_call);
 }
 
-const ks_api_call *ks_lost_launch_between(const ks_model *model, uint32_t process,
-                                          int64_t from, int64_t to) {
+const ks_api_call *ks_lost_launch_between(const ks_model *model, uint32_t process, int64_t from,
+                                          int64_t to) {
   const ks_lost_launches *lost = &model->doubts.lost;
   size_t low = 0, high = lost->count;
   while (low < high) {

@@ -19,5 +19,5 @@ bool ks_check_overlap(ks_model *model, ks_job *job);
 void ks_call_checks_apply(ks_model *model, const ks_call_checks *found);
 
 // The first launch call of this process in [from, to) that has lost its GPU rows, or NULL.
-const ks_api_call *ks_lost_launch_between(const ks_model *model, uint32_t process,
-                                          int64_t from, int64_t to);
+const ks_api_call *ks_lost_launch_between(const ks_model *model, uint32_t process, int64_t from,
+                                          int64_t to);

@@ -1,4 +1,5 @@
-// What a connection keeps of a file between queries: its parsed text, if it is text, and its models.
+// What a connection keeps of a file between queries: its parsed text, if it is text, and its
+// models.
 //
 // It is found again only while the file, and the settings that it was read under, are the same.
 #pragma once

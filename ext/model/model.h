@@ -133,8 +133,7 @@ static inline const ks_operation_type *ks_type_of(const ks_model *model,
 }
 
 // Needs KS_LAUNCHERS. The call that launched it, or NULL.
-static inline const ks_api_call *ks_call_of(const ks_model *model,
-                                            const ks_operation *operation) {
+static inline const ks_api_call *ks_call_of(const ks_model *model, const ks_operation *operation) {
   return operation->call == KS_NO_INDEX ? NULL : &model->host.calls.all.items[operation->call];
 }
 

@@ -174,7 +174,8 @@ bool ks_kernel_names_load(ks_model *model, ks_trace *trace, ks_name_kind kind) {
   *names = ks_strings_make(model->lasting);
   for (ks_operation_type *type = model->types.items; type < KS_END(&model->types); type++) {
     if (type->work == KS_COPY) continue;
-    int64_t id = type->name_ids[type->graph || type->name_ids[kind] == KS_NULL ? KS_DEMANGLED : kind];
+    int64_t id =
+        type->name_ids[type->graph || type->name_ids[kind] == KS_NULL ? KS_DEMANGLED : kind];
     size_t known, number;
     KS_TRY(ks_keys_add(&ids, (int64_t[]){id, type->graph}, &known));
     if (known == name_of.count) {

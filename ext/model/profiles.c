@@ -1,7 +1,7 @@
 #include "model/profiles.h"
 
-#include "model/kept.h"
 #include <string.h>
+#include "model/kept.h"
 
 enum { DEEPEST_CALL = 4 };
 
@@ -151,8 +151,8 @@ static bool visit_file(void *context, size_t file) {
   job.threads = (int)KS_MAX(1, (size_t)job.threads / profiles->files.count);
   bool opened = profiles->schema ? ks_trace_attach(&trace, profiles->connection, profiles->schema)
                                  : ks_trace_open(&trace, profiles->connection, trace.file);
-  bool visited = opened && ks_kept_file_take(&trace) &&
-                 all->visit(all->context, file, &trace) && ks_database_finish(&trace.database);
+  bool visited = opened && ks_kept_file_take(&trace) && all->visit(all->context, file, &trace) &&
+                 ks_database_finish(&trace.database);
   ks_kept_file_return(&trace, visited);
   ks_job_release(&job);
   return visited;

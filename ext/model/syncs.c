@@ -59,7 +59,8 @@ static uint32_t find_recording(const ks_syncs *syncs, size_t before, uint32_t ca
       high = middle;
     }
   }
-  return low < before && syncs->all.items[low].role == KS_RECORDS_EVENT ? (uint32_t)low : KS_NO_INDEX;
+  return low < before && syncs->all.items[low].role == KS_RECORDS_EVENT ? (uint32_t)low
+                                                                        : KS_NO_INDEX;
 }
 
 static bool put_in_order(ks_syncs *syncs, ks_job *job) {

@@ -37,8 +37,7 @@ static const struct {
 // What only the page needs of a view.
 static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const ks_page *page = context;
-  return ks_strips_measure(&page->strips[file], trace, view,
-                           &page->overview.files[file].usages) &&
+  return ks_strips_measure(&page->strips[file], trace, view, &page->overview.files[file].usages) &&
          ks_range_tree_make(&page->range_trees[file], trace, view);
 }
 

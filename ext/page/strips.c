@@ -40,9 +40,11 @@ bool ks_strips_measure(ks_strips *strips, ks_trace *trace, const ks_view *view,
          ks_edges_linear(job, strips->time.low, strips->time.high - 1, KS_STRIP_SLICES, &edges));
   strips->slices = edges.count - 1;
   ks_ledger ledger;
-  KS_TRY(ks_ledger_of(&ledger, job, view, (ks_ledger_request){.slots = {edges.items, edges.count}}));
+  KS_TRY(
+      ks_ledger_of(&ledger, job, view, (ks_ledger_request){.slots = {edges.items, edges.count}}));
   for (size_t i = 0, strip = 0; i < ledger.accounts.count && strip < strips->count; i++) {
-    if (ledger.accounts.items[i].usages.count) fill_strip(&strips->all[strip++], &ledger.accounts.items[i]);
+    if (ledger.accounts.items[i].usages.count)
+      fill_strip(&strips->all[strip++], &ledger.accounts.items[i]);
   }
   return true;
 }

@@ -1,8 +1,8 @@
 // What each GPU of a file was doing, in equal slices of time.
 #pragma once
 
-#include "query/owned.h"
 #include "page/plot.h"
+#include "query/owned.h"
 
 enum { KS_STRIP_SLICES = 300, KS_MOST_STRIPS = 16 };
 

@@ -5,8 +5,8 @@
 // does not add up: for that the rows are visited in an order in which each is much like the last.
 #pragma once
 
-#include "query/groups.h"
 #include "model/host/range_index.h"
+#include "query/groups.h"
 
 typedef struct {
   ks_interval call, run;

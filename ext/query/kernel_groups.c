@@ -161,8 +161,12 @@ bool ks_kernel_groups_load(ks_kernel_groups *loaded) {
   const ks_selection *selection = &loaded->selection;
   ks_views all = {.profiles = loaded->profiles, .selection = *selection};
   size_t count = all.profiles.files.count;
-  loader load = {job, selection, selection->parts & ~(unsigned)KS_FILE, loaded->timed,
-                 {selection->parts, true, loaded->timed, true, loaded->overlap}, &all,
+  loader load = {job,
+                 selection,
+                 selection->parts & ~(unsigned)KS_FILE,
+                 loaded->timed,
+                 {selection->parts, true, loaded->timed, true, loaded->overlap},
+                 &all,
                  ks_alloc(job, count, sizeof(ks_groups))};
   KS_TRY(load.files && ks_views_start(&all) && ks_profiles_visit(&all.profiles, load_file, &load) &&
          ks_views_pool_kernels(&all));
@@ -172,8 +176,8 @@ bool ks_kernel_groups_load(ks_kernel_groups *loaded) {
   for (size_t file = 0; file < count; file++) {
     loaded->overlaps |= loaded->overlap && all.files[file].doubts.overlap_is_waiting;
     if (!all.files[file].model) ks_strings_forget(&all.files[file].launches.names);
-    KS_TRY(ks_groups_merge(&loaded->groups, &load.files[file], selection->parts & KS_FILE ? file : 0,
-                           all.kernel_of[file]));
+    KS_TRY(ks_groups_merge(&loaded->groups, &load.files[file],
+                           selection->parts & KS_FILE ? file : 0, all.kernel_of[file]));
   }
   return ks_kernels_check(&loaded->kernels, selection) && ks_groups_finish(&loaded->groups) &&
          ks_kernels_label(&loaded->kernels);

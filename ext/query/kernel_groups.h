@@ -1,8 +1,8 @@
 // The selected launches' durations, by kernel and by part. Most kernel tables are views of this.
 #pragma once
 
-#include "query/summaries.h"
 #include "model/profiles.h"
+#include "query/summaries.h"
 
 typedef struct {
   ks_profiles profiles;

@@ -1,9 +1,9 @@
 // The kernels of one or more files, pooled by name.
 #pragma once
 
+#include "model/profiles.h"
 #include "names/category.h"
 #include "query/launches.h"
-#include "model/profiles.h"
 
 typedef struct {
   ks_job *job;

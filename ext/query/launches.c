@@ -13,8 +13,8 @@ typedef struct {
   ks_job *job;
   const ks_selection *selection;
   const ks_launch_sink *sink;
-  bool filters;         // the selection can leave launches out, warm-up aside
-  bool graphs;          // the table being read is of graphs
+  bool filters;  // the selection can leave launches out, warm-up aside
+  bool graphs;   // the table being read is of graphs
 } launch_reader;
 
 typedef struct {
@@ -135,7 +135,8 @@ static bool find_kernel(const launch_reader *reader, named_ids *named, int64_t i
     *kernel = named->kernels.items[number];
     return true;
   }
-  const char *name = ks_launch_name(reader->trace, reader->selection->name_kind, id, reader->graphs);
+  const char *name =
+      ks_launch_name(reader->trace, reader->selection->name_kind, id, reader->graphs);
   return name && ks_strings_add(names, name, strlen(name), kernel) &&
          KS_PUSH(reader->job, &named->kernels, *kernel);
 }

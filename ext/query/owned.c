@@ -14,22 +14,21 @@ ks_interval ks_lane_window(const ks_view *view, ks_lane lane, unsigned parts) {
 }
 
 // Narrows a vector whose items are in the order of their slots.
-#define KEEP_SLOTS(vector, slot, first, last)                                      \
-  do {                                                                             \
-    for (; (vector).count && (vector).items->slot < (first); (vector).count--)     \
-      (vector).items++;                                                            \
-    while ((vector).count && (vector).items[(vector).count - 1].slot > (last))     \
-      (vector).count--;                                                            \
+#define KEEP_SLOTS(vector, slot, first, last)                                                    \
+  do {                                                                                           \
+    for (; (vector).count && (vector).items->slot < (first); (vector).count--) (vector).items++; \
+    while ((vector).count && (vector).items[(vector).count - 1].slot > (last)) (vector).count--; \
   } while (0)
 
 // Whether the selection only chooses among the whole file's accounts and slots.
 static bool is_slice(const ks_view *view, const ks_gpu_rows *rows, ks_ledger_request request) {
   const ks_selection *selection = view->selection;
   bool by_process = rows == view->model->owners->processes;
-  return !(request.detail & NOT_KEPT) && !request.shortest_gap && !request.slots.count && !ks_selects_window(selection) &&
-         (selection->pid == KS_NULL || by_process) && selection->stream == KS_NULL &&
-         !view->launches.graphs_left_out &&
-         !(view->reasons & KS_OTHER_RANGE && (ks_selects_ranges(selection) || selection->categories)) &&
+  return !(request.detail & NOT_KEPT) && !request.shortest_gap && !request.slots.count &&
+         !ks_selects_window(selection) && (selection->pid == KS_NULL || by_process) &&
+         selection->stream == KS_NULL && !view->launches.graphs_left_out &&
+         !(view->reasons & KS_OTHER_RANGE &&
+           (ks_selects_ranges(selection) || selection->categories)) &&
          !(view->reasons & KS_WARMUP && selection->warmup);
 }
 
@@ -54,8 +53,9 @@ bool ks_ledger_of(ks_ledger *ledger, ks_job *job, const ks_view *view, ks_ledger
       (selection->pid != KS_NULL && !lane_parts))
     ledger->unseen = KS_OTHER_PLACE;
   const ks_ledger *kept = slice ? ks_ledger_kept(model, rows, ledger->detail) : NULL;
-  KS_TRY(slice ? kept && KS_APPEND(job, &ledger->accounts, kept->accounts.items, kept->accounts.count)
-               : ks_ledger_open(ledger, job, rows));
+  KS_TRY(slice
+             ? kept && KS_APPEND(job, &ledger->accounts, kept->accounts.items, kept->accounts.count)
+             : ks_ledger_open(ledger, job, rows));
   size_t count = 0;
   for (size_t i = 0; i < ledger->accounts.count; i++) {
     ks_account account = ledger->accounts.items[i];
@@ -66,7 +66,8 @@ bool ks_ledger_of(ks_ledger *ledger, ks_job *job, const ks_view *view, ks_ledger
                      selection->stream))
       continue;
     account.steps = steps;
-    if (!slice || !by_step) account.slots = request.slots.count ? request.slots : ks_slots_of(steps);
+    if (!slice || !by_step)
+      account.slots = request.slots.count ? request.slots : ks_slots_of(steps);
     if (slice && steps && view->filters_steps) {
       const size_t *selected = steps->process->selected;
       KEEP_SLOTS(account.usages, step, selected[0], selected[1]);
@@ -76,8 +77,8 @@ bool ks_ledger_of(ks_ledger *ledger, ks_job *job, const ks_view *view, ks_ledger
     ledger->accounts.items[count++] = account;
   }
   ledger->accounts.count = count;
-  return (request.parts & KS_PID || ks_sort(job, ledger->accounts.items, count, sizeof(ks_account),
-                                            compare_devices, NULL)) &&
+  return (request.parts & KS_PID ||
+          ks_sort(job, ledger->accounts.items, count, sizeof(ks_account), compare_devices, NULL)) &&
          (slice || ks_ledger_fill(ledger, job, model));
 }
 

@@ -9,7 +9,8 @@
 #include "query/view.h"
 
 typedef struct {
-  // Of KS_GAP_CAUSES, KS_PHASES and KS_OPERATORS, which the view needs too, and of the ledger's own.
+  // Of KS_GAP_CAUSES, KS_PHASES and KS_OPERATORS, which the view needs too, and of the ledger's
+  // own.
   unsigned detail;
   unsigned parts;  // KS_PID for each process's own account, KS_STEP for the steps as slots
   int64_t shortest_gap;

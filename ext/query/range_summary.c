@@ -1,7 +1,7 @@
 // What each range name took on the CPU, and what the work launched in it took on the GPU.
 #include "model/owners/owners.h"
-#include "query/deep_ranges.h"
 #include "model/steps/steps.h"
+#include "query/deep_ranges.h"
 #include "query/summaries.h"
 
 // What the ranges of one row have launched on the device in hand.
@@ -184,8 +184,8 @@ static bool credit_holders(range_sum *sum, size_t lane, size_t number, size_t *s
     launch.group = ks_group_around(sum->host, holder.group);
     return launch.group == KS_NO_INDEX || KS_PUSH(sum->job, &sum->held, launch);
   }
-  for (; holder.position != KS_NO_INDEX;
-       holder = ks_host_outer(sum->host, &sum->outermost, holder, operation->call, &sum->outer_hints))
+  for (; holder.position != KS_NO_INDEX; holder = ks_host_outer(sum->host, &sum->outermost, holder,
+                                                                operation->call, &sum->outer_hints))
     KS_TRY(credit(sum, lane, number, holder.position) && ks_poll_step(sum->job, ++*steps));
   return true;
 }

@@ -29,7 +29,7 @@ typedef struct {
   ks_nvtx_scope nvtx_scope;
   ks_range_names nvtx_names;
   ks_step_choice steps;
-  unsigned categories;         // a bit for each to keep; 0 for any
+  unsigned categories;  // a bit for each to keep; 0 for any
   ks_name_kind name_kind;
   bool graphs;
   unsigned parts;  // those split or chosen
@@ -67,7 +67,8 @@ static inline bool ks_selects_ranges(const ks_selection *selection) {
 }
 
 static inline bool ks_uses_steps(const ks_selection *selection) {
-  return selection->steps.which != KS_ALL_STEPS || selection->steps.by || selection->parts & KS_STEP;
+  return selection->steps.which != KS_ALL_STEPS || selection->steps.by ||
+         selection->parts & KS_STEP;
 }
 
 // Whether it is an error for the files to have no steps.
@@ -102,4 +103,3 @@ static inline bool ks_selects(const ks_selection *selection, int64_t start, int6
                               int64_t device, int64_t stream) {
   return ks_in_window(selection, start) && ks_in_place(selection, pid, device, stream);
 }
-

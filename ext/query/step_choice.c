@@ -33,8 +33,9 @@ bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter) {
          KS_APPEND(keep, &steps->lanes, all->lanes.items, all->lanes.count));
   steps->pids = all->pids;
   view->steps = steps;
-  view->filters_steps = may_filter && choice->which != KS_ALL_STEPS &&
-                        (choice->which != KS_STEADY_IF_FOUND || speak_for_run(all, view->selection));
+  view->filters_steps =
+      may_filter && choice->which != KS_ALL_STEPS &&
+      (choice->which != KS_STEADY_IF_FOUND || speak_for_run(all, view->selection));
   for (size_t i = 0; i < all->pids.count; i++) {
     steps->processes[i] = all->processes[i];
     select_steps(&steps->processes[i], choice, view->filters_steps);

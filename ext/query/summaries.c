@@ -74,22 +74,24 @@ static ks_group *add_operation_row(row_cache *cache, const int64_t key[4],
 }
 
 static inline ks_group *row_of_operation(row_cache *cache, const ks_operation *operation) {
-  int64_t key[] = {operation->type, 0, range_name(cache, operation->call),
-                   cache->parts & KS_STEP
-                       ? cache->view->model->step_of[operation - cache->view->model->operations.items]
-                       : 0};
+  int64_t key[] = {
+      operation->type, 0, range_name(cache, operation->call),
+      cache->parts & KS_STEP
+          ? cache->view->model->step_of[operation - cache->view->model->operations.items]
+          : 0};
   ks_group *row = cached_row(cache, key);
   return row ? row : add_operation_row(cache, key, ks_type_of(cache->view->model, operation));
 }
 
-bool ks_group_launches(ks_groups *groups, const ks_view *view, unsigned parts,
-                       unsigned ignored, uint32_t *group_of) {
+bool ks_group_launches(ks_groups *groups, const ks_view *view, unsigned parts, unsigned ignored,
+                       uint32_t *group_of) {
   row_cache cache = make_cache(groups, view, parts, false);
   for (size_t i = 0; i < view->model->operations.count; i++) {
     const ks_operation *launch = &view->model->operations.items[i];
     group_of[i] = KS_NO_INDEX;
     KS_TRY(ks_poll_step(groups->job, i));
-    if (ks_left_out(view, launch) & ~ignored || ks_type_of(view->model, launch)->work == KS_COPY) continue;
+    if (ks_left_out(view, launch) & ~ignored || ks_type_of(view->model, launch)->work == KS_COPY)
+      continue;
     const ks_group *row = row_of_operation(&cache, launch);
     KS_TRY(row);
     group_of[i] = (uint32_t)(row - groups->all.items);
@@ -101,7 +103,7 @@ bool ks_group_launches(ks_groups *groups, const ks_view *view, unsigned parts,
 typedef struct shared_sum {
   bool (*sum)(ks_groups *groups, const struct shared_sum *all, size_t first, size_t end);
   const ks_view *view;
-  const ks_calls *calls;  // of a summary of those
+  const ks_calls *calls;      // of a summary of those
   ks_kernel_summary kernels;  // likewise
   size_t record_count, share_count;
   ks_groups *shares;
@@ -221,7 +223,8 @@ static bool sum_share(void *context, size_t share) {
 static bool sum_in_shares(ks_groups *groups, shared_sum all) {
   enum { SMALLEST_SHARE = 20000 };
   ks_job *job = groups->job;
-  size_t threads = all.kernels.overlap ? 1 : (size_t)all.view->model->threads;  // overlap is found in one run
+  size_t threads =
+      all.kernels.overlap ? 1 : (size_t)all.view->model->threads;  // overlap is found in one run
   size_t count = KS_MAX(1, KS_MIN(threads, (size_t)all.record_count / SMALLEST_SHARE));
   all.share_count = count;
   KS_TRY(all.shares = ks_alloc(job, count, sizeof *all.shares));
@@ -237,14 +240,16 @@ bool ks_summarize_launches(ks_groups *groups, const ks_view *view) {
 }
 
 bool ks_summarize_kernels(ks_groups *groups, const ks_view *view, ks_kernel_summary summary) {
-  return sum_in_shares(groups, (shared_sum){sum_kernels, view, .kernels = summary, .record_count = view->model->operations.count});
+  return sum_in_shares(groups, (shared_sum){sum_kernels, view, .kernels = summary,
+                                            .record_count = view->model->operations.count});
 }
 
 static bool summarize(ks_groups *groups, const ks_view *view, const ks_calls *calls) {
   groups->seen.calls += calls->all.count;
   groups->seen.possible += calls->all.count;
   groups->seen.impossible += calls->impossible;
-  return sum_in_shares(groups, (shared_sum){sum_calls, view, calls, .record_count = calls->all.count});
+  return sum_in_shares(groups,
+                       (shared_sum){sum_calls, view, calls, .record_count = calls->all.count});
 }
 
 bool ks_summarize_calls(ks_groups *groups, const ks_view *view) {

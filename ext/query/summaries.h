@@ -26,13 +26,12 @@ typedef struct {
 } ks_kernel_summary;
 
 // By kernel, into groups that are not summed.
-bool ks_summarize_kernels(ks_groups *groups, const ks_view *view,
-                          ks_kernel_summary summary);
+bool ks_summarize_kernels(ks_groups *groups, const ks_view *view, ks_kernel_summary summary);
 
 // Gives each operation the number of its group, by kernel and `parts`. Copies have KS_NO_INDEX, as
 // do launches that are left out for a reason that is not `ignored`.
-bool ks_group_launches(ks_groups *groups, const ks_view *view, unsigned parts,
-                       unsigned ignored, uint32_t *group_of);
+bool ks_group_launches(ks_groups *groups, const ks_view *view, unsigned parts, unsigned ignored,
+                       uint32_t *group_of);
 
 // By function: `durations`. The first needs KS_CALLS, and the others KS_OTHER_CALLS.
 ks_summary ks_summarize_calls, ks_summarize_os_calls, ks_summarize_mpi_calls;

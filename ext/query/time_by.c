@@ -25,7 +25,8 @@ ks_step_span ks_counted_steps(const ks_view *view, const ks_account *account) {
 static const char *value_of(const ks_view *view, const ks_owner *owner, ks_dimension dimension) {
   static const char *const activities[KS_WORK_COUNT] = {"compute", "communication", "copy"};
   const ks_model *model = view->model;
-  const ks_operation_type *type = owner->type == KS_NO_INDEX ? NULL : &model->types.items[owner->type];
+  const ks_operation_type *type =
+      owner->type == KS_NO_INDEX ? NULL : &model->types.items[owner->type];
   switch (dimension) {
     case KS_BY_ACTIVITY:
       return type ? activities[type->work] : "idle";
@@ -65,14 +66,15 @@ static bool name_owner(ks_groups *groups, const ks_view *view, const ks_owner *o
 
 const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dimension dimension) {
   const char *at = ks_groups_text(groups, group->key.name);
-  for (ks_dimension i = KS_BY_ACTIVITY; i < dimension; i++) at += *at == ABSENT ? 1 : strlen(at) + 1;
+  for (ks_dimension i = KS_BY_ACTIVITY; i < dimension; i++)
+    at += *at == ABSENT ? 1 : strlen(at) + 1;
   return *at == ABSENT ? NULL : at + 1;
 }
 
 const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dimension dimension) {
   static const char *const absent[KS_DIMENSION_COUNT] = {
-      [KS_BY_CAUSE] = "[busy]",      [KS_BY_CATEGORY] = "[idle]",  [KS_BY_KERNEL] = "[idle]",
-      [KS_BY_RANGE] = KS_NO_RANGE,  [KS_BY_PHASE] = KS_NO_RANGE, [KS_BY_OP] = "[no operator]",
+      [KS_BY_CAUSE] = "[busy]",      [KS_BY_CATEGORY] = "[idle]", [KS_BY_KERNEL] = "[idle]",
+      [KS_BY_RANGE] = KS_NO_RANGE,   [KS_BY_PHASE] = KS_NO_RANGE, [KS_BY_OP] = "[no operator]",
       [KS_BY_MODULE] = "[no module]"};
   const char *value = ks_time_value(groups, group, dimension);
   return value ? value : absent[dimension];

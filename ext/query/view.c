@@ -27,10 +27,10 @@ bool ks_view_is_ready(const ks_trace *trace, const ks_selection *selection, unsi
 // What operations of one type share, as far as the selection goes.
 typedef struct {
   uint8_t reasons;
-  bool copy, exists;      // a whole graph does not, where graphs are left out
-  size_t steps[2];        // the first and the last that are selected
-  size_t warmup;          // the number of its counter
-  ks_interval starts;     // its first and its last
+  bool copy, exists;   // a whole graph does not, where graphs are left out
+  size_t steps[2];     // the first and the last that are selected
+  size_t warmup;       // the number of its counter
+  ks_interval starts;  // its first and its last
 } type_choice;
 
 typedef struct {
@@ -123,8 +123,8 @@ static bool make_mask(ks_view *view, ks_job *job, ks_trace *trace) {
   if (!ks_selects_part(selection) && !selection->warmup && !selection->categories &&
       !view->launches.graphs_left_out && !view->filters_steps)
     return true;
-  masker at = {view, trace->job, ks_alloc(trace->job, model->types.count, sizeof(type_choice)), NULL,
-               ks_resize(job, NULL, model->operations.count, 1)};
+  masker at = {view, trace->job, ks_alloc(trace->job, model->types.count, sizeof(type_choice)),
+               NULL, ks_resize(job, NULL, model->operations.count, 1)};
   KS_TRY(at.types && at.mask && choose_types(&at) && fill_mask(&at));
   view->mask = at.mask;
   // The other arguments may choose something else than the loop.

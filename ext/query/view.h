@@ -78,8 +78,9 @@ const char *ks_title_text(const ks_view *view, uint32_t title);
 
 // Likewise.
 static inline const char *ks_range_name(const ks_view *view, uint32_t range) {
-  return range == KS_NO_INDEX ? NULL
-                              : ks_title_text(view, view->model->host.ranges.all.items[range].title);
+  return range == KS_NO_INDEX
+             ? NULL
+             : ks_title_text(view, view->model->host.ranges.all.items[range].title);
 }
 
 // The number of the name of the innermost range of any kind of call, or of a sample.

@@ -12,7 +12,8 @@ static bool visit_file(void *context, size_t file, ks_trace *trace) {
   const visits *each = context;
   ks_views *all = each->all;
   ks_view *view = &all->files[file];
-  return ks_view_open(view, all->kept ? trace->keep : trace->job, trace, &all->selection, all->needs) &&
+  return ks_view_open(view, all->kept ? trace->keep : trace->job, trace, &all->selection,
+                      all->needs) &&
          (!each->visit || each->visit(each->context, file, trace, view));
 }
 

@@ -1,8 +1,8 @@
 // The views of the files that a query names.
 #pragma once
 
-#include "query/groups.h"
 #include "model/profiles.h"
+#include "query/groups.h"
 #include "query/view.h"
 
 typedef struct {
@@ -12,15 +12,14 @@ typedef struct {
   bool kept;  // the models outlive their visits; else only a few are in memory at a time
 
   // Set by ks_views_visit.
-  ks_view *files;        // unless kept, only some of each lasts: see ks_view
+  ks_view *files;            // unless kept, only some of each lasts: see ks_view
   ks_kernels kernels;        // of all files, not yet labelled
   const size_t **kernel_of;  // by file: the pooled number of each of its kernels
   ks_seen copies_seen;
 } ks_views;
 
 // Called on any thread. What it allocates from trace->keep lasts.
-typedef bool ks_view_visitor(void *context, size_t file, ks_trace *trace,
-                                 const ks_view *view);
+typedef bool ks_view_visitor(void *context, size_t file, ks_trace *trace, const ks_view *view);
 
 // Opens each file's view and, unless `visit` is NULL, visits it.
 bool ks_views_visit(ks_views *all, ks_view_visitor *visit, void *context);

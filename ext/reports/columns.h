@@ -1,8 +1,8 @@
 // Runs of columns that several tables share, each with the function that fills it.
 #pragma once
 
-#include "query/groups.h"
 #include "model/profiles.h"
+#include "query/groups.h"
 #include "table/table.h"
 #include "util/units.h"
 

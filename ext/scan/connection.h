@@ -8,10 +8,10 @@ typedef struct {
   sqlite3 *db;
   const struct ks_catalogue *catalogue;  // for kstats_help
   int references;                        // one for each registered table and function
-  int depth;            // of queries that are reading an attached profile, one inside another
-  int threads;          // the `threads` setting
-  bool sql_scan;        // the `scan` setting is 'sql'
-  bool paths_off;       // the `paths` setting is 'off'
+  int depth;       // of queries that are reading an attached profile, one inside another
+  int threads;     // the `threads` setting
+  bool sql_scan;   // the `scan` setting is 'sql'
+  bool paths_off;  // the `paths` setting is 'off'
   // The `categories` setting, or NULL. The text outlives a change of the setting: it is freed with
   // the connection.
   const char *categories;

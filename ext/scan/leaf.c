@@ -198,7 +198,8 @@ bool ks_leaf_read(ks_leaf_decoder *decoder, const uint8_t *page, size_t page_siz
     end = KS_MIN(count, first + KS_BATCH - batch->count);
     char *records = batch->records + batch->count * record_size;
     if (decoder->key_size > 16 && decoder->key_size <= 24 && decoder->integer_count == 9) {
-      KS_TRY(read_cells(*decoder, page, page_size, first, end, records, record_size, 3, 9));  // by shape
+      KS_TRY(read_cells(*decoder, page, page_size, first, end, records, record_size, 3,
+                        9));  // by shape
     } else if (decoder->key_size > 16) {
       KS_TRY(read_cells(*decoder, page, page_size, first, end, records, record_size, KEY_WORDS,
                         decoder->integer_count));

@@ -144,7 +144,8 @@ bool ks_trace_open(ks_trace *trace, ks_connection *connection, const char *path)
                       (has_suffix(path, ".gz") ? WORTH_WAITING_GZIP_BYTES : WORTH_WAITING_BYTES);
   const char *before;
   KS_TRY(KS_PUSH(trace->job, &trace->sources, path) &&
-         (before = stamp_sources(trace, may_wait, &settled)) && open_path(trace, connection, path) &&
+         (before = stamp_sources(trace, may_wait, &settled)) &&
+         open_path(trace, connection, path) &&
          (trace->stamp = stamp_sources(trace, false, &settled)));
   trace->name = trace->input.full_path;
   if (settled && strncmp(before, trace->stamp, strlen(before)) == 0) trace->version = trace->stamp;
@@ -154,7 +155,8 @@ bool ks_trace_open(ks_trace *trace, ks_connection *connection, const char *path)
 bool ks_trace_attach(ks_trace *trace, ks_connection *connection, const char *schema) {
   const char *path = sqlite3_db_filename(connection->db, schema);
   trace->connection = connection;
-  KS_TRY(ks_database_attach(&trace->database, trace->job, connection, schema) && open_format(trace));
+  KS_TRY(ks_database_attach(&trace->database, trace->job, connection, schema) &&
+         open_format(trace));
   const char *state = path && *path ? ks_database_state(&trace->database) : NULL;
   if (!state) return ks_job_ok(trace->job);
   bool settled = true;

@@ -125,13 +125,14 @@ static bool add_kernel(measurer *all, size_t launch) {
                    &number))
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each key has a value
     key[1] = (int64_t)all->request_of.items[number];
-  if (launcher && all->parts & KS_NVTX)
-    key[2] = ks_range_around(view, &all->cursor, launcher);
+  if (launcher && all->parts & KS_NVTX) key[2] = ks_range_around(view, &all->cursor, launcher);
   KS_TRY(ks_keys_add(&all->rows, key, &number) &&
          (number < all->places.count || add_row(all, key)));
   const row_place *place = &all->places.items[number];
-  ks_collective collective = {
-      place->pairing_name, {kernel->start, kernel->end}, !ks_left_out(view, kernel), (uint32_t)number};
+  ks_collective collective = {place->pairing_name,
+                              {kernel->start, kernel->end},
+                              !ks_left_out(view, kernel),
+                              (uint32_t)number};
   ks_collective_time *row = &all->file->times.items[number];
   ks_job *keep = all->trace->keep;
   row->calls += collective.selected;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/ranks.h"
-#include "query/views.h"
 #include "names/collective.h"
+#include "query/views.h"
 
 typedef struct {
   ks_group_key part;  // its kernel counts only where the collective has no name

@@ -19,8 +19,7 @@ static bool communicates(const ks_view *view) {
   return false;
 }
 
-bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace,
-                       const ks_view *view) {
+bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace, const ks_view *view) {
   ks_seen seen = ks_seen_make(trace->job);
   KS_TRY(ks_memory_measure(&extras->file_memory[file], &seen, trace, view, KS_USE_WITH_LEAK));
   if (!extras->file_operators) return true;

@@ -23,8 +23,7 @@ typedef struct {
 bool ks_extras_prepare(ks_extras *extras, ks_views *all, bool complete);
 
 // Called on any thread.
-bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace,
-                       const ks_view *view);
+bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace, const ks_view *view);
 
 // The kernels must be labelled.
 bool ks_extras_pool(ks_extras *extras, const ks_views *all);

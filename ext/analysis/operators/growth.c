@@ -1,8 +1,8 @@
 #include "analysis/operators/growth.h"
 
-#include "query/groups.h"
 #include "model/steps/steps.h"
 #include "names/range_name.h"
+#include "query/groups.h"
 
 enum { FEWEST_STEPS = 3, MANY_STEPS = 12 };
 
@@ -96,7 +96,8 @@ static int64_t last_launch(const ks_view *view, int64_t pid) {
   for (size_t i = view->model->operations.count; i--;) {
     const ks_operation *operation = &view->model->operations.items[i];
     const ks_api_call *call = ks_call_of(view->model, operation);
-    if (ks_type_of(view->model, operation)->pid == pid) return call ? call->start : operation->start;
+    if (ks_type_of(view->model, operation)->pid == pid)
+      return call ? call->start : operation->start;
   }
   return INT64_MAX;
 }

@@ -26,9 +26,8 @@ bool ks_allocation_is_selected(ks_allocation_reader *reader, const ks_allocation
   if (ks_selects_part(selection)) {
     KS_TRY(ks_seen_note(reader->seen, allocation->time, pool->pid, pool->device, KS_NULL) &&
            ks_selects(selection, allocation->time, pool->pid, pool->device, KS_NULL) &&
-           (!ks_selects_ranges(selection) ||
-            (as_call(&view->model->host, allocation, &call) &&
-             ks_ranges_keep(view, &reader->cursor, &call))));
+           (!ks_selects_ranges(selection) || (as_call(&view->model->host, allocation, &call) &&
+                                              ks_ranges_keep(view, &reader->cursor, &call))));
   }
   return !view->steps || ks_steps_keep(view, pool->pid, allocation->time, &reader->step);
 }
@@ -90,8 +89,8 @@ static bool add_allocations(tallies *all, ks_job *job, ks_allocation_reader *rea
   return ks_job_ok(job);
 }
 
-bool ks_memory_measure(ks_memory_uses *uses, ks_seen *seen, ks_trace *trace,
-                       const ks_view *view, ks_memory_question question) {
+bool ks_memory_measure(ks_memory_uses *uses, ks_seen *seen, ks_trace *trace, const ks_view *view,
+                       ks_memory_question question) {
   bool by_step = question == KS_USE_BY_STEP;
   const ks_allocations *allocations = &view->model->host.allocations;
   ks_allocation_reader reader = {.view = view, .seen = seen};

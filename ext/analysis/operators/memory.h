@@ -23,7 +23,8 @@ bool ks_allocation_is_selected(ks_allocation_reader *reader, const ks_allocation
 // Its innermost range, or NULL.
 const char *ks_allocation_range(ks_allocation_reader *reader, const ks_allocation *allocation);
 
-// Likewise, where the model has these, the operator that it was made for, which is the one that called aten::empty.
+// Likewise, where the model has these, the operator that it was made for, which is the one that
+// called aten::empty.
 enum { KS_ALLOCATION_OPERATORS = KS_OPERATORS | KS_LAUNCHERS };
 const char *ks_allocation_operator(ks_allocation_reader *reader, const ks_allocation *allocation);
 
@@ -49,8 +50,8 @@ typedef KS_VECTOR(ks_memory_use) ks_memory_uses;
 typedef enum { KS_WHOLE_USE, KS_USE_BY_STEP, KS_USE_WITH_LEAK } ks_memory_question;
 
 // Adds one file's, in the trace's `keep` job. Needs KS_ALLOCATIONS.
-bool ks_memory_measure(ks_memory_uses *uses, ks_seen *seen, ks_trace *trace,
-                       const ks_view *view, ks_memory_question question);
+bool ks_memory_measure(ks_memory_uses *uses, ks_seen *seen, ks_trace *trace, const ks_view *view,
+                       ks_memory_question question);
 
 // Joins the files' lists: the highest peak first, or by step in time order.
 bool ks_memory_pool_files(ks_memory_uses *pooled, ks_job *job, const ks_memory_uses *files,

@@ -52,7 +52,8 @@ static bool add_cell(measurer *all, int64_t *key, size_t *cell) {
   size_t row;
   return ks_keys_add(&all->rows, key, &row) &&
          (row < all->times->rows.count || add_row(all, key)) &&
-         KS_PUSH(all->keep, &all->times->kernels, (ks_operator_kernel){row, ks_kernel_of(all->view, type), 0});
+         KS_PUSH(all->keep, &all->times->kernels,
+                 (ks_operator_kernel){row, ks_kernel_of(all->view, type), 0});
 }
 
 static bool find_cell(measurer *all, size_t launch, uint32_t call, size_t *cell) {
@@ -69,8 +70,7 @@ static bool find_cell(measurer *all, size_t launch, uint32_t call, size_t *cell)
     key[MODULE] =
         ks_module_around(&all->operators->modules, launcher->thread,
                          (ks_interval){launcher->start, launcher->end}, &all->module_hints);
-  if (launcher && all->parts & KS_NVTX)
-    key[RANGE] = ks_range_around(view, &all->cursor, launcher);
+  if (launcher && all->parts & KS_NVTX) key[RANGE] = ks_range_around(view, &all->cursor, launcher);
   if (all->parts & KS_STEP) key[STEP] = view->model->step_of[launch];
   return ks_keys_find_of_width(&all->cells, key, CELL_WIDTH, cell) || add_cell(all, key, cell);
 }
@@ -137,8 +137,8 @@ static bool count_arithmetic(const measurer *all, ks_job *job) {
   return true;
 }
 
-bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace,
-                               const ks_view *view, unsigned parts, unsigned by) {
+bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace, const ks_view *view,
+                               unsigned parts, unsigned by) {
   ks_job *job = trace->job;
   const ks_operators *operators = &view->model->host.operators;
   *times = (ks_operator_times){.has_operators = operators->calls.all.count,

@@ -67,13 +67,13 @@ bool ks_change_add_ranges(ks_change *change, const char *name, bool pattern, boo
     ks_range_index *index = change->files[file].ranges = ks_alloc(job, 1, sizeof *index);
     KS_TRY(filter.by_title && index);
     for (size_t i = 0; i < ranges->titles.count; i++) {
-      *any |= filter.by_title[i] = pattern ? ks_title_matches(ranges, i, name, &scratch)
-                                           : strcmp(ks_title_text(change->graph->files[file].view, (uint32_t)i), name) == 0;
+      *any |= filter.by_title[i] =
+          pattern ? ks_title_matches(ranges, i, name, &scratch)
+                  : strcmp(ks_title_text(change->graph->files[file].view, (uint32_t)i), name) == 0;
       KS_TRY(ks_poll_step(job, i));
     }
-    KS_TRY(ks_range_index_make(index, job, ranges, &host->threads,
-                               host->scope == KS_PROCESS_SCOPE, has_title,
-                               &filter));
+    KS_TRY(ks_range_index_make(index, job, ranges, &host->threads, host->scope == KS_PROCESS_SCOPE,
+                               has_title, &filter));
   }
   return true;
 }

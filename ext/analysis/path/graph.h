@@ -7,12 +7,10 @@
 #pragma once
 
 #include "model/steps/steps.h"
-#include "query/views.h"
 #include "model/syncs.h"
+#include "query/views.h"
 
-enum {
-  KS_GRAPH_NEEDS = KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_SYNCS | KS_GPUS
-};
+enum { KS_GRAPH_NEEDS = KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_SYNCS | KS_GPUS };
 
 typedef enum {
   // A thread's time, which follows `a`, and then perhaps a wait for `b`. The source is the call

@@ -20,7 +20,7 @@ static inline size_t slot_of(const summer *sum, const ks_node *node, ks_path_kin
   const size_t *first = sum->firsts[node->file];
   if (kind == KS_ON_LATENCY) return first[LATENCIES] + detail;
   if (kind == KS_ON_HOST) {
-  const ks_view *view = ks_view_of(sum->graph, node);
+    const ks_view *view = ks_view_of(sum->graph, node);
     return first[RANGE_NAMES] +
            (detail == KS_NO_INDEX ? 0 : (size_t)ks_range_number(view, detail) + 1);
   }
@@ -113,8 +113,7 @@ static ks_path_share describe(const summer *sum, size_t file, size_t part, size_
   return (ks_path_share){
       .kind = ks_kind_of_work(type->work),
       .label = ks_operation_label(graph->all, file, &(ks_operation){.type = (unsigned)number}),
-      .name =
-          type->work == KS_COPY ? NULL : ks_kernel_name(view, type)};
+      .name = type->work == KS_COPY ? NULL : ks_kernel_name(view, type)};
 }
 
 static int compare_shares(const void *left, const void *right, void *context) {

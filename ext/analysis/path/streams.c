@@ -201,8 +201,7 @@ static inline void release(ks_builder *builder, uint32_t operation, bool at_once
   while (stream->placed < stream->count) {
     uint32_t next = stream->operations[stream->placed];
     if (node_of[next] != KS_HELD_BACK &&
-        (next > operation ||
-         (!at_once && ks_is_linked(builder->view, &builder->operations[next]))))
+        (next > operation || (!at_once && ks_is_linked(builder->view, &builder->operations[next]))))
       return;
     place(builder, stream);
   }

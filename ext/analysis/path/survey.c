@@ -350,8 +350,10 @@ bool ks_builder_survey(ks_builder *builder) {
   size_t threads = view->model->host.threads.all.count, operations = view->model->operations.count;
   KS_TRY((builder->threads = ks_alloc(job, threads, sizeof *builder->threads)) &&
          (builder->stream_of_type = ks_alloc(job, view->model->types.count, sizeof(uint32_t))) &&
-         (builder->stream_of_sync = ks_alloc(job, file->view->model->syncs->all.count, sizeof(uint32_t))) &&
-         (builder->event_nodes = ks_alloc(job, file->view->model->syncs->all.count, sizeof(uint32_t))) &&
+         (builder->stream_of_sync =
+              ks_alloc(job, file->view->model->syncs->all.count, sizeof(uint32_t))) &&
+         (builder->event_nodes =
+              ks_alloc(job, file->view->model->syncs->all.count, sizeof(uint32_t))) &&
          (builder->first_of = ks_alloc(job, view->model->host.calls.all.count, sizeof(uint32_t))) &&
          (builder->next_of = ks_alloc(job, operations, sizeof(uint32_t))) &&
          (file->node_of = ks_alloc(builder->graph->job, operations, sizeof(uint32_t))) &&

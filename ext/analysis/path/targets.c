@@ -37,7 +37,9 @@ typedef struct {
 static bool is_target(const void *context, size_t file, const ks_operation_type *type) {
   const type_target *target = context;
   if (type->work == KS_COPY) return target->kind == COPY;
-  if (target->kind == KERNEL) return target->kernels[target->all->kernel_of[file][ks_kernel_of(&target->all->files[file], type)]];
+  if (target->kind == KERNEL)
+    return target
+        ->kernels[target->all->kernel_of[file][ks_kernel_of(&target->all->files[file], type)]];
   return target->kind != COPY && (int)type->category == target->category;
 }
 

@@ -124,7 +124,8 @@ static uint32_t join_devices(const taking *at) {
 static ks_stream_state *named_stream(const taking *at) {
   ks_builder *builder = at->builder;
   uint32_t stream =
-      at->sync ? builder->stream_of_sync[at->sync - builder->file->view->model->syncs->all.items] : KS_NO_INDEX;
+      at->sync ? builder->stream_of_sync[at->sync - builder->file->view->model->syncs->all.items]
+               : KS_NO_INDEX;
   return stream == KS_NO_INDEX ? NULL : &builder->streams.items[stream];
 }
 
@@ -165,9 +166,9 @@ static void take_wait(const taking *at) {
   const ks_api_call *call = at->call;
   ks_stream_state *stream = named_stream(at);
   uint32_t awaited = at->role == KS_AWAITS_EVENT && names_event(at) ? follow_event(at)
-                     : at->role == KS_AWAITS_STREAM && stream       ? ks_stream_tail(builder, stream)
-                     : at->role == KS_AWAITS_DEVICE && at->sync     ? join_devices(at)
-                                                                  : guess_awaited(at);
+                     : at->role == KS_AWAITS_STREAM && stream   ? ks_stream_tail(builder, stream)
+                     : at->role == KS_AWAITS_DEVICE && at->sync ? join_devices(at)
+                                                                : guess_awaited(at);
   awaited = if_ended(at, awaited, KS_SKEW_NS);
   // What it still waited for afterwards.
   int64_t since = KS_MAX(ks_end_of(builder, awaited), call->start);
@@ -287,7 +288,8 @@ static inline void take_launch(const taking *at, uint32_t first) {
     if (blocks && (busy > call->start || stream->awaits_unknown))
       issued = KS_MIN(issued, call->start + builder->launch_cost);
     issued = KS_MIN(KS_MAX(issued, call->start), call->end);
-  } else if (ks_type_of(builder->view->model, work)->work == KS_COPY && at->role == KS_AWAITS_COPY &&
+  } else if (ks_type_of(builder->view->model, work)->work == KS_COPY &&
+             at->role == KS_AWAITS_COPY &&
              ks_type_of(builder->view->model, work)->from == KS_PAGEABLE) {
     block(at, if_ended(at, ks_stream_tail(builder, stream), KS_JITTER_NS));
   }

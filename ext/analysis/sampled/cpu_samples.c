@@ -1,7 +1,7 @@
 #include "analysis/sampled/cpu_samples.h"
 
-#include "query/owned.h"
 #include "analysis/sampled/sample_choice.h"
+#include "query/owned.h"
 #include "util/sort.h"
 
 #define EVENT_NAME "cpu-samples"

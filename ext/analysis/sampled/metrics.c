@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "analysis/sampled/running.h"
-#include "query/owned.h"
 #include "model/steps/steps.h"
+#include "query/owned.h"
 #include "query/summaries.h"
 #include "util/sort.h"
 
@@ -21,7 +21,7 @@ typedef struct {
   ks_groups launches;  // by kernel and part
   uint32_t *group_of;  // by operation
   metric_place *places;
-  ks_partition by_device;      // the metrics; the last group is of the GPUs that ran nothing
+  ks_partition by_device;  // the metrics; the last group is of the GPUs that ran nothing
 } metric_reader;
 
 // A block has the sums of a device's metrics, for a group of launches or for a step's idle time.
@@ -68,12 +68,12 @@ static bool add_idle_target(const metric_reader *reader, metric_chunk *chunk) {
   const ks_view *view = reader->view;
   const ks_selection *selection = view->selection;
   ks_lane lane = reader->running.devices.all.items[chunk->device];
-  ks_interval window = ks_lane_window(reader->view, reader->running.devices.all.items[chunk->device], 0);
+  ks_interval window =
+      ks_lane_window(reader->view, reader->running.devices.all.items[chunk->device], 0);
   if (chunk->time < window.start || chunk->time >= window.end ||
       (selection->device != KS_NULL && selection->device != lane.device))
     return true;
-  const ks_lane_steps *steps =
-      selection->parts & KS_STEP ? ks_steps_of_lane(view, lane, 0) : NULL;
+  const ks_lane_steps *steps = selection->parts & KS_STEP ? ks_steps_of_lane(view, lane, 0) : NULL;
   return add_target(reader, chunk, KS_NO_KERNEL,
                     steps ? ks_step_at(steps->times, steps->process->count, chunk->time, 0) : 0);
 }
@@ -227,9 +227,9 @@ static bool read_samples(ks_metric_sums *sums, metric_reader *reader, ks_trace *
                          .context = reader};
   ks_scanned scanned = {0};
   reader->launches = ks_groups_make(job, false);
-  return (reader->group_of = ks_alloc(job, view->model->operations.count, sizeof *reader->group_of)) &&
-         ks_group_launches(&reader->launches, view, view->selection->parts, 0,
-                           reader->group_of) &&
+  return (reader->group_of =
+              ks_alloc(job, view->model->operations.count, sizeof *reader->group_of)) &&
+         ks_group_launches(&reader->launches, view, view->selection->parts, 0, reader->group_of) &&
          ks_running_make(&reader->running, job, view) && place_metrics(reader) &&
          ks_trace_scan(trace, &scan, &scanned) && gather(sums, reader, &scanned.states);
 }

@@ -22,8 +22,7 @@ static uint32_t position_before(const ks_running *running, size_t device, size_t
 
 bool ks_running_make(ks_running *running, ks_job *job, const ks_view *view) {
   size_t count = view->model->operations.count;
-  *running =
-      (ks_running){.view = view, .outlasting = ks_alloc(job, count, sizeof(uint32_t))};
+  *running = (ks_running){.view = view, .outlasting = ks_alloc(job, count, sizeof(uint32_t))};
   KS_TRY(running->outlasting && ks_lanes_make(&running->devices, job, view->model, 0) &&
          ks_partition_make(&running->by_device, job, count, running->devices.all.count, device_of,
                            running));

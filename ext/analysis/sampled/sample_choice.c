@@ -1,8 +1,8 @@
 #include "analysis/sampled/sample_choice.h"
 
+#include "model/steps/steps.h"
 #include "query/owned.h"
 #include "util/ordered.h"
-#include "model/steps/steps.h"
 #include "util/sort.h"
 
 typedef struct {
@@ -82,10 +82,12 @@ static bool mark_gaps(chooser *at, const ks_account *account) {
 
 static bool mark_idle_samples(chooser *at) {
   ks_ledger ledger;
-  ks_ledger_request request = {.detail = KS_GAP_LIST, .parts = at->view->selection->parts & KS_STEP};
+  ks_ledger_request request = {.detail = KS_GAP_LIST,
+                               .parts = at->view->selection->parts & KS_STEP};
   KS_TRY((at->gap_step = ks_alloc(at->job, at->samples->count, sizeof *at->gap_step)) &&
          ks_ledger_of(&ledger, at->job, at->view, request));
-  for (size_t i = 0; i < ledger.accounts.count; i++) KS_TRY(mark_gaps(at, &ledger.accounts.items[i]));
+  for (size_t i = 0; i < ledger.accounts.count; i++)
+    KS_TRY(mark_gaps(at, &ledger.accounts.items[i]));
   return true;
 }
 
@@ -112,8 +114,7 @@ static bool is_in_steps(chooser *at, int64_t pid, int64_t time) {
   const ks_view *view = at->view;
   size_t found;
   if (!view->steps) return true;
-  return ks_steps_keep(view,
-                       ks_keys_find(&view->steps->pids, &pid, &found) ? pid : at->main_pid,
+  return ks_steps_keep(view, ks_keys_find(&view->steps->pids, &pid, &found) ? pid : at->main_pid,
                        time, &at->step);
 }
 

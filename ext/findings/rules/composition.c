@@ -62,8 +62,8 @@ static double unfused_time(const ks_overview *overview, const char *phase) {
   double time = 0;
   for (const ks_group *group = kernels->all.items; group < KS_END(&kernels->all); group++) {
     if (group->sums->kernels && strcmp(ks_time_item(kernels, group, KS_BY_PHASE), phase) == 0 &&
-        ks_category_of(overview->views.kernels.category_rules, ks_time_value(kernels, group, KS_BY_KERNEL)) !=
-            KS_OPTIMIZER)
+        ks_category_of(overview->views.kernels.category_rules,
+                       ks_time_value(kernels, group, KS_BY_KERNEL)) != KS_OPTIMIZER)
       time += (double)group->sums->kernel_ns;
   }
   return time;

@@ -46,7 +46,9 @@ static const struct {
                            "out, or record fewer kinds of event.",
                            false},
     [KS_CAUSE_LOADING] = {"idle_loading", "while the driver loads or compiles kernels",
-                          "Each kernel is loaded at its first launch: warm up before the part that you time, or load them all at the start (CUDA_MODULE_LOADING=EAGER).", false},
+                          "Each kernel is loaded at its first launch: warm up before the part that "
+                          "you time, or load them all at the start (CUDA_MODULE_LOADING=EAGER).",
+                          false},
     [KS_CAUSE_MIGRATION] = {"idle_migration", "before managed memory moves on demand",
                             "The CPU and the GPU take turns at the same managed pages, and each "
                             "fault stalls one of them: prefetch with {api}MemPrefetchAsync, keep "
@@ -123,8 +125,7 @@ static bool find_launch_bound(ks_review *review, ks_waits *explained) {
       review->job, "%s for %s, between tiny kernels: %s bring %s of work each, after a wait of %s.",
       ks_say_gpus(review, "is idle", "are idle"), ks_say_loss(review, (double)idle),
       ks_say_each(review, all.launches, "launch", "launches"),
-      KS_NS((double)all.work / (double)all.launches),
-      KS_NS((double)idle / (double)all.launches));
+      KS_NS((double)all.work / (double)all.launches), KS_NS((double)idle / (double)all.launches));
   finding.advice =
       "Launching costs more than these kernels do: capture them in a {API} graph, fuse "
       "them (torch.compile, foreach or fused optimizers), or give each more work.";
@@ -187,9 +188,9 @@ static bool add_cause(ks_review *review, ks_cause cause, const idle_sum *sum) {
   finding.mend = mends[cause];
   finding.mend.cause = cause;
   // A gap or two on each GPU is no matter of keeping up.
-  bool pause = cause == KS_CAUSE_HOST &&
-               2 * (double)sum->longest->length * (double)review->overview->devices >
-                   (double)sum->total;
+  bool pause =
+      cause == KS_CAUSE_HOST &&
+      2 * (double)sum->longest->length * (double)review->overview->devices > (double)sum->total;
   if (pause)
     finding.advice = "This is one pause, and not a slow loop: see what the program does then "
                      "(set-up, I/O, a sleep), or leave it out with from_time and to_time.";

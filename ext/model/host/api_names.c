@@ -6,7 +6,8 @@
 
 const char *ks_cause_name(ks_cause cause) {
   static const char *const names[KS_CAUSE_COUNT] = {
-      "sync", "copy", "alloc", "launch", "api", "os", "mpi", "profiler", "loading", "host", "queued", "migration", "unknown"};
+      "sync",     "copy",    "alloc", "launch", "api",       "os",     "mpi",
+      "profiler", "loading", "host",  "queued", "migration", "unknown"};
   return names[cause];
 }
 

@@ -88,10 +88,8 @@ static bool finish_chunk(const call_reader *reader, call_chunk *chunk,
 
 static bool read_calls(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_record_kind kind) {
   call_reader reader = {threads->keys.job, trace, threads, calls, kind};
-  ks_record_scan scan = {.kind = kind,
-                         .state_size = sizeof(call_chunk),
-                         .consume = consume,
-                         .context = &reader};
+  ks_record_scan scan = {
+      .kind = kind, .state_size = sizeof(call_chunk), .consume = consume, .context = &reader};
   ks_scanned scanned = {0};
   KS_TRY(ks_trace_scan(trace, &scan, &scanned));
   *calls = (ks_calls){.names = ks_strings_make(reader.job), .impossible = scanned.impossible};

@@ -17,10 +17,10 @@ typedef struct {
   ks_api_calls all;  // by start; a call that was recorded twice is here once
   ks_strings names;
   KS_VECTOR(ks_call_kind) kinds;  // by name
-  size_t impossible;             // left out for their timestamps
-  bool disjoint;                 // known to have no thread in two calls at once
-  bool ids_ascend;               // known to be in the order of their correlation ids too
-  ks_partition by_correlation;   // of each process, once indexed
+  size_t impossible;              // left out for their timestamps
+  bool disjoint;                  // known to have no thread in two calls at once
+  bool ids_ascend;                // known to be in the order of their correlation ids too
+  ks_partition by_correlation;    // of each process, once indexed
 } ks_calls;
 
 // Of any kind of record that is a call, in the threads' job.

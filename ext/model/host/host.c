@@ -1,6 +1,5 @@
 #include "model/host/host.h"
 
-
 // The thread whose id is the process's; failing that, the one that the trace names, the first to
 // launch, or the first to make a call.
 static bool find_main_threads(ks_host *host, ks_job *job, int64_t main_tid) {
@@ -29,8 +28,8 @@ static bool find_main_threads(ks_host *host, ks_job *job, int64_t main_tid) {
   return true;
 }
 
-// A thread that the main one hands work to and waits for, as autograd's, makes its calls in runs that
-// the main one does not break. One that works beside it, as a data loader's, does not.
+// A thread that the main one hands work to and waits for, as autograd's, makes its calls in runs
+// that the main one does not break. One that works beside it, as a data loader's, does not.
 static bool find_take_overs(ks_host *host, ks_job *job) {
   ks_host_thread *threads = host->threads.all.items;
   struct {
@@ -41,7 +40,8 @@ static bool find_take_overs(ks_host *host, ks_job *job) {
   for (const ks_api_call *call = host->calls.all.items; call < KS_END(&host->calls.all); call++) {
     uint32_t thread = call->thread, main = host->main_threads[threads[thread].process];
     if (thread != main) {
-      counts[thread].breaks += counts[thread].calls && counts[thread].main_calls != counts[main].calls;
+      counts[thread].breaks +=
+          counts[thread].calls && counts[thread].main_calls != counts[main].calls;
       counts[thread].main_calls = counts[main].calls;
     }
     counts[thread].calls++;
@@ -55,7 +55,8 @@ static bool find_take_overs(ks_host *host, ks_job *job) {
 bool ks_host_load_ranges(ks_host *host, ks_trace *trace, bool raw_names, ks_nvtx_scope scope) {
   ks_job *job = host->threads.keys.job;
   host->scope = scope;
-  return ks_ranges_load(&host->ranges, trace, &host->threads, raw_names, scope == KS_THREAD_SCOPE) &&
+  return ks_ranges_load(&host->ranges, trace, &host->threads, raw_names,
+                        scope == KS_THREAD_SCOPE) &&
          find_main_threads(host, job, trace->main_tid) &&
          (scope != KS_AUTO_SCOPE || find_take_overs(host, trace->job)) &&
          ks_range_index_make(&host->all, job, &host->ranges, &host->threads,

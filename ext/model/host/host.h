@@ -103,7 +103,9 @@ static inline ks_holder ks_host_outer(const ks_host *host, const ks_range_index 
   uint32_t position = ks_range_index_outer(index, inner.group, inner.position, made->end);
   if (position != KS_NO_INDEX) return (ks_holder){inner.group, position};
   uint32_t around = ks_group_around(host, inner.group);
-  return (ks_holder){around, ks_range_index_inner(index, around, (ks_interval){made->start, made->end}, &hints->positions)};
+  return (ks_holder){around,
+                     ks_range_index_inner(index, around, (ks_interval){made->start, made->end},
+                                          &hints->positions)};
 }
 
 // A call's innermost range. Either may be KS_NO_INDEX.

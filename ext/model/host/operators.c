@@ -163,8 +163,7 @@ bool ks_operators_load(ks_operators *operators, ks_trace *trace, ks_threads *thr
                        const ks_ranges *ranges) {
   ks_job *job = threads->keys.job;
   *operators = (ks_operators){.texts = ks_strings_make(trace->keep)};
-  operator_reader reader = {
-      job, trace, threads, operators, {.job = job, .width = 3}, {.job = job}};
+  operator_reader reader = {job, trace, threads, operators, {.job = job, .width = 3}, {.job = job}};
   ks_record_scan scan = {.kind = KS_OPERATOR_RECORDS,
                          .state_size = sizeof(operator_chunk),
                          .consume = consume_operators,

@@ -29,14 +29,12 @@ static bool add_range(const range_reader *reader, range_chunk *chunk,
                       const ks_range_record *record) {
   int64_t origin[ORIGIN_WIDTH] = {record->name, KS_NULL, record->domain, record->pid, record->tid};
   // A range that another thread closes is no thread's own.
-  if (record->crosses_threads && reader->own_threads)
-    origin[TID] = KS_NULL;
+  if (record->crosses_threads && reader->own_threads) origin[TID] = KS_NULL;
   size_t number;
   if (record->name == KS_NULL && record->text.bytes) {
     // Stripped here already, so that a million counters do not become a million strings.
-    ks_slice text = reader->raw_names
-                        ? record->text
-                        : ks_range_plain_name(record->text, &chunk->scratch);
+    ks_slice text =
+        reader->raw_names ? record->text : ks_range_plain_name(record->text, &chunk->scratch);
     KS_TRY(text.bytes && ks_strings_add(&chunk->texts, text.bytes, text.size, &number));
     origin[TEXT] = (int64_t)number;
     chunk->had_counters |= text.size != record->text.size;
@@ -65,8 +63,7 @@ static bool add_title(range_reader *reader, const char *name, const char *domain
   ks_slice text = {name, strlen(name)}, op, shapes;
   bool of_operator = ks_range_is_operator(text, &op, &shapes);
   ranges->marks_operators |= of_operator;
-  if (!reader->raw_names)
-    text = ks_range_plain_name(text, &reader->scratch);
+  if (!reader->raw_names) text = ks_range_plain_name(text, &reader->scratch);
   size_t own, folded, in_domain = KS_NO_INDEX, number;
   KS_TRY(text.bytes && ks_strings_add(&ranges->names, text.bytes, text.size, &own));
   if (domain) KS_TRY(ks_strings_add(&ranges->domains, domain, strlen(domain), &in_domain));
@@ -76,8 +73,9 @@ static bool add_title(range_reader *reader, const char *name, const char *domain
   text = ranges->names.all.items[own];
   if (!reader->raw_names) text = ks_range_folded_name(text, &reader->scratch);
   return text.bytes && ks_strings_add(&ranges->names, text.bytes, text.size, &folded) &&
-         KS_PUSH(reader->job, &ranges->titles,
-                 (ks_range_title){(uint32_t)own, (uint32_t)in_domain, (uint32_t)folded, of_operator});
+         KS_PUSH(
+             reader->job, &ranges->titles,
+             (ks_range_title){(uint32_t)own, (uint32_t)in_domain, (uint32_t)folded, of_operator});
 }
 
 static bool resolve(range_reader *reader, const range_chunk *chunk, const int64_t *origin,
@@ -135,8 +133,16 @@ bool ks_ranges_settle(ks_ranges *ranges, ks_job *job, int64_t last_time) {
 bool ks_ranges_load(ks_ranges *ranges, ks_trace *trace, ks_threads *threads, bool raw_names,
                     bool own_threads) {
   ks_job *job = threads->keys.job;
-  *ranges = (ks_ranges){.names = ks_strings_make(trace->keep), .domains = ks_strings_make(trace->keep)};
-  range_reader reader = {job, trace, threads, ranges, raw_names, own_threads, {.job = job, .width = 2}, {.job = trace->job}};
+  *ranges =
+      (ks_ranges){.names = ks_strings_make(trace->keep), .domains = ks_strings_make(trace->keep)};
+  range_reader reader = {job,
+                         trace,
+                         threads,
+                         ranges,
+                         raw_names,
+                         own_threads,
+                         {.job = job, .width = 2},
+                         {.job = trace->job}};
   ks_record_scan scan = {.kind = KS_RANGE_RECORDS,
                          .state_size = sizeof(range_chunk),
                          .consume = consume,

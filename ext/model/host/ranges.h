@@ -12,8 +12,8 @@ typedef struct {
 // What a range is called. The default domain, or one that was never named, is KS_NO_INDEX.
 typedef struct {
   uint32_t name, domain;
-  uint32_t folded;  // the name with # for its numbers
-  bool of_operator;   // emit_nvtx made the first of this title
+  uint32_t folded;   // the name with # for its numbers
+  bool of_operator;  // emit_nvtx made the first of this title
 } ks_range_title;
 
 typedef KS_VECTOR(ks_range) ks_range_list;
@@ -50,4 +50,3 @@ static inline const char *ks_title_domain(const ks_ranges *ranges, size_t title)
   uint32_t domain = ranges->titles.items[title].domain;
   return domain == KS_NO_INDEX ? NULL : ks_strings_at(&ranges->domains, domain);
 }
-

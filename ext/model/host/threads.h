@@ -27,5 +27,6 @@ static inline bool ks_threads_add(ks_threads *threads, int64_t pid, int64_t tid,
   *thread = (uint32_t)number;
   return number < threads->all.count ||
          (ks_keys_add(&threads->processes, &pid, &process) &&
-          KS_PUSH(threads->keys.job, &threads->all, (ks_host_thread){pid, tid, (uint32_t)process, false}));
+          KS_PUSH(threads->keys.job, &threads->all,
+                  (ks_host_thread){pid, tid, (uint32_t)process, false}));
 }

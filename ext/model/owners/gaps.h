@@ -1,5 +1,5 @@
-// Splits a gap wherever the launching thread enters or leaves a call or a site, and where the launch
-// that ends the gap returns: from there on the work was queued.
+// Splits a gap wherever the launching thread enters or leaves a call or a site, and where the
+// launch that ends the gap returns: from there on the work was queued.
 #pragma once
 
 #include "model/owners/sites.h"
@@ -19,7 +19,8 @@ typedef struct {
   ks_site_cursor sites;  // at the piece in hand
   ks_interval piece;
   ks_cause cause;
-  const ks_api_call *call;  // that the piece lies in, or NULL; the next is then the layer that has it
+  const ks_api_call
+      *call;  // that the piece lies in, or NULL; the next is then the layer that has it
   size_t layer;
 
   // Private.

@@ -87,7 +87,8 @@ static ks_gpu_rows *make_rows(const ks_model *model, ks_lanes lanes) {
     if (!survey_row(model, &all->rows[i])) return NULL;
     most = KS_MAX(most, all->rows[i].work);
   }
-  for (size_t i = 0; i < count; i++) all->rows[i].minor = 100 * all->rows[i].work < MINOR_PCT * most;
+  for (size_t i = 0; i < count; i++)
+    all->rows[i].minor = 100 * all->rows[i].work < MINOR_PCT * most;
   return all;
 }
 

@@ -109,6 +109,7 @@ const ks_ledger *ks_ledger_kept(const ks_model *model, ks_gpu_rows *rows, unsign
     ks_account *account = &ledger->accounts.items[i];
     account->slots = ks_slots_of(ks_steps_dividing(model->steps, account->lane));
   }
-  bool filled = ks_ledger_fill(ledger, model->job, model) && KS_PUSH(model->job, &rows->kept, ledger);
+  bool filled =
+      ks_ledger_fill(ledger, model->job, model) && KS_PUSH(model->job, &rows->kept, ledger);
   return filled ? ledger : NULL;
 }

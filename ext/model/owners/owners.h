@@ -53,15 +53,15 @@ typedef struct {
 typedef struct {
   const uint32_t *operations;  // in order; NULL where they are all of the model's
   size_t count;
-  double work;  // the sum of their durations
-  bool minor;   // next to nothing, beside the busiest GPU of the file
+  double work;             // the sum of their durations
+  bool minor;              // next to nothing, beside the busiest GPU of the file
   KS_VECTOR(ks_cut) cuts;  // from position 0 to `count`
   KS_VECTOR(ks_stretch) launch_bound;
 } ks_gpu_row;
 
 typedef struct {
   ks_lanes lanes;
-  ks_gpu_row *rows;                     // by lane
+  ks_gpu_row *rows;                    // by lane
   KS_VECTOR(struct ks_ledger *) kept;  // of the whole file, the last with the most detail
 } ks_gpu_rows;
 

@@ -42,10 +42,9 @@ void ks_site_search(ks_site_cursor *cursor, uint32_t thread, ks_interval held, b
 // `taking_over` says that another thread launched last, so that this one may not have begun.
 static inline void ks_site_seek(ks_site_cursor *cursor, uint32_t thread, ks_interval held,
                                 bool taking_over) {
-  if (cursor->detail &&
-      (cursor->thread != thread || cursor->taking_over != taking_over ||
-       held.start < cursor->least.start || held.end < cursor->least.end ||
-       held.start > cursor->most.start || held.end > cursor->most.end))
+  if (cursor->detail && (cursor->thread != thread || cursor->taking_over != taking_over ||
+                         held.start < cursor->least.start || held.end < cursor->least.end ||
+                         held.start > cursor->most.start || held.end > cursor->most.end))
     ks_site_search(cursor, thread, held, taking_over);
 }
 

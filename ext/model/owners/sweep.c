@@ -76,8 +76,8 @@ static inline ks_entry *touch(sweeper *at, uint32_t owner) {
 // The entry of a type, or of a cause, at the site in hand.
 static inline ks_entry *find_entry(sweeper *at, uint32_t type, ks_cause cause, bool launch_bound) {
   if (at->site_moves != at->gaps.sites.moves && !look_up_site(at)) return NULL;
-  uint64_t subject = 2 * (type == KS_NO_INDEX ? (uint64_t)cause : KS_CAUSE_COUNT + (uint64_t)type) +
-                     launch_bound;
+  uint64_t subject =
+      2 * (type == KS_NO_INDEX ? (uint64_t)cause : KS_CAUSE_COUNT + (uint64_t)type) + launch_bound;
   int64_t key = (int64_t)((uint64_t)at->site << 33 | subject);
   __typeof__(*at->recent) *recent = &at->recent[subject % RECENT_OWNERS];
   if (recent->key != key + 1) {
@@ -228,7 +228,8 @@ static inline bool split_gap(sweeper *at, ks_gap gap, ks_interval within, bool l
     if (!(met >> cause & 1)) causes[cause].time = causes[cause].longest = 0;
     met |= 1U << cause;
     causes[cause].time += time;
-    if (time > causes[cause].longest) causes[cause].longest = time, causes[cause].owner = entry->owner;
+    if (time > causes[cause].longest)
+      causes[cause].longest = time, causes[cause].owner = entry->owner;
   }
   for (; met; met &= met - 1) {
     int cause = __builtin_ctz(met);

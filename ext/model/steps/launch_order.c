@@ -17,8 +17,7 @@ void ks_launch_clock_rewind(const ks_launch_clock *clock) {
 bool ks_launch_clock_make(ks_launch_clock *clock, ks_job *job, const ks_model *model) {
   ks_lanes lanes;
   ks_stream_sweep streams;
-  KS_TRY(ks_lanes_make(&lanes, job, model, KS_PID) &&
-         ks_stream_sweep_make(&streams, job, model));
+  KS_TRY(ks_lanes_make(&lanes, job, model, KS_PID) && ks_stream_sweep_make(&streams, job, model));
   size_t most = lanes.all.count, process;
   *clock = (ks_launch_clock){model,
                              {.job = job, .width = 1},
@@ -113,7 +112,8 @@ static bool list_categories(ks_launch_order *order, ks_job *job, const ks_model 
   memset(order->categories, KS_GRAPH, order->token_count);
   for (size_t i = 0; i < model->types.count; i++) {
     const ks_operation_type *type = &model->types.items[i];
-    if (type->work != KS_COPY) order->categories[type->names[KS_DEMANGLED]] = (uint8_t)type->category;
+    if (type->work != KS_COPY)
+      order->categories[type->names[KS_DEMANGLED]] = (uint8_t)type->category;
   }
   return true;
 }
@@ -145,14 +145,13 @@ static bool fill_orders(ks_launch_order *orders, ks_job *job, const ks_launch_cl
   const ks_model *model = clock->model;
   bool *followed = ks_alloc(job, model->types.count, sizeof *followed);
   KS_TRY(followed && follow_busiest(followed, job, clock));
-  if (clock->pids.count == 1)
-    KS_TRY(KS_RESERVE(job, &orders->issues, model->operations.count + 1));
+  if (clock->pids.count == 1) KS_TRY(KS_RESERVE(job, &orders->issues, model->operations.count + 1));
   for (size_t i = 0; i < model->operations.count; i++) {
     const ks_operation *operation = &model->operations.items[i];
     int64_t time = ks_launch_time(clock, operation);
     if (followed[operation->type])
-      KS_TRY(add_operation(&orders[clock->process_of[operation->type]], job, model, operation,
-                           time));
+      KS_TRY(
+          add_operation(&orders[clock->process_of[operation->type]], job, model, operation, time));
     KS_TRY(ks_poll_step(job, i));
   }
   KS_TRY(add_waits(orders, job, clock));

@@ -13,7 +13,8 @@ const ks_lane_steps *ks_steps_dividing(const ks_steps *steps, ks_lane lane) {
   while (end < count && all[end].lane.pid == lane.pid) end++;
   if (first == end) first = 0, end = count;
   for (size_t i = first; i < end; i++) {
-    int better = !best ? 1 : (all[i].lane.device == lane.device) - (best->lane.device == lane.device);
+    int better =
+        !best ? 1 : (all[i].lane.device == lane.device) - (best->lane.device == lane.device);
     if (better > 0 || (!better && all[i].kernel_time > best->kernel_time)) best = &all[i];
   }
   return best;

@@ -155,8 +155,7 @@ static bool mark_family(ks_marks *marks, range_search *search, size_t chosen) {
 bool ks_marks_of_ranges(ks_marks *marks, ks_job *job, const ks_model *model,
                         const ks_launch_order *order, const char *pattern, bool *certain) {
   const ks_ranges *ranges = &model->host.ranges;
-  range_search search = {
-      .job = job, .model = model, .order = order, .names = ks_strings_make(job)};
+  range_search search = {.job = job, .model = model, .order = order, .names = ks_strings_make(job)};
   *marks = (ks_marks){0};
   KS_TRY(list_families(&search, pattern));
   for (size_t i = 0, first = 0; i < ranges->all.count; i++) {
@@ -276,8 +275,7 @@ bool ks_marks_of_launches(ks_marks *marks, ks_job *job, const ks_model *model,
   return true;
 }
 
-void ks_marks_note_warmup(ks_marks *marks, const ks_model *model,
-                          const ks_launch_order *order) {
+void ks_marks_note_warmup(ks_marks *marks, const ks_model *model, const ks_launch_order *order) {
   const ks_host *host = &model->host;
   if (!marks->bounds.count) return;
   int64_t first = order->issues.items[KS_COUNT_BEFORE(&order->issues, marks->bounds.items[0])].time;

@@ -128,7 +128,8 @@ static bool is_slow(const ks_lane_steps *lane, size_t number, spread time, doubl
   return time.median > 0 && (duration > time.high || stalls);
 }
 
-bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes, size_t lane_count) {
+bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes,
+                    size_t lane_count) {
   bool cut_first = process->cut_first, cut_last = process->cut_last;
   const ks_lane_steps *main_lane = lanes;
   for (size_t i = 1; i < lane_count; i++) {

@@ -150,7 +150,8 @@ static bool find_steps(finder *find, const char *step_by) {
       KS_TRY(tile(find, i) && KS_PUSH(find->job, &steps->lanes, find->by_lane[i]));
   }
   for (size_t i = 0, first = 0, end = 0; i < steps->pids.count; i++, first = end) {
-    while (end < steps->lanes.count && steps->lanes.items[end].process == &steps->processes[i]) end++;
+    while (end < steps->lanes.count && steps->lanes.items[end].process == &steps->processes[i])
+      end++;
     if (end == first) steps->processes[i].count = 0;
   }
   return true;

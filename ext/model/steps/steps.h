@@ -29,17 +29,17 @@ typedef struct {
 
 typedef struct {
   int64_t pid;
-  size_t count;          // 0 where it has no loop
-  int64_t *bounds;       // step n owns what is launched from bounds[n - 1] up to bounds[n]
-  const char **ranges;   // the name of each step's range; NULL where the launches mark them
-  const char *family;    // the folded name of those ranges, or their pattern
-  const char *found_by;  // for people: "the ranges 'step #'", or "the launches"
-  double kernel_time;    // in steps or not
-  bool one_of_several;   // of the program's phases, so that it does not speak for the run
+  size_t count;              // 0 where it has no loop
+  int64_t *bounds;           // step n owns what is launched from bounds[n - 1] up to bounds[n]
+  const char **ranges;       // the name of each step's range; NULL where the launches mark them
+  const char *family;        // the folded name of those ranges, or their pattern
+  const char *found_by;      // for people: "the ranges 'step #'", or "the launches"
+  double kernel_time;        // in steps or not
+  bool one_of_several;       // of the program's phases, so that it does not speak for the run
   bool cut_first, cut_last;  // the recording may have cut these steps
-  size_t warmup;  // the leading steps that a range calls warm-up
-  size_t steady[2];      // the first and the last step that is steady or slow
-  size_t selected[2];    // likewise, in a view; the first is after the last where none is
+  size_t warmup;             // the leading steps that a range calls warm-up
+  size_t steady[2];          // the first and the last step that is steady or slow
+  size_t selected[2];        // likewise, in a view; the first is after the last where none is
 } ks_process_steps;
 
 // A process's steps on one of its devices.
@@ -50,7 +50,7 @@ typedef struct {
   ks_step *steps;  // step n is steps[n - 1]
   double median;   // of the steady and slow steps' durations
   double kernel_time;
-  int64_t lead;  // how long it usually waits for a step's first operation
+  int64_t lead;                   // how long it usually waits for a step's first operation
   int64_t first_start, last_end;  // of its operations, in a step or not
   ks_step_reason *reasons;        // as `steps`, under KS_STEP_REASONS; else NULL
 } ks_lane_steps;
@@ -109,4 +109,3 @@ static inline size_t ks_step_at(const int64_t *bounds, size_t count, int64_t tim
   bool same = near - 1 < count && bounds[near - 1] <= time && time < bounds[near];
   return same ? near : ks_step_search(bounds, count, time);
 }
-

@@ -8,7 +8,8 @@ bool ks_steps_measure(ks_model *model, unsigned needs) {
   unsigned detail = needs & (KS_GAP_CAUSES | KS_PHASES);
   if (detail & KS_PHASES) detail |= KS_LAUNCH_OWNERS;
   if (!steps->lanes.count) return true;
-  const ks_ledger *ledger = ks_ledger_kept(model, model->owners->processes, KS_STEP_BOUNDS | detail);
+  const ks_ledger *ledger =
+      ks_ledger_kept(model, model->owners->processes, KS_STEP_BOUNDS | detail);
   KS_TRY(ledger);
   const ks_account *account = ledger->accounts.items;
   for (ks_lane_steps *lane = steps->lanes.items; lane < KS_END(&steps->lanes); lane++) {

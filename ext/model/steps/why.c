@@ -21,7 +21,7 @@ typedef struct {
   amount categories[KS_CATEGORY_COUNT];
   double copies[KS_MEMSET + 1], idle[KS_CAUSE_COUNT];
   const ks_entry *most[KS_CAUSE_COUNT];  // of that cause
-  double top_change;  // of the kernels of no category
+  double top_change;                     // of the kernels of no category
   uint32_t top_kernel;
 } study;
 
@@ -100,8 +100,8 @@ static bool study_operation(explainer *all, size_t number) {
   if (type->grid[0] > 0)
     sum->blocks += weight * (double)type->grid[0] * (double)type->grid[1] * (double)type->grid[2];
   if (type->category != KS_OTHER) return true;
-  KS_TRY(
-      ks_keys_add(&all->kernels, (int64_t[]){(int64_t)lane_number, which, type->names[KS_DEMANGLED]}, &kernel));
+  KS_TRY(ks_keys_add(&all->kernels,
+                     (int64_t[]){(int64_t)lane_number, which, type->names[KS_DEMANGLED]}, &kernel));
   if (kernel == all->kernel_times.count) KS_TRY(KS_PUSH(all->scratch, &all->kernel_times, 0));
   all->kernel_times.items[kernel] += time;
   return true;
@@ -145,8 +145,8 @@ static size_t find_most_changed(const double *own, const double *usual, size_t c
   return most;
 }
 
-static void say_kernels(ks_text *text, const ks_model *model, const study *own,
-                        const study *usual, double change) {
+static void say_kernels(ks_text *text, const ks_model *model, const study *own, const study *usual,
+                        double change) {
   size_t category = find_most_changed(&own->categories[0].time, &usual->categories[0].time,
                                       KS_CATEGORY_COUNT, sizeof(amount), change, KS_COMM);
   amount now = own->categories[category], before = usual->categories[category];
@@ -170,8 +170,8 @@ static void say_kernels(ks_text *text, const ks_model *model, const study *own,
   }
 }
 
-static void say_part(ks_text *text, const ks_model *model, const ks_account *account, const char *marker,
-                     const study *own, const study *usual, ks_step_part part) {
+static void say_part(ks_text *text, const ks_model *model, const ks_account *account,
+                     const char *marker, const study *own, const study *usual, ks_step_part part) {
   double change = own->parts[part] - usual->parts[part];
   ks_text_printf(text, "%s%c%s", text->size ? "; " : "", change < 0 ? '-' : '+',
                  ks_format_ns(fabs(change)).text);
@@ -188,7 +188,9 @@ static void say_part(ks_text *text, const ks_model *model, const ks_account *acc
   ks_text_printf(text, " idle, %s", ks_cause_name((ks_cause)cause));
   if (change < 0 || !own->idle[cause]) return;
   uint32_t title = account->owners.items[own->most[cause]->owner].site.range;
-  const char *name = title == KS_NO_INDEX ? marker : title == KS_BACKWARD_TITLE ? KS_BACKWARD_NAME : ks_title_name(&model->host.ranges, title);
+  const char *name = title == KS_NO_INDEX         ? marker
+                     : title == KS_BACKWARD_TITLE ? KS_BACKWARD_NAME
+                                                  : ks_title_name(&model->host.ranges, title);
   if (strcmp(name, marker) != 0) ks_text_printf(text, ", in '%s'", name);
 }
 
@@ -220,10 +222,11 @@ static bool explain_lane(const explainer *all, const struct lane_study *lane) {
 static bool explain(explainer *all) {
   const ks_model *model = all->model;
   all->gpus = model->owners->processes->lanes;
-  KS_TRY(all->ledger = ks_ledger_kept(model, model->owners->processes, KS_STEP_BOUNDS | KS_GAP_CAUSES | KS_PHASES | KS_LAUNCH_OWNERS));
+  KS_TRY(all->ledger =
+             ks_ledger_kept(model, model->owners->processes,
+                            KS_STEP_BOUNDS | KS_GAP_CAUSES | KS_PHASES | KS_LAUNCH_OWNERS));
   KS_TRY(all->lanes = ks_alloc(all->scratch, all->gpus.all.count, sizeof *all->lanes));
-  for (size_t i = 0, next = 0; i < all->gpus.all.count && next < model->steps->lanes.count;
-       i++) {
+  for (size_t i = 0, next = 0; i < all->gpus.all.count && next < model->steps->lanes.count; i++) {
     ks_lane_steps *steps = &model->steps->lanes.items[next];
     if (memcmp(&steps->lane, &all->gpus.all.items[i], sizeof(ks_lane)) != 0) continue;
     all->lanes[i].steps = steps;
@@ -246,8 +249,7 @@ static bool any_unusual(const ks_steps *steps) {
   for (size_t i = 0; i < steps->lanes.count; i++) {
     const ks_lane_steps *lane = &steps->lanes.items[i];
     for (size_t n = 1; n <= lane->process->count; n++) {
-      if (lane->steps[n - 1].state != KS_STEADY)
-        return true;
+      if (lane->steps[n - 1].state != KS_STEADY) return true;
     }
   }
   return false;
@@ -258,10 +260,8 @@ bool ks_steps_explain(ks_model *model) {
   if (!any_unusual(model->steps)) return true;
   ks_job scratch;
   ks_job_init_child(&scratch, job);
-  bool explained = explain(&(explainer){.job = job,
-                                        .scratch = &scratch,
-                                        .model = model,
-                                        .kernels = {.job = &scratch, .width = 3}});
+  bool explained = explain(&(explainer){
+      .job = job, .scratch = &scratch, .model = model, .kernels = {.job = &scratch, .width = 3}});
   ks_job_release(&scratch);
   return explained;
 }

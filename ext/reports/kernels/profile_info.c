@@ -36,7 +36,8 @@ static bool count_launches(facts *found, ks_job *job, const ks_model *model) {
   found->span = (ks_interval){INT64_MAX, INT64_MIN};
   for (const ks_operation *own = model->operations.items; own < KS_END(&model->operations); own++) {
     if (ks_type_of(model, own)->work != KS_COPY)
-      found->span = (ks_interval){KS_MIN(found->span.start, own->start), KS_MAX(found->span.end, own->end)};
+      found->span =
+          (ks_interval){KS_MIN(found->span.start, own->start), KS_MAX(found->span.end, own->end)};
   }
   return keep_distinct(job, found->pids.items, &found->pids.count) &&
          keep_distinct(job, found->devices.items, &found->devices.count);
@@ -45,8 +46,11 @@ static bool count_launches(facts *found, ks_job *job, const ks_model *model) {
 static bool load_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const ks_model *model = view->model;
   facts *found = (facts *)context + file;
-  *found = (facts){.kernels = model->kernels, .graphs = model->graphs, .kernel_names = view->launches.names.all.count,
-                   .sql_reason = model->sql_reason, .vendor = model->help->vendor};
+  *found = (facts){.kernels = model->kernels,
+                   .graphs = model->graphs,
+                   .kernel_names = view->launches.names.all.count,
+                   .sql_reason = model->sql_reason,
+                   .vendor = model->help->vendor};
   for (size_t i = 0; i < model->steps->pids.count; i++) {
     const ks_process_steps *process = &model->steps->processes[i];
     if ((int64_t)process->count > found->steps)
@@ -68,8 +72,7 @@ static bool add_fact(ks_query *query, const char *file, const char *key, const c
 
 static const char *list_ids(ks_job *job, const int64_t *ids, size_t count) {
   ks_text list = {.job = job};
-  for (size_t i = 0; i < count; i++)
-    ks_text_printf(&list, "%s%" PRId64, i ? ", " : "", ids[i]);
+  for (size_t i = 0; i < count; i++) ks_text_printf(&list, "%s%" PRId64, i ? ", " : "", ids[i]);
   return list.bytes;
 }
 
@@ -92,8 +95,8 @@ static bool add_file(ks_query *query, const char *file, const facts *found) {
   const char *scan = found->description.scan, *reason = found->description.scan_reason;
   if (!scan) {
     scan = found->sql_reason ? "sql" : "pages";
-    reason = found->sql_reason ? found->sql_reason
-                                   : "the file's pages hold just what SQL would read";
+    reason =
+        found->sql_reason ? found->sql_reason : "the file's pages hold just what SQL would read";
   }
   const struct {
     const char *key, *text;
@@ -114,8 +117,7 @@ static bool add_file(ks_query *query, const char *file, const facts *found) {
       {"api_rows", NULL, found->description.calls},
       {"nvtx_rows", NULL, found->description.range_events},
       {"first_launch_ns", NULL, any ? found->span.start : KS_NULL},
-      {"span_ns", NULL,
-       any ? ks_length(found->span) : KS_NULL},
+      {"span_ns", NULL, any ? ks_length(found->span) : KS_NULL},
       {"steps", NULL, found->steps ? found->steps : KS_NULL},
       {"steps_found_by", found->steps_found_by, KS_NULL},
       {"scan", scan, KS_NULL},

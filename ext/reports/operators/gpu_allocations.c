@@ -15,8 +15,7 @@ typedef struct {
   bool ranges, operators;  // whether their columns are read
 } allocation_rows;
 
-static bool list_allocations(void *context, size_t file, ks_trace *trace,
-                             const ks_view *view) {
+static bool list_allocations(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const allocation_rows *rows = context;
   const ks_allocations *allocations = &view->model->host.allocations;
   file_allocations *own = &rows->files[file];
@@ -44,8 +43,7 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   const ks_allocation *allocation =
       &allocations->all.items[own->selected.count ? own->selected.items[at] : at];
   const ks_memory_pool *pool = &allocations->pools.items[allocation->pool];
-  if (view->steps)
-    (void)ks_steps_keep(view, pool->pid, allocation->time, &own->reader.step);
+  if (view->steps) (void)ks_steps_keep(view, pool->pid, allocation->time, &own->reader.step);
   ks_row_integer(query, allocation->time);
   ks_row_integer(query, allocation->change);
   ks_row_integer(query, allocation->in_use);
@@ -64,8 +62,7 @@ static bool run(ks_query *query) {
   KS_TRY(rows);
   rows->ranges = ks_column_wanted(query, "nvtx");
   rows->operators = ks_column_wanted(query, "op");
-  unsigned needs = KS_ALLOCATIONS |
-                   (rows->operators ? KS_ALLOCATION_OPERATORS : 0) |
+  unsigned needs = KS_ALLOCATIONS | (rows->operators ? KS_ALLOCATION_OPERATORS : 0) |
                    (ks_column_wanted(query, "step_number") ? KS_STEPS : 0);
   ks_views *all = rows->all = ks_read_views(query, "step", needs);
   KS_TRY(all);
@@ -104,5 +101,6 @@ const ks_table ks_gpu_allocations_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 1,
+    .times = "time_ns",
     .run = run,
 };

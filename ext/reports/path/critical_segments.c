@@ -80,5 +80,6 @@ const ks_table ks_critical_segments_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 1,
+    .times = "start_ns, end_ns",
     .run = run,
 };

@@ -40,7 +40,8 @@ static bool list_ranges(void *context, size_t file, ks_trace *trace, const ks_vi
 static ks_interval times_of(void *state, size_t row) {
   range_rows *rows = state;
   size_t at = ks_file_cursor_seek(&rows->place, row), file = rows->place.file;
-  const ks_range *range = &rows->all->files[file].model->host.ranges.all.items[rows->files[file].selected.items[at]];
+  const ks_range *range =
+      &rows->all->files[file].model->host.ranges.all.items[rows->files[file].selected.items[at]];
   return (ks_interval){range->start, range->end};
 }
 
@@ -125,5 +126,6 @@ const ks_table ks_nvtx_ranges_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 1,
+    .times = "start_ns, end_ns",
     .run = run,
 };

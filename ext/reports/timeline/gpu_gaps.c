@@ -1,15 +1,19 @@
-#include "query/owned.h"
 #include "model/steps/steps.h"
+#include "query/owned.h"
 #include "reports/timeline/shared.h"
 
 typedef struct {
   ks_views *all;
   int64_t shortest;
-  ks_ledger *ledgers;  // by file
+  ks_ledger *ledgers;         // by file
   bool tells, ranges, steps;  // which columns are read
   unsigned detail;
 
-  KS_VECTOR(struct gpu_gaps { size_t file; const ks_account *account; }) gpus;
+  KS_VECTOR(struct gpu_gaps {
+    size_t file;
+    const ks_account *account;
+  })
+  gpus;
   KS_VECTOR(size_t) counts;
   ks_file_cursor place;  // among the GPUs
   ks_host_cursor cursor;
@@ -27,12 +31,14 @@ static ks_interval times_of(void *state, size_t row) {
   gap_rows *rows = state;
   size_t number = ks_file_cursor_seek(&rows->place, row);
   struct gpu_gaps gpu = rows->gpus.items[rows->place.file];
-  return ks_clip(ks_gap_interval(rows->all->files[gpu.file].model, gpu.account->gaps.items[number]), gpu.account->window);
+  return ks_clip(ks_gap_interval(rows->all->files[gpu.file].model, gpu.account->gaps.items[number]),
+                 gpu.account->window);
 }
 
 static bool make_row(ks_query *query, void *state, size_t row) {
   gap_rows *rows = state;
-  size_t number = ks_file_cursor_seek(&rows->place, row), file = rows->gpus.items[rows->place.file].file;
+  size_t number = ks_file_cursor_seek(&rows->place, row),
+         file = rows->gpus.items[rows->place.file].file;
   const ks_account *account = rows->gpus.items[rows->place.file].account;
   const ks_view *view = &rows->all->files[file];
   const ks_model *model = view->model;
@@ -45,9 +51,11 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   }
   ks_gap_story story = {KS_CAUSE_UNKNOWN, NULL, KS_NO_INDEX};
   if (rows->tells) story = ks_gap_tell(&rows->splitter, gap, KS_CAUSE_COUNT);
-  uint32_t range = rows->ranges ? ks_host_innermost(&model->host, &rows->cursor, after->call) : KS_NO_INDEX;
+  uint32_t range =
+      rows->ranges ? ks_host_innermost(&model->host, &rows->cursor, after->call) : KS_NO_INDEX;
   const ks_lane_steps *steps = rows->steps ? ks_steps_of_lane(view, account->lane, 0) : NULL;
-  rows->step = steps ? ks_step_at(steps->times, steps->process->count, within.start, rows->step) : 0;
+  rows->step =
+      steps ? ks_step_at(steps->times, steps->process->count, within.start, rows->step) : 0;
   ks_row_text(query, rows->all->profiles.files.items[file]);
   ks_row_integer(query, account->lane.device);
   ks_row_integer(query, within.start);
@@ -70,9 +78,12 @@ static bool run(ks_query *query) {
   rows->ranges = ks_column_wanted(query, "nvtx");
   rows->steps = ks_column_wanted(query, "step_number");
   rows->detail = ks_column_wanted(query, "host_nvtx") ? KS_PHASES : 0;
-  ks_views *all = rows->all = ks_read_views(query, "step",
-      KS_GPUS | rows->detail | (rows->tells ? KS_GAP_CAUSES : 0) | (rows->ranges ? KS_LAUNCH_RANGES : 0) | (rows->steps ? KS_STEPS : 0));
-  KS_TRY(all && (rows->ledgers = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->ledgers)));
+  ks_views *all = rows->all =
+      ks_read_views(query, "step",
+                    KS_GPUS | rows->detail | (rows->tells ? KS_GAP_CAUSES : 0) |
+                        (rows->ranges ? KS_LAUNCH_RANGES : 0) | (rows->steps ? KS_STEPS : 0));
+  KS_TRY(all &&
+         (rows->ledgers = ks_alloc(query->job, all->profiles.files.count, sizeof *rows->ledgers)));
   all->kept = true;
   KS_TRY(ks_views_visit(all, list_gaps, rows));
   int64_t longest = 0;
@@ -103,8 +114,7 @@ static const ks_column columns[] = {
     KS_COLUMN("nvtx", TEXT, "The innermost range of the launch that ends the gap."),
     KS_COLUMN("prev_label", TEXT, "The operation before the gap."),
     KS_COLUMN("next_label", TEXT, "The operation that ends it."),
-    KS_COLUMN("host_nvtx", TEXT,
-              "The range that has most of the gap, as in time_by."),
+    KS_COLUMN("host_nvtx", TEXT, "The range that has most of the gap, as in time_by."),
     KS_STEP_COLUMN,
     {0},
 };

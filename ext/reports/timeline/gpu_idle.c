@@ -19,7 +19,8 @@ static int compare_rows(const void *left, const void *right, void *groups) {
 
 static bool add_account(ks_groups *groups, const ks_account *account) {
   for (ks_gap_times *own = account->gap_times.items; own < KS_END(&account->gap_times); own++) {
-    ks_group group = {.key = {.device = account->lane.device, .step = (int64_t)ks_step_of_slot(account, own->slot)},
+    ks_group group = {.key = {.device = account->lane.device,
+                              .step = (int64_t)ks_step_of_slot(account, own->slot)},
                       .durations = own->times};
     KS_TRY(ks_groups_add_text(groups, ks_cause_name(own->cause), &group.key.name) &&
            ks_groups_add(groups, &group));
@@ -31,14 +32,15 @@ static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *
   file_idle *result = (file_idle *)context + file;
   ks_groups *groups = &result->groups;
   ks_ledger ledger;
-  ks_ledger_request request = {KS_GAP_CAUSES | KS_GAP_TIMES, view->selection->parts & KS_STEP, .shortest_gap = result->shortest};
+  ks_ledger_request request = {KS_GAP_CAUSES | KS_GAP_TIMES, view->selection->parts & KS_STEP,
+                               .shortest_gap = result->shortest};
   *groups = ks_groups_make(trace->keep, false);
   KS_TRY(ks_ledger_of(&ledger, trace->keep, view, request));
   for (const ks_account *own = ledger.accounts.items; own < KS_END(&ledger.accounts); own++) {
     result->longest = KS_MAX(result->longest, own->longest_gap);
     KS_TRY(add_account(groups, own));
   }
-  return          ks_groups_finish(groups) && ks_groups_sort_samples(groups, NULL) &&
+  return ks_groups_finish(groups) && ks_groups_sort_samples(groups, NULL) &&
          ks_sort(trace->job, groups->all.items, groups->all.count, sizeof(ks_group), compare_rows,
                  groups);
 }

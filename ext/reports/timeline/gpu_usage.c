@@ -8,8 +8,7 @@ typedef struct {
 
 static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   file_usage *result = (file_usage *)context + file;
-  return ks_usage_measure(&result->usages, trace->keep, view,
-                          view->selection->parts & KS_STEP) &&
+  return ks_usage_measure(&result->usages, trace->keep, view, view->selection->parts & KS_STEP) &&
          trace->format->gpus(trace, &result->gpus);
 }
 

@@ -16,8 +16,8 @@ static const char *format_shape(shape_text *recent, const int64_t size[3]) {
 
 typedef struct {
   ks_views *all;
-  int64_t **exclusive;              // by file and operation, where that column is read
-  bool grid, block;  // which columns are read
+  int64_t **exclusive;  // by file and operation, where that column is read
+  bool grid, block;     // which columns are read
   unsigned needs;
   bool ranges, paths;
   ks_file_cursor place;
@@ -92,7 +92,8 @@ static unsigned read_wanted(const ks_query *query, launch_rows *rows) {
   rows->ranges = ks_column_wanted(query, "nvtx");
   rows->paths = ks_column_wanted(query, "nvtx_path");
   unsigned wanted = KS_OPERATIONS;
-  if (ks_any_column_wanted(query, "api, launch_tid, call_start_ns, correlation_id")) wanted |= KS_LAUNCHERS;
+  if (ks_any_column_wanted(query, "api, launch_tid, call_start_ns, correlation_id"))
+    wanted |= KS_LAUNCHERS;
   if (ks_column_wanted(query, "step_number")) wanted |= KS_STEPS;
   if (ks_column_wanted(query, "exclusive_ns")) wanted |= KS_OVERLAP_CHECK;
   if (ks_any_column_wanted(query, "api_ns, queue_ns")) wanted |= KS_CALL_CHECKS;
@@ -100,8 +101,7 @@ static unsigned read_wanted(const ks_query *query, launch_rows *rows) {
   return rows->needs = ks_needs_complete(wanted);
 }
 
-static bool measure_exclusive(void *context, size_t file, ks_trace *trace,
-                              const ks_view *view) {
+static bool measure_exclusive(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   if (!(((launch_rows *)context)->needs & KS_OVERLAP_CHECK)) return true;
   int64_t *times = ((launch_rows *)context)->exclusive[file] =
       ks_alloc(trace->keep, view->model->operations.count, sizeof *times);
@@ -109,7 +109,8 @@ static bool measure_exclusive(void *context, size_t file, ks_trace *trace,
   KS_TRY(times && ks_stream_sweep_make(&sweep, trace->job, view->model));
   for (size_t i = 0; i < view->model->operations.count; i++) {
     const ks_operation *launch = &view->model->operations.items[i];
-    if (ks_type_of(view->model, launch)->work != KS_COPY) times[i] = ks_exclusive_time(&sweep, launch);
+    if (ks_type_of(view->model, launch)->work != KS_COPY)
+      times[i] = ks_exclusive_time(&sweep, launch);
   }
   return true;
 }

@@ -24,7 +24,7 @@ static bool add_row(ks_query *query, const ks_views *all, const ks_groups *group
 // Whether a range may be listed for its launches alone.
 static bool chooses(const ks_query *query) {
   static const char *const names[] = {"from_time", "to_time", "device", "stream",
-                                      "in_range",  "nvtx", "steps", "in_category"};
+                                      "in_range",  "nvtx",    "steps",  "in_category"};
   for (size_t i = 0; i < KS_COUNT(names); i++) {
     if (ks_argument_given(query, names[i])) return true;
   }
@@ -37,7 +37,8 @@ static bool run(ks_query *query) {
   bool gpu =
       ks_any_column_wanted(query, "kernels, kernel_ns, gpu_busy_ns, gpu_span_ns") || chooses(query);
   ks_views *all = ks_read_views(query, PARTS, gpu ? KS_RANGE_SUMMARY : KS_RANGES);
-  KS_TRY(all && ks_pool_summaries(all, gpu ? ks_summarize_ranges : ks_summarize_ranges_on_host, &groups) &&
+  KS_TRY(all &&
+         ks_pool_summaries(all, gpu ? ks_summarize_ranges : ks_summarize_ranges_on_host, &groups) &&
          ks_check_summary(all, &groups.seen, "range", KS_RANGE_RECORDS) && ks_check_gpu_place(all));
   for (size_t i = 0; i < groups.all.count; i++)
     KS_TRY(add_row(query, all, &groups, &groups.all.items[i]));
@@ -65,11 +66,17 @@ static const ks_column columns[] = {
     {0},
 };
 
-static const ks_argument arguments[] = {KS_PROFILE_ARGUMENT, KS_WINDOW_ARGUMENTS,
-                                        KS_WARMUP_ARGUMENT,  KS_PLACE_ARGUMENTS,
-                                        KS_RANGE_ARGUMENTS,  KS_GRAPHS_ARGUMENT,
-                                        KS_SPLIT_BY(PARTS),  KS_METHOD_ARGUMENT,
-                                        KS_STEP_ARGUMENTS, KS_CATEGORY_ARGUMENT, {0}};
+static const ks_argument arguments[] = {KS_PROFILE_ARGUMENT,
+                                        KS_WINDOW_ARGUMENTS,
+                                        KS_WARMUP_ARGUMENT,
+                                        KS_PLACE_ARGUMENTS,
+                                        KS_RANGE_ARGUMENTS,
+                                        KS_GRAPHS_ARGUMENT,
+                                        KS_SPLIT_BY(PARTS),
+                                        KS_METHOD_ARGUMENT,
+                                        KS_STEP_ARGUMENTS,
+                                        KS_CATEGORY_ARGUMENT,
+                                        {0}};
 
 const ks_table ks_nvtx_stats_table = {
     .name = "nvtx_stats",

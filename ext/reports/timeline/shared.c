@@ -41,8 +41,7 @@ typedef struct {
   ks_groups *files;
 } summary_visit;
 
-static bool summarize_file(void *context, size_t file, ks_trace *trace,
-                           const ks_view *view) {
+static bool summarize_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const summary_visit *visit = context;
   visit->files[file] = ks_groups_make(trace->keep, true);
   return visit->summarize(&visit->files[file], view);
@@ -57,8 +56,7 @@ bool ks_pool_summaries(ks_views *all, ks_summary *summarize, ks_groups *groups) 
 
 // A summary need not have read the GPU's work, but a file with none is worth saying so.
 static bool fail_with_none(const ks_views *all, ks_record_kind kind) {
-  ks_views work = {
-      .profiles = all->profiles, .selection = ks_select_all(), .needs = KS_OPERATIONS};
+  ks_views work = {.profiles = all->profiles, .selection = ks_select_all(), .needs = KS_OPERATIONS};
   KS_TRY(ks_views_visit(&work, NULL, NULL));
   bool any = work.kernels.seen.possible || work.copies_seen.possible;
   return ks_fail(all->profiles.job, KS_NO_ROWS "%s%s",

@@ -9,8 +9,8 @@
 #define KS_DEVICE_COLUMN KS_COLUMN("device", INTEGER, "The GPU's id.")
 
 // Of the tables about devices' busy and idle time.
-#define KS_TIME_OF_GPU_ARGUMENTS \
-  KS_PROFILE_ARGUMENT, KS_ARGUMENT("from_time", KS_TIME, "Count only the time from this one."), \
+#define KS_TIME_OF_GPU_ARGUMENTS                                                                  \
+  KS_PROFILE_ARGUMENT, KS_ARGUMENT("from_time", KS_TIME, "Count only the time from this one."),   \
       KS_ARGUMENT("to_time", KS_TIME, "Count only the time up to this one."), KS_PLACE_ARGUMENTS, \
       KS_RANGE_ARGUMENTS, KS_GRAPHS_ARGUMENT, KS_CATEGORY_ARGUMENT, KS_WARMUP_ARGUMENT
 
@@ -19,8 +19,9 @@
 #define KS_MIN_GAP_ARGUMENT \
   KS_ARGUMENT("min_gap", KS_TIME, "Leave out gaps shorter than this; by default none.")
 
-#define KS_CAUSE_HELP \
-  "queued or migration; or what the launching thread did: sync, copy, alloc, launch, api, os, mpi, profiler, loading or host; or unknown."
+#define KS_CAUSE_HELP                                                                           \
+  "queued or migration; or what the launching thread did: sync, copy, alloc, launch, api, os, " \
+  "mpi, profiler, loading or host; or unknown."
 
 // The query's files and selection, in the query's job, for ks_views_visit. `parts` are those
 // that split_by may name.

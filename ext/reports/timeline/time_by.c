@@ -37,7 +37,8 @@ static bool read_dimensions(ks_query *query, breakdown *by) {
   for (ks_slice word; ks_list_next(&list, &word);) {
     int found = ks_list_find(KS_DIMENSION_NAMES, word);
     if (found < 0)
-      return ks_fail(query->job, "dimensions has '%.*s'; it is a comma list of: " KS_DIMENSION_NAMES,
+      return ks_fail(query->job,
+                     "dimensions has '%.*s'; it is a comma list of: " KS_DIMENSION_NAMES,
                      (int)word.size, word.bytes);
     if (!(by->listed & KS_BY(found))) by->order[by->count++] = (ks_dimension)found;
     by->listed |= KS_BY(found);
@@ -68,7 +69,8 @@ static bool count_steps(ks_job *job, breakdown *by, size_t file, counted_gpu gpu
   bool each = by->listed & KS_BY(KS_BY_STEP);
   for (size_t step = gpu.steps.first, place; step <= gpu.steps.last; step++) {
     int64_t key[] = {by->told_apart & KS_BY(KS_BY_FILE) ? (int64_t)file : 0,
-                     by->told_apart & KS_BY(KS_BY_DEVICE) ? gpu.device : 0, each ? (int64_t)step : 0};
+                     by->told_apart & KS_BY(KS_BY_DEVICE) ? gpu.device : 0,
+                     each ? (int64_t)step : 0};
     KS_TRY(ks_keys_add(&by->places, key, &place) &&
            (place < by->steps_of.count || KS_PUSH(job, &by->steps_of, 0)));
     by->steps_of.items[place] += each ? 1 : (int64_t)ks_step_count(gpu.steps);
@@ -106,8 +108,10 @@ static bool pool(ks_job *job, breakdown *by) {
     file_time *own = &by->files[file];
     operators |= own->has_operators;
     modules |= own->has_modules;
-    KS_TRY(ks_groups_merge(&by->groups, &own->groups, by->told_apart & KS_BY(KS_BY_FILE) ? file : 0, NULL));
-    for (size_t i = 0; i < own->gpus.count; i++) KS_TRY(count_steps(job, by, file, own->gpus.items[i]));
+    KS_TRY(ks_groups_merge(&by->groups, &own->groups, by->told_apart & KS_BY(KS_BY_FILE) ? file : 0,
+                           NULL));
+    for (size_t i = 0; i < own->gpus.count; i++)
+      KS_TRY(count_steps(job, by, file, own->gpus.items[i]));
   }
   ks_group *all = by->groups.all.items;
   for (size_t i = 0; i < by->groups.all.count; i++)
@@ -151,11 +155,13 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   const ks_group_key *key = &group->key;
   int64_t total = group->durations.total;
   size_t place;
-  bool has_steps = !ks_selects_window(&by->all->selection) &&
-                   ks_keys_find(&by->places, (int64_t[]){key->file, key->device, key->step}, &place);
+  bool has_steps =
+      !ks_selects_window(&by->all->selection) &&
+      ks_keys_find(&by->places, (int64_t[]){key->file, key->device, key->step}, &place);
   ks_row_text(query, join_item(by, group));
   ks_row_real(query, ks_percent(total, by->span));
-  ks_row_real(query, has_steps ? (double)group->sums->stepped_ns / (double)by->steps_of.items[place] : NAN);
+  ks_row_real(
+      query, has_steps ? (double)group->sums->stepped_ns / (double)by->steps_of.items[place] : NAN);
   ks_row_integer(query, total);
   ks_row_integer(query, group->sums->kernels);
   ks_row_text(query, ks_format_bar(by->span ? (double)total / (double)by->span : 0).text);

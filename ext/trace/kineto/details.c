@@ -123,7 +123,7 @@ static bool take_allocation(ks_chrome_part *part, const ks_event *whole, ks_even
 
 bool ks_kineto_take_instant(ks_chrome_part *part, const ks_event *event) {
   ks_event copy = *event;
-  return          take_allocation(part, event, &copy);
+  return take_allocation(part, event, &copy);
 }
 
 // PyTorch's own have a namespace, or are nodes of autograd's graph such as AddBackward0.

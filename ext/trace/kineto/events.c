@@ -12,8 +12,6 @@ typedef struct {
   ks_record record;
 } taking;
 
-}
-
 static int64_t integer_of(ks_event *event, ks_event_key key) {
   ks_slice text = ks_event_get(event, key);
   int64_t value = ks_json_integer(text);

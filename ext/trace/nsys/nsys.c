@@ -25,7 +25,8 @@ static bool open_export(ks_trace *trace) {
 static size_t decode_calls(ks_decoding *chunk, void *rows, size_t count) {
   ks_call_record *calls = rows;
   int64_t origin = chunk->trace->origin;
-  bool failures = chunk->scan->kind == KS_CALL_RECORDS, of_system = chunk->scan->kind == KS_OS_CALL_RECORDS;
+  bool failures = chunk->scan->kind == KS_CALL_RECORDS,
+       of_system = chunk->scan->kind == KS_OS_CALL_RECORDS;
   size_t kept = 0, notes = 0;
   for (ks_call_record *call = calls; call < calls + count; call++) {
     // Its class was read into `pid`.

@@ -14,7 +14,8 @@ bool ks_store_open(ks_trace *trace, ks_store_reader *read, const ks_paths *compa
   KS_TRY(open);
   *open = (open_store){.format = *trace->format, .read = read};
   trace->format = &open->format;
-  return !companions || KS_APPEND(trace->job, &trace->sources, companions->items, companions->count);
+  return !companions ||
+         KS_APPEND(trace->job, &trace->sources, companions->items, companions->count);
 }
 
 void ks_store_restart(ks_store *store, ks_trace *trace) {

@@ -60,8 +60,7 @@ static bool scan_chunk(void *context, size_t index) {
 }
 
 bool ks_store_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned) {
-  scanner all = {
-      .job = trace->job, .store = ks_store_of(trace), .scan = scan};
+  scanner all = {.job = trace->job, .store = ks_store_of(trace), .scan = scan};
   all.record_count = ks_records_count(&all.store->records, scan->kind);
   all.chunk_count =
       KS_MIN((size_t)all.job->threads, (all.record_count + FEWEST_IN_CHUNK - 1) / FEWEST_IN_CHUNK);

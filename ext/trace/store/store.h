@@ -1,6 +1,6 @@
 // What the formats that are text share: a file is parsed once, into a store that its model keeps
-// and that scans are served from. Such a format supplies only `recognises`, and an `open` that calls
-// ks_store_open.
+// and that scans are served from. Such a format supplies only `recognises`, and an `open` that
+// calls ks_store_open.
 #pragma once
 
 #include "trace/store/records.h"
@@ -37,6 +37,6 @@ bool ks_store_describe(ks_trace *trace, ks_description *description);
 bool ks_store_gpus(ks_trace *trace, ks_gpus *gpus);
 bool ks_store_losses(ks_trace *trace, ks_losses *losses);
 
-#define KS_STORE_METHODS                                                   \
+#define KS_STORE_METHODS                                                 \
   .parse = ks_store_parse, .scan = ks_store_scan, .text = ks_store_text, \
   .describe = ks_store_describe, .gpus = ks_store_gpus, .losses = ks_store_losses
