@@ -18,6 +18,7 @@ static bool name_longest(const tally *all) {
     ks_long_gap *gap = &all->waits->by_cause[cause].longest;
     if (!gap->length) continue;
     ks_gap_story story = ks_gap_tell(&splitter, all->longest[cause], cause);
+    gap->leads = ks_gap_tell(&splitter, all->longest[cause], KS_CAUSE_COUNT).cause == cause;
     gap->range = keep(all->job, ks_title_text(all->view, story.range));
     gap->host_call = keep(all->job, story.host_call);
   }
@@ -46,7 +47,7 @@ static bool add_idle(tally *all, const ks_account *account, const ks_entry *entr
   int64_t start =
       KS_MAX(ks_gap_interval(all->view->model, entry->gap).start, account->window.start);
   if (entry->longest == sum->longest.length && start >= sum->longest.start) return true;
-  sum->longest = (ks_long_gap){account->lane.device, start, entry->longest, NULL, NULL};
+  sum->longest = (ks_long_gap){account->lane.device, start, entry->longest, false, NULL, NULL};
   all->longest[owner->cause] = entry->gap;
   return true;
 }

@@ -130,6 +130,19 @@ static bool is_outermost(void *context, size_t group, size_t number) {
   return true;
 }
 
+// Running totals would count a launch twice that ranges of one title hold on two threads.
+static bool spans_threads(range_sum *sum, bool *spans) {
+  enum { INNER = 1, AROUND = 2 };
+  const ks_ranges *ranges = &sum->host->ranges;
+  uint8_t *where = ks_alloc(sum->job, ranges->titles.count, 1);
+  KS_TRY(where);
+  for (const ks_range *range = ranges->all.items; range < KS_END(&ranges->all); range++) {
+    where[range->title] |= sum->host->threads.all.items[range->thread].takes_over ? INNER : AROUND;
+    *spans |= where[range->title] == (INNER | AROUND);
+  }
+  return true;
+}
+
 static bool index_outermost(range_sum *sum) {
   const ks_ranges *ranges = &sum->host->ranges;
   nesting_filter filter = {ranges->all.items, NULL};
@@ -137,7 +150,9 @@ static bool index_outermost(range_sum *sum) {
   KS_TRY(ks_range_index_make(&sum->outermost, sum->job, ranges, &sum->host->threads,
                              sum->view->selection->nvtx_scope == KS_PROCESS_SCOPE, is_outermost,
                              &filter));
-  sum->deep = ks_ranges_are_deep(&sum->outermost);
+  bool deep = ks_ranges_are_deep(&sum->outermost), spans = false;
+  KS_TRY(!deep || spans_threads(sum, &spans));
+  sum->deep = deep && !spans;
   const ks_partition *groups = &sum->outermost.groups;
   sum->spans = ks_alloc(sum->job, groups->bounds[groups->group_count], sizeof *sum->spans);
   return sum->spans != NULL;

@@ -37,6 +37,8 @@ static const char *part_of(const char *column) {
 int ks_report_misuse(ks_virtual_table *table, int field) {
   const ks_layout *layout = &table->layout;
   const char *name = layout->fields[field].name;
+  if (layout->fields[field].column != KS_NONE && ks_layout_find(layout, "dimensions") != KS_NONE)
+    return report(table, "these rows have no single %s; add '%s' to dimensions", name, name);
   if (layout->arguments & ~layout->parts & ks_field_bit(field)) {
     return report(
         table,

@@ -108,8 +108,9 @@ typedef struct {
 
 typedef struct {
   int64_t start, end;
-  int64_t correlation;  // KS_NULL for a call that failed
+  int64_t correlation;
   int64_t name, pid, tid;
+  int64_t result;  // above 0 where a call of the GPU's failed
 } ks_call_record;
 
 typedef struct {

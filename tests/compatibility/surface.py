@@ -39,8 +39,8 @@ def choices(db, sql):
     def takes(word):
         try:
             return bool(tuples(db, sql, word))
-        except sqlite3.Error:
-            return False
+        except sqlite3.Error as refusal:
+            return str(refusal).startswith("no rows: ")
 
     return sorted(filter(takes, set(re.findall(r"\w+", error(db, sql, "?")))))
 

@@ -30,7 +30,7 @@ def test_a_gap_in_mpi_even_in_a_cuda_call_that_mpi_makes(profile, table, inner):
 
     db = stalled(profile, receive)
     found = only_fault(db, "idle_mpi")
-    assert found["impact_ns"] == 39 * 202 * US
+    assert found["impact_ns"] == 39 * 190 * US
     assert gaps(db, found) == {("mpi", "MPI_Recv")}
     assert "MPI_Irecv" in found["advice"]
 

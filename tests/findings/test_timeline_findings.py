@@ -29,11 +29,13 @@ def stalled(profile, host_call, **more):
 def test_idle_time_by_cause(profile, cause, host_call):
     db = stalled(profile, host_call, **({"table": "OSRT_API"} if cause == "os" else {}))
     found = only_fault(db, f"idle_{cause}")
-    assert found["impact_ns"] == 39 * 202 * US
+    # The call takes all but 10 ns of 200 us. Of the 2 us before it, the next launch takes 5 ns.
+    each = {"host": 202 * US - 5, "launch": 200 * US - 5}.get(cause, 200 * US - 10)
+    assert found["impact_ns"] == 39 * each
     assert found["impact_pct"] == pytest.approx(
         100 * found["impact_ns"] / value(db, "SELECT span_ns FROM gpu_usage")
     )
-    assert "1 gap a step, the longest 202 us" in found["summary"]
+    assert f"the longest {round(each / US)} us" in found["summary"]
     assert (f", in {host_call}" in found["summary"]) == bool(host_call)
     assert "from_time" not in found["advice"]
     evidence = {(r["cause"], r["duration_ns"]) for r in rows(db, found["evidence_sql"])}

@@ -21,13 +21,14 @@ LAYERS = (
     "findings",
     "table",
     "analysis",
-    "profile",
+    "query",
+    "model",
     "trace",
     "scan formats",
     "names stats",
     "util",
 )
-FOLDERS_WITH_CIRCLES = ("analysis/", "findings/answer/", "profile/")
+FOLDERS_WITH_CIRCLES = ("analysis/", "findings/answer/", "model/steps/")
 DEPTH = {folder: depth for depth, line in enumerate(LAYERS) for folder in line.split()}
 SOURCES = sorted(path.relative_to(EXT) for path in EXT.rglob("*.[ch]"))
 

@@ -98,7 +98,8 @@ def waiting(profile):
     ("condition", "kept"),
     [
         ("while_idle = 1", "gap_start load gap_end malloc"),
-        ("idle_cause = 'host'", "gap_start load gap_end"),
+        ("idle_cause = 'host'", "gap_start load"),
+        ("idle_cause = 'queued'", "gap_end"),
         ("idle_cause = 'alloc'", "malloc"),
         ("while_idle = 1 AND from_time = 300 AND to_time = 700", "load gap_end"),
         ("while_idle = 1 AND in_range = 'load'", "load"),

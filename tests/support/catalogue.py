@@ -15,6 +15,7 @@ from support.scratch import FIXTURES
 
 # SQL for an argument or a function's parameter, by its name.
 VALUES = {
+    "dimensions": "'range, cause'",
     "after_profile": "'after.sqlite'",
     "before_profile": "'before.sqlite'",
     "dist": "dist",

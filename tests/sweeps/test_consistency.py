@@ -38,7 +38,7 @@ def test_a_column_alone_is_the_same(simulated_db, table):
 )
 def test_a_hidden_column_has_values_or_says_how_to_get_them(simulated_db, table, column):
     found = outcome(simulated_db, f'SELECT "{column}" FROM {table.call()}')
-    assert "split_by" in found if is_refusal(found, table) else found
+    assert ("split_by" in found or "dimensions" in found) if is_refusal(found, table) else found
 
 
 @pytest.mark.threads

@@ -6,12 +6,12 @@ Each table is a list of dicts, in no promised order unless it is a series.
 import math
 from collections import Counter, defaultdict
 from fnmatch import fnmatchcase
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy
 from random_timeline import CALL_KINDS
 
-CAUSES = ["sync", "copy", "alloc", "launch", "api", "os", "host"]
+CAUSES = ["sync", "copy", "alloc", "launch", "api", "os", "host", "queued", "unknown"]
 
 
 def ticks(records):
@@ -61,6 +61,8 @@ class SlowTimeline:
             list, grouped(timeline.ranges, lambda r: self.owner(r.pid, r.tid))
         )
         self.main = {pid: self.main_thread(pid) for pid in {r.pid for r in timeline.records()}}
+        threads = {(r.pid, r.tid) for r in timeline.calls + timeline.ranges}
+        self.takes_over = {thread: self.is_left_alone(*thread) for thread in threads}
         self.holders = {id(c): self.ranges_at(c.pid, c.tid, c.start, c.end) for c in timeline.calls}
         self.holders[id(None)] = []
 
@@ -75,10 +77,20 @@ class SlowTimeline:
 
     def ranges_at(self, pid, tid, start, end):
         """The outermost first."""
-        for thread in [tid, self.main[pid]] if self.scope == "auto" else [tid]:
-            if found := [r for r in self.threads[self.owner(pid, thread)] if holds(r, start, end)]:
-                return found
-        return []
+        own, main = (
+            [r for r in self.threads[self.owner(pid, thread)] if holds(r, start, end)]
+            for thread in (tid, self.main[pid])
+        )
+        if self.scope != "auto" or tid == self.main[pid]:
+            return own
+        return main + own if not own or self.takes_over[pid, tid] else own
+
+    def is_left_alone(self, pid, tid):
+        """Whether the main thread breaks in before under half of its calls."""
+        threads = (tid, self.main[pid])
+        order = [c.tid for c in self.timeline.calls if c.pid == pid and c.tid in threads]
+        places = [place for place, thread in enumerate(order) if thread == tid]
+        return 2 * sum(b - a > 1 for a, b in pairwise(places)) < len(places)
 
     def innermost(self, call):
         return next((r.name for r in reversed(self.holders[id(call)])), None)
@@ -181,8 +193,8 @@ class SlowTimeline:
     def inside(self, some_ticks):
         return {tick for tick in some_ticks if self.start <= tick < self.end}
 
-    def gpu_gaps(self):
-        found = []
+    def gaps(self):
+        """Each with its device, its selected ticks, and the owner of every tick of it."""
         for device, operations in self.devices():
             for number, after in enumerate(operations[1:], 1):
                 before = max(operations[:number], key=lambda o: o.end)
@@ -190,41 +202,42 @@ class SlowTimeline:
                 if len(gap) < max(1, self.arguments.get("min_gap", 0)):
                     continue
                 if self.call_in_ranges(after.call):
-                    row = {"device": device, "start_ns": min(gap), "end_ns": max(gap) + 1}
-                    row |= {"duration_ns": len(gap), "nvtx": self.innermost(after.call)}
-                    found.append(row | self.explain(after.call, before.end, after.start))
-        return found
+                    whole = range(before.end, after.start)
+                    yield device, gap, after, {t: self.owner_of(t, after.call) for t in whole}
 
-    def explain(self, launch, start, end):
+    def owner_of(self, tick, launch):
+        """The cause, the call and the range of one idle nanosecond."""
         if not launch:
-            return {"cause": "unknown", "host_call": None, "host_nvtx": None}
-        middle = (start + end) // 2
-        around = self.ranges_at(launch.pid, launch.tid, middle, middle)
-        row = {"host_call": None, "host_nvtx": around[-1].name if around else None}
-        if launch.end <= start:
-            return row | {"cause": "queued"}
-        own = [
-            call
-            for call in self.timeline.calls + self.timeline.os_calls
-            if call.tid == launch.tid and call.start < end and call.end > start
-        ]
-        doing = [next((c for c in own if c.start <= t < c.end), None) for t in range(start, end)]
-        kinds = [cause_of(call) for call in doing]
-        cause = max(CAUSES, key=kinds.count)
-        of_cause = (
-            call if kind == cause else None for call, kind in zip(doing, kinds, strict=True)
-        )
-        stretches = [list(stretch) for _, stretch in groupby(of_cause, id)]
-        longest = max(stretches, key=lambda stretch: len(stretch) if stretch[0] else 0)[0]
-        return row | {"cause": cause, "host_call": longest and longest.name}
+            return "unknown", None, None
+        if tick >= launch.end:
+            return "queued", None, self.innermost(launch)
+        calls = self.timeline.calls + self.timeline.os_calls
+        call = next((c for c in calls if c.tid == launch.tid and c.start <= tick < c.end), None)
+        around = self.ranges_at(launch.pid, launch.tid, tick, tick + 1)
+        return cause_of(call), call, around[-1].name if around else None
+
+    def gpu_gaps(self):
+        found = []
+        for device, gap, after, owners in self.gaps():
+            causes, _, ranges = zip(*owners.values(), strict=True)
+            cause = max(CAUSES, key=causes.count)
+            of_cause = (call if kind == cause else None for kind, call, _ in owners.values())
+            stretches = [list(stretch) for _, stretch in groupby(of_cause, id)]
+            longest = max(stretches, key=lambda stretch: len(stretch) if stretch[0] else 0)[0]
+            row = {"device": device, "start_ns": min(gap), "end_ns": max(gap) + 1}
+            row |= {"duration_ns": len(gap), "nvtx": self.innermost(after.call), "cause": cause}
+            row["host_nvtx"] = Counter(ranges).most_common(1)[0][0]
+            found.append(row | {"host_call": longest and longest.name})
+        return found
 
     def gpu_idle(self):
         found = []
-        for device, gaps in grouped(self.gpu_gaps(), lambda gap: gap["device"]):
-            for cause, group in grouped(gaps, lambda gap: gap["cause"]):
-                times = [gap["duration_ns"] for gap in group]
+        for device, gaps in grouped(self.gaps(), lambda gap: gap[0]):
+            parts = [Counter(owners[tick][0] for tick in gap) for _, gap, _, owners in gaps]
+            for cause in {cause for part in parts for cause in part}:
+                times = [part[cause] for part in parts if cause in part]
                 row = {"device": device, "cause": cause, "gaps": len(times), "total_ns": sum(times)}
-                row["share_pct"] = 100 * sum(times) / sum(gap["duration_ns"] for gap in gaps)
+                row["share_pct"] = 100 * sum(times) / sum(part.total() for part in parts)
                 found.append(row | {"p50_ns": percentile(times, 50), "max_ns": max(times)})
         return found
 

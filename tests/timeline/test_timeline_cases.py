@@ -299,7 +299,9 @@ def test_many_ranges_inside_one(profile, start, end, instances_around):
     assert kernel_time(db) == {"all": 3 * COUNT + 1, "child": 3 * COUNT}
     assert value(db, "SELECT calls FROM kernel_stats WHERE nvtx = 'child'") == COUNT
     assert tuples(db, "SELECT cause, gaps, total_ns FROM gpu_idle") == [
-        ("host", COUNT, 7 * COUNT + 2)
+        ("host", COUNT, 5 * COUNT + 2),
+        ("api", COUNT, COUNT),
+        ("queued", COUNT, COUNT),
     ]
     sql = f"""SELECT (length(nvtx_path) - 3) / 8 = {instances_around}
               FROM (SELECT nvtx_path, start_ns / 10 AS n FROM kernel_launches LIMIT 50 OFFSET 1)"""
@@ -356,7 +358,7 @@ def test_an_nvprof_file(tmp_path):
     assert tuples(db, sql) == [("Host-to-Device", "Pinned", "Device", 16)]
     sql = "SELECT name, domain, cpu_ns, gpu_busy_ns FROM nvtx_stats"
     assert tuples(db, sql) == [("step", None, 20, 14), ("open", None, 10, 0)]
-    assert tuples(db, "SELECT start_ns, end_ns, cause FROM gpu_gaps") == [(19, 30, "host")]
+    assert tuples(db, "SELECT start_ns, end_ns, cause FROM gpu_gaps") == [(19, 30, "queued")]
 
 
 def test_a_range_that_ends_on_another_thread_belongs_to_neither(profile):

@@ -35,14 +35,14 @@ def scan(db, path):
 
 
 @pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes read through /proc")
-def test_the_file_is_parsed_once_for_the_gpu_and_once_more_for_the_host(db, path):
+def test_the_file_is_parsed_once(db, path):
     def passes(table):
         before = int(IO_COUNTERS.read_text().split()[1])
         tuples(db, f"SELECT * FROM {table}(?)", path)
         return round((int(IO_COUNTERS.read_text().split()[1]) - before) / os.path.getsize(path))
 
     tables = ["kernel_stats", "kernel_share", "gpu_usage", "launch_stats", "profile_findings"]
-    assert [passes(table) for table in [*tables, "kernel_stats"]] == [1, 0, 0, 1, 0, 0]
+    assert [passes(table) for table in [*tables, "kernel_stats"]] == [1, 0, 0, 0, 0, 0]
     tuples(db, "SELECT kstats_config('cache_mib', 0)")
     assert [passes(table) for table in [*tables[:4], "gpu_idle"]] == [1] * 5
 
@@ -92,13 +92,13 @@ def test_a_file_that_appears_beside_a_kernel_trace(db, tmp_path):
 
 @pytest.mark.threads
 def test_the_limit_drops_what_was_used_longest_ago(db, tmp_path):
-    """Each of these takes 32 bytes for each of 12,000 records, so two fit in a MiB."""
-    first, second, third = (write(tmp_path / name, launches=6000) for name in "abc")
+    """Each takes some 90 bytes for each of 4,800 records, parsed and modelled: two fit in a MiB."""
+    first, second, third = (write(tmp_path / name, launches=2400) for name in "abc")
     assert value(db, "SELECT kstats_config('cache_mib')") == 1024
     assert value(db, "SELECT kstats_config('cache_mib', 1)") == 1
     order = [first, second, first, third, first, second]
     assert [scan(db, path) for path in order] == ["text", "text", "cache", "text", "cache", "text"]
-    assert value(db, TOTAL, str(tmp_path / "?")) == 3 * 6000 * 5
+    assert value(db, TOTAL, str(tmp_path / "?")) == 3 * 2400 * 5
     tuples(db, "SELECT kstats_config('cache_mib', 0)")
     assert [scan(db, second), scan(db, second)] == ["text", "text"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "c"]

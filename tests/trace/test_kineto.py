@@ -234,6 +234,7 @@ def test_waits_stalls_and_graph_nodes(tmp_path):
         ["stream awaits event", 40, 45, 100, 4, 3, 7, None, None],
         ["stall", 70, 75, 100, None],
         ["stall", 91, 96, 100, 101],
+        ["stall", 80, 85, 100, None],
         ["node", 0, 2, 8],
     ]
 

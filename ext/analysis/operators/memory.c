@@ -8,14 +8,14 @@
 
 // As a call of no length. One whose thread is not known is put on its process's main thread.
 static bool as_call(const ks_host *host, const ks_allocation *allocation, ks_api_call *call) {
-  *call = (ks_api_call){allocation->time, allocation->time, KS_NULL, 0, allocation->thread};
+  uint32_t thread = allocation->thread;
   size_t process;
-  if (call->thread == KS_NO_INDEX && host->scope != KS_THREAD_SCOPE &&
+  if (thread == KS_NO_INDEX && host->scope != KS_THREAD_SCOPE &&
       ks_keys_find(&host->threads.processes, &host->allocations.pools.items[allocation->pool].pid,
-                   &process) &&
-      process < host->traced_processes)
-    call->thread = host->main_threads[process];
-  return call->thread != KS_NO_INDEX;
+                   &process))
+    thread = ks_main_thread(host, process);
+  *call = (ks_api_call){allocation->time, allocation->time, KS_NULL, 0, thread, false};
+  return thread != KS_NO_INDEX;
 }
 
 bool ks_allocation_is_selected(ks_allocation_reader *reader, const ks_allocation *allocation) {

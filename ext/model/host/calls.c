@@ -12,7 +12,7 @@ typedef struct {
   ks_record_kind kind;
 } call_reader;
 
-// What calls of one origin share: a record's last three fields.
+// What calls of one origin share.
 enum { NAME, PID, TID, ORIGIN_WIDTH };
 
 // Until the chunk is finished, a call's name is the number of its origin.
@@ -36,7 +36,7 @@ static bool consume(void *context, void *state, void *records, size_t count) {
       KS_TRY(ks_keys_add(&chunk->origins, (int64_t[]){row->name, row->pid, row->tid}, &origin));
     last = row;
     chunk->calls.items[chunk->calls.count++] =
-        (ks_api_call){row->start, row->end, row->correlation, (uint32_t)origin, 0};
+        (ks_api_call){row->start, row->end, row->correlation, (uint32_t)origin, 0, row->result > 0};
   }
   return true;
 }
@@ -60,8 +60,11 @@ static bool add_name(ks_calls *calls, ks_record_kind kind, const char *name, uin
 
 static bool resolve(const call_reader *reader, const int64_t *origin, ks_api_call *call) {
   const char *name = read_name(reader, origin[NAME]);
-  return name && add_name(reader->calls, reader->kind, name, &call->name) &&
-         ks_threads_add(reader->threads, origin[PID], origin[TID], &call->thread);
+  uint32_t thread;
+  KS_TRY(name && add_name(reader->calls, reader->kind, name, &call->name) &&
+         ks_threads_add(reader->threads, origin[PID], origin[TID], &thread));
+  call->thread = thread;
+  return true;
 }
 
 static void renumber(void *records, size_t count, const void *numbers) {
@@ -154,7 +157,7 @@ bool ks_calls_add_mpi_ranges(ks_calls *calls, const ks_ranges *ranges) {
   ks_api_calls added = {0};
   for (size_t i = 0; calls->names.all.count > known && i < ranges->all.count; i++) {
     const ks_range *range = &ranges->all.items[i];
-    ks_api_call call = {range->start, range->end, KS_NULL, name_of[range->title], range->thread};
+    ks_api_call call = {range->start, range->end, KS_NULL, name_of[range->title], range->thread, false};
     if (call.name != KS_NO_INDEX) KS_TRY(KS_PUSH(job, &added, call));
   }
   return KS_ORDERED_MERGE(job, &calls->all, &added);

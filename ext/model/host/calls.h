@@ -8,7 +8,8 @@
 typedef struct {
   int64_t start, end;
   int64_t correlation;
-  uint32_t name, thread;
+  uint32_t name;
+  unsigned thread : 31, failed : 1;
 } ks_api_call;
 
 typedef KS_VECTOR(ks_api_call) ks_api_calls;

@@ -104,7 +104,7 @@ static bool mark_by_operators(const ks_model *model, ks_trace *trace, bool *thre
   return true;
 }
 
-// Autograd's thread takes over from the main one, and its operators, ranges or kernels say so.
+// Autograd's thread takes over from the main one, and its operators or its kernels say so.
 static bool find_autograd(const ks_model *model, ks_trace *trace, bool *threads) {
   const ks_host *host = &model->host;
   bool any = false;
@@ -112,7 +112,7 @@ static bool find_autograd(const ks_model *model, ks_trace *trace, bool *threads)
   if (!any) return true;
   KS_TRY(mark_by_kernels(model, trace->job, threads) && mark_by_operators(model, trace, threads));
   for (const ks_range *range = host->ranges.all.items; range < KS_END(&host->ranges.all); range++)
-    threads[range->thread] |= model->owners->names_backward[range->title];
+    threads[range->thread] |= model->owners->names_backward[range->title] && host->ranges.titles.items[range->title].of_operator;
   for (size_t i = 0; i < host->threads.all.count; i++)
     threads[i] &= host->threads.all.items[i].takes_over;
   return true;

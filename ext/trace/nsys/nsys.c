@@ -25,17 +25,15 @@ static bool open_export(ks_trace *trace) {
 static size_t decode_calls(ks_decoding *chunk, void *rows, size_t count) {
   ks_call_record *calls = rows;
   int64_t origin = chunk->trace->origin;
-  bool failures = chunk->scan->kind == KS_CALL_RECORDS,
-       of_system = chunk->scan->kind == KS_OS_CALL_RECORDS;
+  bool of_system = chunk->scan->kind == KS_OS_CALL_RECORDS;
   size_t kept = 0, notes = 0;
   for (ks_call_record *call = calls; call < calls + count; call++) {
-    // Its class was read into `pid`.
-    if (of_system && (call->pid == OS_TRACING_STARTS || call->pid == OS_TRACING_ENDS)) {
+    // Its class was read as its result.
+    if (of_system && (call->result == OS_TRACING_STARTS || call->result == OS_TRACING_ENDS)) {
       notes++;
       continue;
     }
     if (!ks_trace_times(origin, &call->start, &call->end)) continue;
-    if (failures && call->pid > 0) call->correlation = KS_NULL;  // its result was read into `pid`
     call->pid = ks_pid_of(call->tid);
     call->tid = ks_tid_of(call->tid);
     if (call != calls + kept) calls[kept] = *call;
@@ -54,7 +52,7 @@ static bool scan_calls(ks_trace *trace, const char *table, const ks_record_scan 
       KS_OPTIONAL("correlationId", ks_call_record, correlation),
       KS_OPTIONAL(scan->kind == KS_MPI_CALL_RECORDS ? "textId" : "nameId", ks_call_record, name),
       KS_OPTIONAL("globalTid", ks_call_record, tid),
-      KS_OPTIONAL(of_system ? "eventClass" : "returnValue", ks_call_record, pid),
+      KS_OPTIONAL(of_system ? "eventClass" : "returnValue", ks_call_record, result),
   };
   ks_table_reader reader = {table,
                             columns,

@@ -1,0 +1,130 @@
+"""A connection keeps what it has read of a profile, and no answer depends on that."""
+
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import catalogue, scratch
+from support.host import connect, edit, tuples, value
+
+IO_COUNTERS = Path("/proc/self/io")
+KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
+BUSY = "SELECT sum(compute_ns) FROM gpu_usage"
+LONGER = f"UPDATE {KERNELS} SET end = end + 1 WHERE rowid = 1"
+
+
+def settle():
+    """A file that has only just changed is not kept, as its time stamp may not move again."""
+    time.sleep(0.025)
+
+
+@pytest.fixture
+def path(profile):
+    profile.kernels("k", [10] * 5000).save()
+    settle()
+    return str(profile.path)
+
+
+@pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes read through /proc")
+@pytest.mark.parametrize("by_path", [False, True])
+def test_a_later_question_reads_no_launch_again(path, by_path):
+    db = connect(None if by_path else path)
+
+    def share_read(table):
+        before = int(IO_COUNTERS.read_text().split()[1])
+        tuples(db, f"SELECT * FROM {table}(?)", path if by_path else "main")
+        return (int(IO_COUNTERS.read_text().split()[1]) - before) / os.path.getsize(path)
+
+    assert share_read("gpu_usage") > 0.7
+    assert max(map(share_read, ["gpu_idle", "kernel_stats", "gpu_steps", "launch_stats"])) < 0.3
+    tuples(db, "SELECT kstats_config('cache_mib', 0)")
+    assert share_read("gpu_usage") > 0.7
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_write_gives_fresh_answers(path, journal):
+    edit(path, f"PRAGMA journal_mode = {journal}")
+    db, by_path = connect(path), connect()
+
+    def busy():
+        settle()
+        return value(db, BUSY), value(by_path, f"{BUSY}(?)", path)
+
+    assert busy() == busy() == (50_000, 50_000)
+    edit(path, LONGER)
+    assert busy() == (50_001, 50_001)
+    db.executescript(f"BEGIN; {LONGER}")
+    assert busy() == (50_002, 50_001)
+    db.execute("ROLLBACK")
+    assert busy() == (50_001, 50_001)
+    db.executescript(LONGER)
+    assert busy() == (50_002, 50_002)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="an open file cannot be replaced")
+def test_a_file_that_is_replaced_while_it_is_attached(db, path, tmp_path):
+    other = shutil.copy(path, tmp_path / "other")
+    edit(other, LONGER)
+    db.execute("ATTACH ? AS p", [path])
+    assert value(db, BUSY) == 50_000
+    os.replace(other, path)
+    settle()
+    assert value(db, BUSY) == 50_000
+    db.execute("DETACH p")
+    db.execute("ATTACH ? AS p", [path])
+    assert value(db, BUSY) == 50_001
+
+
+def test_new_category_rules_give_fresh_answers(path):
+    db = connect(path)
+    assert value(db, BUSY) == 50_000
+    tuples(db, "SELECT kstats_config('categories', 'comm=k')")
+    assert tuples(db, "SELECT compute_ns, comm_ns FROM gpu_usage") == [(0, 50_000)]
+
+
+@pytest.mark.host
+def test_what_an_authorizer_hides_later_stays_hidden(path):
+    db = connect(path)
+    assert value(db, "SELECT device FROM gpu_usage") == 0
+    db.set_authorizer(lambda _, __, column, *___: sqlite3.SQLITE_IGNORE * (column == "deviceId"))
+    assert value(db, "SELECT device FROM gpu_usage") is None
+
+
+def test_rows_that_are_being_read_outlast_the_model(path):
+    db = connect(path)
+    reading = db.execute("SELECT start_ns, label FROM kernel_launches")
+    first = reading.fetchmany(10)
+    tuples(db, "SELECT * FROM profile_findings")
+    tuples(db, "SELECT kstats_config('cache_mib', 0)")
+    assert first + reading.fetchall() == [(1000 + 20 * n, "k") for n in range(5000)]
+
+
+@pytest.mark.threads
+def test_no_answer_depends_on_what_was_asked_before(simulated, monkeypatch):
+    monkeypatch.chdir(simulated)
+    settle()
+    queries = [
+        f"{table.select(*conditions)} LIMIT 2000"
+        for table in catalogue.tables()
+        if "profile" in table.arguments and table.name != "profile_info"
+        for conditions in [[], ["steps = '3-4'"]][: 1 + ("steps" in table.arguments)]
+    ]
+
+    def answer(db, sql):
+        try:
+            return tuples(db, sql)
+        except sqlite3.Error as refusal:
+            return str(refusal)
+
+    fresh = {}
+    for sql in queries:
+        with closing(connect(scratch.PROFILE)) as db:
+            fresh[sql] = answer(db, sql)
+    for order in (queries, queries[::-1]):
+        with closing(connect(scratch.PROFILE)) as db:
+            assert [sql for sql in order if answer(db, sql) != fresh[sql]] == []
