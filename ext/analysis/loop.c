@@ -76,8 +76,9 @@ static int compare_excesses(const void *a, const void *b, void *context) {
   return KS_COMPARE(((const ks_slow_step *)b)->excess, ((const ks_slow_step *)a)->excess);
 }
 
-static bool is_chosen(const ks_views *all, const ks_lane_steps *lane) {
-  return ks_in_place(&all->selection, lane->lane.pid, lane->lane.device, all->selection.stream);
+static bool is_chosen(const ks_views *all, size_t file, const ks_lane_steps *lane) {
+  return !ks_is_minor_gpu(&all->files[file], lane->lane.device) &&
+         ks_in_place(&all->selection, lane->lane.pid, lane->lane.device, all->selection.stream);
 }
 
 static const ks_lane_steps *find_busiest(const ks_views *all) {
@@ -86,7 +87,7 @@ static const ks_lane_steps *find_busiest(const ks_views *all) {
     const ks_steps *steps = all->files[file].steps;
     for (size_t i = 0; i < steps->lanes.count; i++) {
       const ks_lane_steps *lane = &steps->lanes.items[i];
-      if (is_chosen(all, lane) && (!busiest || lane->kernel_time > busiest->kernel_time))
+      if (is_chosen(all, file, lane) && (!busiest || lane->kernel_time > busiest->kernel_time))
         busiest = lane;
     }
   }
@@ -108,7 +109,7 @@ bool ks_loop_pool(ks_loop *loop, const ks_views *all) {
   for (size_t file = 0; busiest && file < all->profiles.files.count; file++) {
     const ks_steps *steps = all->files[file].steps;
     for (const ks_lane_steps *lane = steps->lanes.items; lane < KS_END(&steps->lanes); lane++) {
-      if (!is_chosen(all, lane)) continue;
+      if (!is_chosen(all, file, lane)) continue;
       if (is_bystander(lane, busiest)) {
         loop->has_bystanders = true;
         continue;

@@ -207,6 +207,7 @@ bool ks_overview_load(ks_overview *overview) {
     overview->profile =
         all->profiles.schema ? all->profiles.schema : all->profiles.connection->profile;
   overview->one_file_chosen = all->selection.parts & KS_FILE;
+  all->selection.working_gpus = true;
   all->selection.parts = 0;  // or the summaries would be split
   all->needs = KS_CPU_SAMPLES | KS_STEP_REASONS | KS_WARNING_SOURCES;
   if (overview->replays && fit_together(job, &all->profiles.files))

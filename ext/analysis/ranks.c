@@ -85,6 +85,10 @@ bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_view *view) {
     // A GPU that was only copied to is no rank.
     if (!rank->kernel_ns && !rank->collectives.count) continue;
     if (view->selection->parts & KS_STEP && !rank->usage.step) continue;
+    if (!rank->collectives.count && ks_is_minor_gpu(view, rank->usage.lane.device)) continue;
+    const ks_lane_steps *steps = ks_steps_of_lane(view, rank->usage.lane, KS_PID);
+    if (steps && view->filters_steps && !rank->usage.step && !ks_selects_window(view->selection))
+      rank->steps = (int64_t)steps->process->selected[1] + 1 - (int64_t)steps->process->selected[0];
     rank->lost_much = ks_lost_much(&view->model->doubts);
     KS_TRY(ks_rank_order_collectives(keep, rank) && KS_PUSH(keep, ranks, *rank));
   }
@@ -193,7 +197,7 @@ static int compare_ranks(const void *left, const void *right, void *context) {
   (void)context;
   const ks_rank_record *a = left, *b = right;
   return a->waited_ns != b->waited_ns ? KS_COMPARE(a->waited_ns, b->waited_ns)
-                                      : KS_COMPARE(b->usage.compute, a->usage.compute);
+                                      : KS_COMPARE(b->pace, a->pace);
 }
 
 static bool name_straggler(ks_job *job, ks_rank_list *ranks, double median_compute) {
@@ -202,7 +206,9 @@ static bool name_straggler(ks_job *job, ks_rank_list *ranks, double median_compu
   bool paired = first->waited_ns != KS_NULL;
   double theirs = median_compute;
   if (paired) KS_TRY(find_median(job, &others, offsetof(ks_rank_record, waited_ns), &theirs));
-  double lag = paired ? theirs - (double)first->waited_ns : (double)first->usage.compute - theirs;
+  double lag = paired
+                   ? theirs - (double)first->waited_ns
+                   : (double)first->usage.compute * (1 - theirs / (double)KS_MAX(first->pace, 1));
   // A rank can wait least in all, and yet never be the one that the others wait for. And one whose
   // kernels were lost only seems to compute less.
   for (size_t i = 0; i < others.count; i++) {
@@ -226,11 +232,15 @@ bool ks_ranks_compare(ks_ranks *ranks, ks_job *job, const ks_rank_list *files, s
   }
   ks_rank_list *all = &ranks->all;
   if (!all->count) return true;
+  bool by_step = true;
+  for (size_t i = 0; i < all->count; i++) by_step &= all->items[i].steps > 0;
+  for (ks_rank_record *rank = all->items; rank < KS_END(all); rank++)
+    rank->pace = by_step ? rank->usage.compute / rank->steps : rank->usage.compute;
   double median;
-  KS_TRY(find_median(job, all, offsetof(ks_rank_record, usage.compute), &median));
+  KS_TRY(find_median(job, all, offsetof(ks_rank_record, pace), &median));
   for (size_t i = 0; i < all->count; i++) {
     all->items[i].vs_median_pct =
-        median > 0 ? 100 * ((double)all->items[i].usage.compute - median) / median : NAN;
+        median > 0 ? 100 * ((double)all->items[i].pace - median) / median : NAN;
   }
   return all->count == 1 ||
          (pair_collectives(ranks, job, file_count) &&

@@ -14,10 +14,12 @@ typedef struct {
   size_t file;
   ks_usage usage;
   int64_t kernel_ns;
+  int64_t steps;                         // that those are of; 0 where they are not of steps
   bool lost_much;                        // of its file's GPU rows; known under KS_CALL_CHECKS
   KS_VECTOR(ks_collective) collectives;  // selected or not, by name and then by start
 
   // Set by ks_ranks_compare.
+  int64_t pace;                   // its compute time: that of a step, where all ranks are of steps
   double vs_median_pct;           // of its compute time; NaN where the median is 0
   int64_t waited_ns, late_count;  // KS_NULL unless the collectives pair
   int64_t caused_ns;              // likewise: how long the others waited where it came last

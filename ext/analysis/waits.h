@@ -7,7 +7,7 @@
 // The part of one gap that has one cause.
 typedef struct {
   int64_t device, start, length;
-  bool leads;  // that cause has most of the gap
+  bool leads;                     // that cause has most of the gap
   const char *host_call, *range;  // each NULL where there is none
 } ks_long_gap;
 

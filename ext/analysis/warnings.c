@@ -148,8 +148,22 @@ static bool check_losses(ks_trace *trace, const ks_view *view, ks_warnings *warn
   return true;
 }
 
+static bool check_gpus(ks_trace *trace, const ks_ids *minor, ks_warnings *warnings) {
+  ks_text list = {.job = trace->job};
+  for (size_t i = 0; i < minor->count; i++)
+    ks_text_list(&list, ks_format_real((double)minor->items[i], 0).text);
+  return ks_text_finish(&list) &&
+         warn(trace, warnings, "unused_gpu", (int64_t)minor->count,
+              ks_format(trace->keep,
+                        "%s %s %s next to no work, and %s left out of conclusions and of figures "
+                        "for a step; choose one with device to see it.",
+                        minor->count > 1 ? "GPUs" : "GPU", list.bytes,
+                        minor->count > 1 ? "have" : "has", minor->count > 1 ? "are" : "is"));
+}
+
 bool ks_warnings_of(ks_trace *trace, const ks_view *view, ks_warnings *warnings) {
   return check_launches(trace, view, warnings) &&
+         check_gpus(trace, &view->minor_devices, warnings) &&
          check_doubts(trace, &view->model->doubts, warnings) &&
          check_times(trace, view, warnings) && check_losses(trace, view, warnings);
 }

@@ -34,15 +34,15 @@ static void give_document(sqlite3_context *context, int count, sqlite3_value **v
 static const char *make_page(const ks_profiles *profiles, const char *profile) {
   ks_overview overview = {.job = profiles->job,
                           .profile = profile,
-                          .timelines = {.profiles = *profiles, .selection = ks_select_all()}};
-  overview.timelines.selection.steps.which = KS_STEADY_IF_FOUND;
-  overview.timelines.selection.nvtx_names = KS_FOLDED_NAMES;
+                          .views = {.profiles = *profiles, .selection = ks_select_all()}};
+  overview.views.selection.steps.which = KS_STEADY_IF_FOUND;
+  overview.views.selection.nvtx_names = KS_FOLDED_NAMES;
   return ks_page_draw(ks_page_load(&overview), NULL);
 }
 
 static const char *make_trace(const ks_profiles *profiles, const char *profile) {
   (void)profile;
-  return ks_chrome_trace_make(&(ks_timelines){.profiles = *profiles, .selection = ks_select_all()});
+  return ks_chrome_trace_make(&(ks_views){.profiles = *profiles, .selection = ks_select_all()});
 }
 
 static void report(sqlite3_context *context, int count, sqlite3_value **values) {

@@ -216,8 +216,8 @@ bool ks_count_launch_calls(ks_trace *trace, ks_seen *seen) {
   ks_calls calls;
   KS_TRY(ks_calls_load(&calls, trace, &threads, KS_CALL_RECORDS));
   for (const ks_api_call *call = calls.all.items; call < KS_END(&calls.all); call++)
-    seen->launch_calls +=
-        calls.kinds.items[call->name].role == KS_LAUNCHES_WORK && !call->failed && call->correlation != KS_NULL;
+    seen->launch_calls += calls.kinds.items[call->name].role == KS_LAUNCHES_WORK && !call->failed &&
+                          call->correlation != KS_NULL;
   return true;
 }
 

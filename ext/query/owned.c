@@ -62,6 +62,7 @@ bool ks_ledger_of(ks_ledger *ledger, ks_job *job, const ks_view *view, ks_ledger
     const ks_lane_steps *steps = by_step ? ks_steps_of_lane(view, account.lane, lane_parts) : NULL;
     account.window = ks_lane_window(view, account.lane, lane_parts);
     if (account.window.end < account.window.start ||
+        (selection->working_gpus && ks_is_minor_gpu(view, account.lane.device)) ||
         !ks_in_place(selection, lane_parts ? account.lane.pid : selection->pid, account.lane.device,
                      selection->stream))
       continue;

@@ -32,7 +32,8 @@ typedef struct {
   unsigned categories;  // a bit for each to keep; 0 for any
   ks_name_kind name_kind;
   bool graphs;
-  unsigned parts;  // those split or chosen
+  bool working_gpus;  // leaves out those with next to no work, unless one is chosen
+  unsigned parts;     // those split or chosen
 } ks_selection;
 
 static inline ks_selection ks_select_all(void) {

@@ -17,7 +17,7 @@ unsigned ks_time_detail(unsigned dimensions) {
 ks_step_span ks_counted_steps(const ks_view *view, const ks_account *account) {
   const ks_lane_steps *steps = account->steps;
   if (!steps || steps->lane.device != account->lane.device ||
-      (account->row->minor && view->selection->device == KS_NULL))
+      ks_is_minor_gpu(view, account->lane.device))
     return (ks_step_span){1, 0};
   return (ks_step_span){KS_MAX(steps->process->selected[0], 1), steps->process->selected[1]};
 }

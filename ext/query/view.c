@@ -1,10 +1,13 @@
 #include "query/view.h"
 
 #include "model/kept.h"
+#include "model/owners/owners.h"
+#include "util/ordered.h"
 
 static unsigned needs_of(const ks_selection *selection, unsigned needs) {
   if (ks_uses_steps(selection)) needs |= KS_STEPS;
   if (ks_uses_ranges(selection)) needs |= KS_RANGES;
+  if (selection->working_gpus) needs |= KS_GPUS;
   needs = ks_needs_complete(needs);
   if (needs & (KS_COPIES | KS_OPERATIONS) && ks_uses_ranges(selection)) needs |= KS_LAUNCHERS;
   if (needs & KS_OPERATIONS && selection->name_kind != KS_DEMANGLED) needs |= KS_OTHER_NAMES;
@@ -22,6 +25,12 @@ bool ks_view_need(const ks_view *view, ks_trace *trace, unsigned needs) {
 
 bool ks_view_is_ready(const ks_trace *trace, const ks_selection *selection, unsigned needs) {
   return ks_kept_model_has(trace, reading_of(selection), needs);
+}
+
+bool ks_is_minor_gpu(const ks_view *view, int64_t device) {
+  const ks_ids *minor = &view->minor_devices;
+  size_t at = KS_COUNT_BEFORE(minor, device);
+  return at < minor->count && minor->items[at] == device;
 }
 
 // What operations of one type share, as far as the selection goes.
@@ -53,7 +62,8 @@ static bool choose_types(masker *at) {
                          .exists = selection->graphs || !type->graph,
                          .steps = {view->filters_steps, view->filters_steps ? 0 : SIZE_MAX},
                          .starts = {INT64_MAX, INT64_MIN}};
-    if (!own->exists || !ks_in_place(selection, type->pid, type->device, type->stream))
+    if (!own->exists || !ks_in_place(selection, type->pid, type->device, type->stream) ||
+        (selection->working_gpus && ks_is_minor_gpu(view, type->device)))
       own->reasons |= KS_OTHER_PLACE;
     if (selection->categories && (own->copy || !(selection->categories >> type->category & 1)))
       own->reasons |= KS_OTHER_RANGE;
@@ -121,7 +131,8 @@ static bool make_mask(ks_view *view, ks_job *job, ks_trace *trace) {
   const ks_selection *selection = view->selection;
   const ks_model *model = view->model;
   if (!ks_selects_part(selection) && !selection->warmup && !selection->categories &&
-      !view->launches.graphs_left_out && !view->filters_steps)
+      !view->launches.graphs_left_out && !view->filters_steps &&
+      !(selection->working_gpus && view->minor_devices.count))
     return true;
   masker at = {view, trace->job, ks_alloc(trace->job, model->types.count, sizeof(type_choice)),
                NULL, ks_resize(job, NULL, model->operations.count, 1)};
@@ -168,6 +179,8 @@ bool ks_view_open(ks_view *view, ks_job *job, ks_trace *trace, const ks_selectio
   KS_TRY(model && ks_kept_file_hold(trace->kept, job));
   view->launches.seen.help = model->help;
   view->doubts = model->doubts;
+  if (needs & KS_GPUS && selection->device == KS_NULL && selection->pid == KS_NULL)
+    view->minor_devices = model->owners->minor_devices;
   if (needs & KS_RANGES) KS_TRY(ks_choose_ranges(view, job));
   if (needs & KS_STEPS) KS_TRY(ks_choose_steps_of(view, trace->keep, true));
   if (!(needs & (KS_COPIES | KS_OPERATIONS))) return true;

@@ -3,6 +3,7 @@
 // Analyses only read a view, so any number of them may run on one at the same time.
 #pragma once
 
+#include "model/owners/owners.h"
 #include "model/steps/steps.h"
 #include "query/launches.h"
 
@@ -32,7 +33,8 @@ typedef struct {
   // These, and the steps, last even where the model does not.
   ks_launches launches;  // for its names, and for ks_kernels_add; its seen is of the kernels
   ks_seen copies_seen;
-  ks_doubts doubts;  // without the list of what is lost
+  ks_ids minor_devices;  // none where a device or a process is chosen
+  ks_doubts doubts;      // without the list of what is lost
 } ks_view;
 
 // Has the file's model make what is needed. The mask is in `job`. The selection must last as long.
@@ -44,6 +46,9 @@ bool ks_view_need(const ks_view *view, ks_trace *trace, unsigned needs);
 
 // Whether the file's model for this selection has these parts already.
 bool ks_view_is_ready(const ks_trace *trace, const ks_selection *selection, unsigned needs);
+
+// Whether a GPU that was not chosen has next to no work. Needs KS_GPUS.
+bool ks_is_minor_gpu(const ks_view *view, int64_t device);
 
 // 0 if it is selected.
 static inline unsigned ks_left_out(const ks_view *view, const ks_operation *operation) {

@@ -40,7 +40,7 @@ def choices(db, sql):
         try:
             return bool(tuples(db, sql, word))
         except sqlite3.Error as refusal:
-            return str(refusal).startswith("no rows: ")
+            return "no rows: " in str(refusal)
 
     return sorted(filter(takes, set(re.findall(r"\w+", error(db, sql, "?")))))
 

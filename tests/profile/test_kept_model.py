@@ -49,7 +49,8 @@ def test_a_later_question_reads_no_launch_again(path, by_path):
 @pytest.mark.parametrize("journal", ["delete", "wal"])
 def test_a_write_gives_fresh_answers(path, journal):
     edit(path, f"PRAGMA journal_mode = {journal}")
-    db, by_path = connect(path), connect()
+    db, by_path = connect(), connect()
+    db.execute("ATTACH ? AS p", [path])
 
     def busy():
         settle()

@@ -263,6 +263,8 @@ class SlowTimeline:
 
     def range_selected(self, r):
         holders = [x for x in self.threads[self.owner(r.pid, r.tid)] if holds(x, r.start, r.end)]
+        if self.scope == "auto" and self.takes_over[r.pid, r.tid]:
+            holders += self.ranges_at(r.pid, r.tid, r.start, r.end)
         return self.in_place(r, ["pid"]) and self.in_window(r) and self.in_ranges(holders, r.name)
 
     def nvtx_stats(self):

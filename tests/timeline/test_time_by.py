@@ -198,7 +198,7 @@ def test_every_list_of_dimensions_adds_up_to_the_span(db, tmp_path, seed):
         (", ".join(choose.sample(DIMENSIONS, choose.randint(1, 4))), f"steps = 'all' AND {part}")
         for part in parts
     ]
-    assert len(list(check_sums(db, path, conditions))) >= 5
+    assert len(list(check_sums(db, str(path), conditions))) >= 5
 
 
 @pytest.mark.once

@@ -1,5 +1,5 @@
 // The step by its parts, kernel time by category, and the whole time by phase.
-#include "analysis/steps/parts.h"
+#include "analysis/step_parts.h"
 #include "findings/answer/answer.h"
 #include "util/sort.h"
 
@@ -92,9 +92,9 @@ bool ks_answer_phases(ks_answer *answer) {
   if (phases->all.count < 2) return true;
   portions list = {0};
   for (const ks_group *phase = phases->all.items; phase < KS_END(&phases->all); phase++) {
-    portion one = {ks_group_name(phases, phase), (double)phase->durations.total,
+    portion one = {ks_time_item(phases, phase, KS_BY_PHASE), (double)phase->durations.total,
                    (double)phase->sums->kernels};
-    if (one.name && strcmp(one.name, KS_NO_PHASE) == 0 &&
+    if (!ks_time_value(phases, phase, KS_BY_PHASE) &&
         ks_percent(phase->durations.total, overview->usage.span) > MOST_UNKNOWN_PCT)
       return true;
     KS_TRY(KS_PUSH(overview->job, &list, one));

@@ -3,7 +3,7 @@
 
 bool ks_answer_selection(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
-  const ks_selection *selection = &overview->timelines.selection;
+  const ks_selection *selection = &overview->views.selection;
   ks_text text = {.job = overview->job};
   if (selection->pid != KS_NULL) ks_text_printf(&text, " of process %" PRId64, selection->pid);
   if (selection->device != KS_NULL) ks_text_printf(&text, " on device %" PRId64, selection->device);

@@ -1,7 +1,7 @@
 // How long a step takes, which steps count, and which are slow.
 #include <math.h>
 
-#include "analysis/steps/parts.h"
+#include "analysis/step_parts.h"
 #include "findings/answer/answer.h"
 
 enum {

@@ -8,7 +8,7 @@ static bool is_grave(const ks_overview *overview, const ks_warning *warning) {
   ks_slice kind = {warning->kind, strlen(warning->kind)};
   if (ks_list_find("dropped_events, bad_timestamps", kind) >= 0)
     return warning->count > warning->files &&
-           100 * (double)warning->count >= (double)overview->timelines.kernels.seen.possible;
+           100 * (double)warning->count >= (double)overview->views.kernels.seen.possible;
   return ks_list_find(
              "no_api_row, unclosed_ranges, unpaired_collectives, whole_graphs, stream_overlap",
              kind) < 0;

@@ -200,7 +200,8 @@ static bool add_cause(ks_review *review, ks_cause cause, const idle_sum *sum) {
       gaps_of(review, ks_evidence_equals(review->job, "cause", ks_cause_name(cause)));
   evidence.ending = "ORDER BY duration_ns DESC LIMIT 10";
   if (!sum->longest->leads)
-    evidence = (ks_evidence){.columns = "*", .table = "gpu_idle", .timeline = true, .condition = evidence.condition};
+    evidence = (ks_evidence){
+        .columns = "*", .table = "gpu_idle", .timeline = true, .condition = evidence.condition};
   finding.evidence_sql = ks_evidence_sql(review->overview, evidence);
   return ks_review_add(review, (double)sum->total, finding);
 }

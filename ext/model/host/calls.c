@@ -157,7 +157,8 @@ bool ks_calls_add_mpi_ranges(ks_calls *calls, const ks_ranges *ranges) {
   ks_api_calls added = {0};
   for (size_t i = 0; calls->names.all.count > known && i < ranges->all.count; i++) {
     const ks_range *range = &ranges->all.items[i];
-    ks_api_call call = {range->start, range->end, KS_NULL, name_of[range->title], range->thread, false};
+    ks_api_call call = {range->start,          range->end,    KS_NULL,
+                        name_of[range->title], range->thread, false};
     if (call.name != KS_NO_INDEX) KS_TRY(KS_PUSH(job, &added, call));
   }
   return KS_ORDERED_MERGE(job, &calls->all, &added);

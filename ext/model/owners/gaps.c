@@ -93,18 +93,20 @@ void ks_gap_split(ks_gap_splitter *splitter, ks_gap gap, ks_interval within) {
 // The few titles with most time so far.
 typedef struct {
   struct {
-    uint32_t title;
+    uint32_t name, title;
     int64_t time;
   } all[16];
   size_t count;
 } title_times;
 
-static void add_title(title_times *titles, uint32_t title, int64_t time) {
+static void add_title(title_times *titles, const ks_ranges *ranges, uint32_t title, int64_t time) {
+  uint32_t name = title < ranges->titles.count ? ranges->titles.items[title].name : title;
   size_t at = 0, least = 0;
-  for (; at < titles->count && titles->all[at].title != title; at++)
+  for (; at < titles->count && titles->all[at].name != name; at++)
     least = titles->all[at].time < titles->all[least].time ? at : least;
   if (at == titles->count) {
     at = titles->count < KS_COUNT(titles->all) ? titles->count++ : least;
+    titles->all[at].name = name;
     titles->all[at].title = title;
     titles->all[at].time = 0;
   }
@@ -126,7 +128,7 @@ ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_cause cause) 
     unbroken = time + (splitter->call == last ? unbroken : 0);
     last = splitter->call;
     if (cause != KS_CAUSE_COUNT && cause != splitter->cause) continue;
-    add_title(&titles, splitter->sites.site.range, time);
+    add_title(&titles, &model->host.ranges, splitter->sites.site.range, time);
     causes[splitter->cause].time += time;
     if (!last || unbroken <= causes[splitter->cause].longest) continue;
     causes[splitter->cause].longest = unbroken;

@@ -1,4 +1,5 @@
 #include "model/owners/owners.h"
+#include "util/sort.h"
 
 enum {
   OPERATIONS_BETWEEN_CUTS = 4096,
@@ -42,7 +43,7 @@ static bool survey_row(const ks_model *model, ks_gpu_row *row) {
   ks_gap_finder finder = ks_no_gap_yet;
   open_stretch open = {0};
   double work = 0;
-  KS_TRY(KS_PUSH(job, &row->cuts, (ks_cut){finder, 0}));
+  KS_TRY(KS_PUSH(job, &row->cuts, (ks_row_cut){finder, 0}));
   for (size_t at = 0, next_cut = OPERATIONS_BETWEEN_CUTS; at < row->count; at++) {
     size_t number = row->operations ? row->operations[at] : at;
     const ks_operation *operation = &model->operations.items[number];
@@ -54,11 +55,12 @@ static bool survey_row(const ks_model *model, ks_gpu_row *row) {
     KS_TRY(follow_stretch(job, row, &open, (ks_interval){before.reach, operation->start},
                           ks_type_of(model, operation)->work != KS_COPY));
     if (at < next_cut) continue;
-    KS_TRY(KS_PUSH(job, &row->cuts, (ks_cut){before, at}));
+    KS_TRY(KS_PUSH(job, &row->cuts, (ks_row_cut){before, at}));
     next_cut = at + OPERATIONS_BETWEEN_CUTS;
   }
   row->work = work;
-  return close_stretch(job, row, &open) && KS_PUSH(job, &row->cuts, (ks_cut){finder, row->count});
+  return close_stretch(job, row, &open) &&
+         KS_PUSH(job, &row->cuts, (ks_row_cut){finder, row->count});
 }
 
 typedef struct {
@@ -80,16 +82,22 @@ static ks_gpu_rows *make_rows(const ks_model *model, ks_lanes lanes) {
                                        &(operation_lanes){model->operations.items, lanes.of_type})))
     return NULL;
   all->lanes = lanes;
-  double most = 0;
   for (size_t i = 0; i < count; i++) {
     all->rows[i] = (ks_gpu_row){.operations = count > 1 ? order.members + order.bounds[i] : NULL,
                                 .count = order.bounds[i + 1] - order.bounds[i]};
     if (!survey_row(model, &all->rows[i])) return NULL;
-    most = KS_MAX(most, all->rows[i].work);
   }
-  for (size_t i = 0; i < count; i++)
-    all->rows[i].minor = 100 * all->rows[i].work < MINOR_PCT * most;
   return all;
+}
+
+static bool list_minor(ks_job *job, const ks_gpu_rows *devices, ks_ids *minor) {
+  double most = 0;
+  for (size_t i = 0; i < devices->lanes.all.count; i++) most = KS_MAX(most, devices->rows[i].work);
+  for (size_t i = 0; i < devices->lanes.all.count; i++) {
+    if (100 * devices->rows[i].work < MINOR_PCT * most)
+      KS_TRY(KS_PUSH(job, minor, devices->lanes.all.items[i].device));
+  }
+  return ks_sort_by_key(job, minor->items, minor->count, sizeof *minor->items, 0);
 }
 
 bool ks_gpus_arrange(ks_model *model) {
@@ -101,5 +109,5 @@ bool ks_gpus_arrange(ks_model *model) {
   owners->devices =
       devices.all.count == processes.all.count ? owners->processes : make_rows(model, devices);
   model->owners = owners;
-  return owners->devices != NULL;
+  return owners->devices && list_minor(model->lasting, owners->devices, &owners->minor_devices);
 }

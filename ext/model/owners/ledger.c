@@ -29,7 +29,7 @@ bool ks_ledger_open(ks_ledger *ledger, ks_job *job, const ks_gpu_rows *rows) {
 // A thread's part of an account.
 typedef struct {
   ks_account *whole, part;
-  const ks_cut *from, *to;
+  const ks_row_cut *from, *to;
 } task;
 
 typedef struct {
@@ -51,7 +51,7 @@ static bool add_tasks(filler *fill, ks_account *account) {
   }
   for (size_t i = 0; i < shares; i++) {
     ks_share own = ks_share_of(last - first, i, shares);
-    const ks_cut *cuts = row->cuts.items + first;
+    const ks_row_cut *cuts = row->cuts.items + first;
     KS_TRY(KS_PUSH(fill->job, &fill->tasks,
                    (task){account, *account, cuts + own.first, cuts + own.end}));
   }

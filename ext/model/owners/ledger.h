@@ -103,4 +103,4 @@ const ks_ledger *ks_ledger_kept(const ks_model *model, ks_gpu_rows *rows, unsign
 
 // For ledger.c: sweeps the operations between two cuts into an account that has its first four set.
 bool ks_sweep(ks_account *account, ks_job *job, const ks_model *model, const ks_ledger *ledger,
-              const ks_cut *from, const ks_cut *to);
+              const ks_row_cut *from, const ks_row_cut *to);

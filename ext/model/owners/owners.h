@@ -42,7 +42,7 @@ static inline bool ks_gap_finder_add(ks_gap_finder *finder, const ks_operation *
 typedef struct {
   ks_gap_finder before;
   size_t position;
-} ks_cut;
+} ks_row_cut;
 
 // A stretch in which a GPU runs tiny kernels, and is idle between them for longer.
 typedef struct {
@@ -53,9 +53,9 @@ typedef struct {
 typedef struct {
   const uint32_t *operations;  // in order; NULL where they are all of the model's
   size_t count;
-  double work;             // the sum of their durations
-  bool minor;              // next to nothing, beside the busiest GPU of the file
-  KS_VECTOR(ks_cut) cuts;  // from position 0 to `count`
+  double work;  // the sum of their durations
+
+  KS_VECTOR(ks_row_cut) cuts;  // from position 0 to `count`
   KS_VECTOR(ks_stretch) launch_bound;
 } ks_gpu_row;
 
@@ -73,9 +73,12 @@ typedef struct {
 
 enum { KS_CALL_LAYERS = 4 };
 
+typedef KS_VECTOR(int64_t) ks_ids;
+
 typedef struct ks_owners {
   // Under KS_GPUS. They are one and the same where no two processes share a device.
   ks_gpu_rows *devices, *processes;
+  ks_ids minor_devices;  // with next to no work beside the busiest, in order
 
   // Under KS_GAP_CAUSES. Time goes to the first that has a call then.
   ks_call_layer layers[KS_CALL_LAYERS];

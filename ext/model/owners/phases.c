@@ -112,7 +112,8 @@ static bool find_autograd(const ks_model *model, ks_trace *trace, bool *threads)
   if (!any) return true;
   KS_TRY(mark_by_kernels(model, trace->job, threads) && mark_by_operators(model, trace, threads));
   for (const ks_range *range = host->ranges.all.items; range < KS_END(&host->ranges.all); range++)
-    threads[range->thread] |= model->owners->names_backward[range->title] && host->ranges.titles.items[range->title].of_operator;
+    threads[range->thread] |= model->owners->names_backward[range->title] &&
+                              host->ranges.titles.items[range->title].of_operator;
   for (size_t i = 0; i < host->threads.all.count; i++)
     threads[i] &= host->threads.all.items[i].takes_over;
   return true;

@@ -279,7 +279,7 @@ static inline bool add_operation(sweeper *at, const ks_operation *operation, boo
   return push(at, started);
 }
 
-static bool sweep(sweeper *at, const ks_cut *from, const ks_cut *to) {
+static bool sweep(sweeper *at, const ks_row_cut *from, const ks_row_cut *to) {
   const ks_ledger *ledger = at->ledger;
   const ks_gpu_row *row = at->account->row;
   ks_interval window = at->account->window;
@@ -307,7 +307,7 @@ static bool sweep(sweeper *at, const ks_cut *from, const ks_cut *to) {
 }
 
 bool ks_sweep(ks_account *account, ks_job *job, const ks_model *model, const ks_ledger *ledger,
-              const ks_cut *from, const ks_cut *to) {
+              const ks_row_cut *from, const ks_row_cut *to) {
   ks_job scratch;
   ks_job_init_child(&scratch, job);
   ks_account own = *account;  // a copy, off the other threads' cache lines

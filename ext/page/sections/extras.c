@@ -48,8 +48,7 @@ bool ks_write_operators(ks_page *page) {
                  ks_page_totals_note(page));
   ks_block *table = ks_page_table(page, OPERATOR_COLUMNS("Biggest kernel"));
   for (size_t i = 0; i < shown; i++)
-    KS_TRY(
-        add_operator(table, &rows[i], page->overview.timelines.kernels.labels[rows[i].top_kernel]));
+    KS_TRY(add_operator(table, &rows[i], page->overview.views.kernels.labels[rows[i].top_kernel]));
   return ks_write_table(page, table, count, "operators", "op_stats") &&
          write_shapes(page, &extras->shapes);
 }

@@ -41,7 +41,8 @@ static const ks_column columns[] = {
     KS_COLUMN("file", TEXT, "The profile's file, or the glob for a warning about all of them."),
     KS_COLUMN("kind", TEXT,
               "no_gpu_work, whole_graphs, no_api_row, bad_timestamps, unclosed_ranges, "
-              "missing_gpu_rows, clock_offset, stream_overlap, shared_device, dropped_events, "
+              "missing_gpu_rows, clock_offset, stream_overlap, shared_device, unused_gpu, "
+              "dropped_events, "
               "mended_events, broken_events or unpaired_collectives."),
     KS_COLUMN("count", INTEGER, "How many records it concerns."),
     KS_COLUMN("message", TEXT, "What it does to the figures, and the mend."),
