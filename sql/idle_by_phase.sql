@@ -1,5 +1,3 @@
--- Where the program was, and in which call, while the GPU waited.
-SELECT host_nvtx AS phase, cause, host_call, count(*) AS gaps, format_ns(sum(duration_ns)) AS total
-FROM gpu_gaps
-GROUP BY host_nvtx, cause, host_call
-ORDER BY sum(duration_ns) DESC LIMIT 5;
+-- Where the program was, and what it did, while the GPU waited.
+SELECT phase, cause, format_ns(total_ns) AS total, format_ns(per_step_ns) AS per_step
+FROM time_by('phase, cause') WHERE cause NOT NULL LIMIT 5;

@@ -195,6 +195,7 @@ bool ks_stream_sweep_make(ks_stream_sweep *sweep, ks_job *job, const ks_model *m
 // The part of a kernel that follows the end of all before it on its stream. One that is launched
 // early, to wait on the GPU, has less than its duration. Give it every kernel, in order.
 static inline int64_t ks_exclusive_time(const ks_stream_sweep *sweep, const ks_operation *kernel) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the sweep is made first
   size_t lane = sweep->lanes.of_type[kernel->type];
   int64_t from = KS_MAX(sweep->reach[lane], kernel->start);
   if (sweep->lanes.all.items[lane].stream != KS_NULL)

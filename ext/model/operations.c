@@ -183,6 +183,7 @@ bool ks_kernel_names_load(ks_model *model, ks_trace *trace, ks_name_kind kind) {
       KS_TRY(name && ks_strings_add(names, name, strlen(name), &number) &&
              KS_PUSH(trace->job, &name_of, number) && ks_poll_step(trace->job, known));
     }
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each id has a name
     type->names[kind] = (uint32_t)name_of.items[known];
     if (!type->graph) model->first_graph[kind] = names->all.count;
   }

@@ -58,7 +58,8 @@ int main(int count, char **arguments) {
   ks_job job;
   ks_job_init(&job, 1);
   ks_trace trace = {.job = &job, .keep = &job, .file = arguments[1]};
-  bool sound = ks_trace_open(&trace, connection, trace.file);
+  bool sound = ks_trace_open(&trace, connection, trace.file) &&
+               ks_trace_parse(&trace, trace.job, &(void *){NULL});
   for (size_t i = 0; sound && i < KS_COUNT(scans); i++)
     sound = ks_trace_scan(&trace, &scans[i], &(ks_scanned){0});
   ks_job_release(&job);

@@ -181,7 +181,9 @@ def check_sums(db, path, conditions):
         found = rows(db, f"SELECT * FROM time_by(?2) WHERE {condition}", path, dimensions)
         assert sum(row["total_ns"] for row in found) == span, (dimensions, condition)
         assert len({row["item"] for row in found}) == len(found)
-        sql = f"SELECT cause, sum(total_ns) FROM {{}} WHERE {condition} AND cause NOTNULL GROUP BY 1"
+        sql = (
+            f"SELECT cause, sum(total_ns) FROM {{}} WHERE {condition} AND cause NOTNULL GROUP BY 1"
+        )
         assert tuples(db, sql.format("time_by('cause')"), path) == tuples(
             db, sql.format("gpu_idle"), path
         )

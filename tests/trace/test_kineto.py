@@ -233,8 +233,8 @@ def test_waits_stalls_and_graph_nodes(tmp_path):
         ["thread awaits event", 30, 35, 100, 3, 3, None, 77, 9],
         ["stream awaits event", 40, 45, 100, 4, 3, 7, None, None],
         ["stall", 70, 75, 100, None],
-        ["stall", 80, 85, 100, None],
         ["stall", 91, 96, 100, 101],
+        ["stall", 80, 85, 100, None],
         ["node", 0, 2, 8],
     ]
 

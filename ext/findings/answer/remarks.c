@@ -32,17 +32,15 @@ bool ks_answer_ranks(ks_answer *answer) {
   if (ranks->count < 2) return true;
   const ks_rank_record *least = ranks->items, *most = ranks->items, *late = ranks->items;
   for (const ks_rank_record *rank = ranks->items; rank < KS_END(ranks); rank++) {
-    if (rank->usage.compute < least->usage.compute) least = rank;
-    if (rank->usage.compute > most->usage.compute) most = rank;
+    if (rank->pace < least->pace) least = rank;
+    if (rank->pace > most->pace) most = rank;
   }
   const char *sums = overview->turns ? "" : " Below the bar, times are sums over all of them.";
   if (!most->usage.compute)
     return ks_add_remark(
         answer->document, "ranks", "Ranks",
         ks_format(overview->job, "None of the %zu computes.%s", ranks->count, sums));
-  double steps = overview->turns ? (double)overview->turns / (double)overview->devices : 1;
-  ks_short_text low = ks_format_ns((double)least->usage.compute / steps),
-                high = ks_format_ns((double)most->usage.compute / steps);
+  ks_short_text low = ks_format_ns((double)least->pace), high = ks_format_ns((double)most->pace);
   ks_text text = {.job = overview->job};
   ks_text_printf(&text, "Each of the %zu computes for %s", ranks->count, low.text);
   if (strcmp(low.text, high.text) != 0) ks_text_printf(&text, " to %s", high.text);

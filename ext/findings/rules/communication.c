@@ -18,7 +18,8 @@ static double sum_waits(const ks_rank_list *ranks) {
   double sum = 0;
   for (const ks_rank_record *rank = slow + 1; rank < slow + ranks->count; rank++)
     sum += (double)(rank->waited_ns != KS_NULL ? rank->waited_ns
-                                               : slow->usage.compute - rank->usage.compute);
+                                               : (slow->pace - rank->pace) *
+                                                     (slow->usage.compute / KS_MAX(slow->pace, 1)));
   return sum;
 }
 

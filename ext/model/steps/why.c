@@ -103,6 +103,7 @@ static bool study_operation(explainer *all, size_t number) {
   KS_TRY(ks_keys_add(&all->kernels,
                      (int64_t[]){(int64_t)lane_number, which, type->names[KS_DEMANGLED]}, &kernel));
   if (kernel == all->kernel_times.count) KS_TRY(KS_PUSH(all->scratch, &all->kernel_times, 0));
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each key has a time
   all->kernel_times.items[kernel] += time;
   return true;
 }
