@@ -92,10 +92,10 @@ def test_a_file_that_appears_beside_a_kernel_trace(db, tmp_path):
 
 @pytest.mark.threads
 def test_the_limit_drops_what_was_used_longest_ago(db, tmp_path):
-    """Each takes some 70 bytes for each of 24,000 records, so two fit in 4 MiB."""
+    """Each takes some 100 bytes for each of 24,000 records, so two fit in 6 MiB."""
     first, second, third = (write(tmp_path / name, launches=12_000) for name in "abc")
     assert value(db, "SELECT kstats_config('cache_mib')") == 1024
-    assert value(db, "SELECT kstats_config('cache_mib', 4)") == 4
+    assert value(db, "SELECT kstats_config('cache_mib', 6)") == 6
     order = [first, second, first, third, first, second]
     assert [scan(db, path) for path in order] == ["text", "text", "cache", "text", "cache", "text"]
     assert value(db, TOTAL, str(tmp_path / "?")) == 3 * 12_000 * 5
