@@ -1,5 +1,7 @@
 #include "analysis/loop.h"
 
+#include <math.h>
+
 #include "util/sort.h"
 
 typedef struct {
@@ -10,8 +12,7 @@ typedef struct {
 typedef KS_VECTOR(ranked_lane) ranked_lanes;
 
 bool ks_step_is_counted(const ks_selection *selection, const ks_lane_steps *lane, size_t number) {
-  KS_TRY(ks_step_is_selected(lane->process, number) &&
-         ks_in_window(selection, lane->times[number - 1]));
+  KS_TRY(ks_step_has_share(lane, number) && ks_in_window(selection, lane->times[number - 1]));
   return lane->process->selected[0] || lane->steps[number - 1].state <= KS_SLOW;
 }
 
@@ -23,16 +24,37 @@ static bool add_lane(ks_loop *loop, const ks_views *all, size_t file, const ks_l
     loop->by_ranges = process->ranges;
   loop->ranks++;
   if (process->selected[0] && process->selected[0] <= process->selected[1]) {
-    KS_TRY(ks_add(job, &loop->before, lane->times[process->selected[0] - 1] - lane->first_start) &&
-           ks_add(job, &loop->after, lane->last_end - lane->times[process->selected[1]]));
+    KS_TRY(
+        ks_add(job, &loop->before,
+               KS_MAX(0, lane->times[process->selected[0] - 1] - lane->first_start)) &&
+        ks_add(job, &loop->after, KS_MAX(0, lane->last_end - lane->times[process->selected[1]])));
   }
   for (size_t n = 1; n <= process->count; n++) {
     if (lane->steps[n - 1].state != KS_SLOW || !ks_step_is_counted(&all->selection, lane, n))
       continue;
-    KS_TRY(
-        KS_PUSH(job, &loop->slow,
-                (ks_slow_step){ks_step_duration(lane, n) - (int64_t)lane->median, file, n, lane}));
+    KS_TRY(KS_PUSH(job, &loop->slow,
+                   (ks_slow_step){ks_step_duration(lane, n) - (int64_t)ks_step_median(lane, n),
+                                  file, n, lane}));
   }
+  return true;
+}
+
+static bool add_to_kind(ks_loop *loop, ks_job *job, ks_job_step *step,
+                        const ks_process_steps *process) {
+  const char *name = ks_step_kind(process, step->number);
+  const ks_turn *turn = &process->turns[step->number - 1];
+  for (; step->kind < loop->kinds.count; step->kind++) {
+    const char *other = loop->kinds.items[step->kind].name;
+    if (name && other ? strcmp(name, other) == 0 : name == other) break;
+  }
+  KS_TRY(step->kind < loop->kinds.count || KS_PUSH(job, &loop->kinds, (ks_job_kind){.name = name}));
+  ks_job_kind *kind = &loop->kinds.items[step->kind];
+  kind->counted += step->counted;
+  if (step->state > KS_SLOW) return true;
+  kind->steps++;
+  kind->time += (double)step->duration;
+  kind->batch += turn->batch < 0 ? NAN : (double)turn->batch;
+  kind->tokens += turn->tokens < 0 ? NAN : (double)turn->tokens;
   return true;
 }
 
@@ -68,7 +90,8 @@ static bool add_step(ks_loop *loop, const ks_views *all, const ranked_lanes *lan
     loop->last = number;
     KS_TRY(ks_sample_add(job, &loop->durations, step.duration));
   }
-  return KS_PUSH(job, &loop->all, step);
+  return (step.state == KS_EMPTY || add_to_kind(loop, job, &step, median->process)) &&
+         KS_PUSH(job, &loop->all, step);
 }
 
 static int compare_excesses(const void *a, const void *b, void *context) {

@@ -55,8 +55,8 @@ static bool sum_owners(const measuring *at) {
   file->turns = view->filters_steps && !ks_selects_window(view->selection) ? 0 : -1;
   for (size_t i = 0; file->turns >= 0 && i < at->ledger.accounts.count; i++) {
     const ks_account *account = &at->ledger.accounts.items[i];
-    if (account->usages.count)
-      file->turns += (int64_t)ks_step_count(ks_counted_steps(view, account));
+    const ks_lane_steps *steps = ks_counted_steps(view, account);
+    if (account->usages.count && steps) file->turns += (int64_t)ks_count_selected_steps(steps);
   }
   return ks_usages_of(&file->usages, job, &at->ledger, false) &&
          ks_waits_find(&file->waits, job, view, &at->ledger) &&

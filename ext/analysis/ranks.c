@@ -88,7 +88,7 @@ bool ks_ranks_measure(ks_rank_list *ranks, ks_job *keep, const ks_view *view) {
     if (!rank->collectives.count && ks_is_minor_gpu(view, rank->usage.lane.device)) continue;
     const ks_lane_steps *steps = ks_steps_of_lane(view, rank->usage.lane, KS_PID);
     if (steps && view->filters_steps && !rank->usage.step && !ks_selects_window(view->selection))
-      rank->steps = (int64_t)steps->process->selected[1] + 1 - (int64_t)steps->process->selected[0];
+      rank->steps = (int64_t)ks_count_selected_steps(steps);
     rank->lost_much = ks_lost_much(&view->model->doubts);
     KS_TRY(ks_rank_order_collectives(keep, rank) && KS_PUSH(keep, ranks, *rank));
   }

@@ -5,6 +5,7 @@ typedef struct {
   const ks_view *view;
   ks_waits *waits;
   ks_gap longest[KS_CAUSE_COUNT];
+  ks_interval within[KS_CAUSE_COUNT];
 } tally;
 
 static const char *keep(ks_job *job, const char *text) {
@@ -17,8 +18,10 @@ static bool name_longest(const tally *all) {
   for (ks_cause cause = 0; cause < KS_CAUSE_COUNT; cause++) {
     ks_long_gap *gap = &all->waits->by_cause[cause].longest;
     if (!gap->length) continue;
-    ks_gap_story story = ks_gap_tell(&splitter, all->longest[cause], cause);
-    gap->leads = ks_gap_tell(&splitter, all->longest[cause], KS_CAUSE_COUNT).cause == cause;
+    ks_gap_story story = ks_gap_tell(&splitter, all->longest[cause], all->within[cause], cause);
+    gap->leads =
+        ks_gap_tell(&splitter, all->longest[cause], all->within[cause], KS_CAUSE_COUNT).cause ==
+        cause;
     gap->range = keep(all->job, ks_title_text(all->view, story.range));
     gap->host_call = keep(all->job, story.host_call);
   }
@@ -29,7 +32,8 @@ static bool makes_step_slow(const ks_account *account, const ks_entry *entry) {
   const ks_lane_steps *lane = account->steps;
   size_t step = ks_step_of_slot(account, entry->slot);
   return step && lane->steps[step - 1].state == KS_SLOW &&
-         2 * (double)entry->longest >= (double)ks_step_duration(lane, step) - lane->median;
+         2 * (double)entry->longest >=
+             (double)ks_step_duration(lane, step) - ks_step_median(lane, step);
 }
 
 static bool add_idle(tally *all, const ks_account *account, const ks_entry *entry) {
@@ -44,11 +48,14 @@ static bool add_idle(tally *all, const ks_account *account, const ks_entry *entr
     sum->in_slow_steps += entry->longest;
   }
   if (entry->longest < sum->longest.length || !entry->longest) return true;
-  int64_t start =
-      KS_MAX(ks_gap_interval(all->view->model, entry->gap).start, account->window.start);
+  ks_interval within = ks_clip(ks_gap_interval(all->view->model, entry->gap), account->window);
+  size_t step = ks_step_of_slot(account, entry->slot);
+  if (step) within.start = KS_MAX(within.start, account->slots.times[step - 1]);
+  int64_t start = within.start;
   if (entry->longest == sum->longest.length && start >= sum->longest.start) return true;
   sum->longest = (ks_long_gap){account->lane.device, start, entry->longest, false, NULL, NULL};
   all->longest[owner->cause] = entry->gap;
+  all->within[owner->cause] = within;
   return true;
 }
 
@@ -68,7 +75,8 @@ static bool add_account(tally *all, const ks_account *account) {
   for (const ks_stretch *own = row->launch_bound.items; own < KS_END(&row->launch_bound); own++) {
     ks_stretch stretch = {ks_clip(own->time, account->window), own->idle};
     stretch.idle = KS_MIN(stretch.idle, ks_length(stretch.time));
-    if (stretch.idle > waits->worst.idle)
+    if (stretch.idle > waits->worst.idle &&
+        ks_lane_keeps(all->view, account->lane, 0, stretch.time.end - 1))
       waits->worst = stretch, waits->worst_device = account->lane.device;
   }
   return ks_poll(all->job);

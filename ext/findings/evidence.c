@@ -63,7 +63,7 @@ static void add_steps(ks_text *where, const ks_overview *overview, bool all) {
   if (choice->which == KS_NUMBERED_STEPS && !all)
     add_text(where, "steps",
              ks_format(where->job, "%" PRId64 "-%" PRId64, choice->first, choice->last));
-  add_text(where, "steps", steady && !all ? "steady" : NULL);
+  add_text(where, "steps", all ? NULL : steady ? "steady" : choice->kind);
   add_text(where, "step_by", choice->by);
 }
 

@@ -9,7 +9,7 @@
 enum { PLACE_WIDTH = 3 };
 
 ks_seen ks_seen_make(ks_job *job) {
-  return (ks_seen){.places = {.job = job, .width = PLACE_WIDTH}};
+  return (ks_seen){.places = {.job = job, .width = PLACE_WIDTH}, .kinds = ks_strings_make(job)};
 }
 
 static ks_interval hull(ks_interval a, ks_interval b) {
@@ -36,6 +36,11 @@ void ks_seen_merge_ranges(ks_seen *into, const ks_seen *from) {
   into->in_range_known |= from->in_range_known;
   into->nvtx_known |= from->nvtx_known;
   if (!into->range_names) into->range_names = from->range_names;
+  // A failure is kept by the job.
+  for (size_t i = 0, number; i < from->kinds.all.count; i++) {
+    ks_slice kind = from->kinds.all.items[i];
+    if (!ks_strings_add(&into->kinds, kind.bytes, kind.size, &number)) break;
+  }
 }
 
 bool ks_seen_merge(ks_seen *into, const ks_seen *from) {
@@ -143,13 +148,24 @@ static ks_interval starts_in_place(const ks_seen *seen, const ks_selection *sele
   return starts;
 }
 
+static bool check_kind(const ks_seen *seen, const char *wanted) {
+  ks_text list = {.job = seen->places.job};
+  for (size_t i = 0; i < seen->kinds.all.count; i++) {
+    if (ks_equal_nocase(ks_strings_at(&seen->kinds, i), wanted)) return true;
+    ks_text_list(&list, ks_strings_at(&seen->kinds, i));
+  }
+  KS_TRY(ks_text_finish(&list));
+  return ks_fail(list.job, KS_NO_ROWS "steps is '%s'; it must be " KS_STEP_CHOICES "; %s%s", wanted,
+                 list.size ? "the kinds are: " : "these steps have no kinds", list.bytes);
+}
+
 bool ks_seen_check_steps(const ks_seen *seen, const ks_selection *selection) {
   ks_job *job = seen->places.job;
   const ks_step_choice *choice = &selection->steps;
   if (seen->steps && choice->which == KS_NUMBERED_STEPS && choice->first > (int64_t)seen->steps)
     return ks_fail(job, KS_NO_ROWS "steps asks for step %" PRId64 ", and the last is %" PRIu64,
                    choice->first, (uint64_t)seen->steps);
-  if (seen->steps) return true;
+  if (seen->steps) return !choice->kind || check_kind(seen, choice->kind);
   if (choice->by && !ks_equal_nocase(choice->by, "kernels")) {
     return ks_fail(
         job, KS_NO_ROWS "step_by is '%s', and no range of that name holds a kernel's launch; %s%s",

@@ -9,13 +9,18 @@
 typedef enum { KS_PLAIN_NAMES, KS_RAW_NAMES, KS_FOLDED_NAMES } ks_range_names;
 #define KS_RANGE_NAMINGS "plain, raw, folded"
 
+#define KS_STEP_CHOICES \
+  "'all', 'steady', a kind of step, a step's number from 1, or a span in quotes, as '3-9'"
+
 typedef struct {
   enum {
     KS_ALL_STEPS,  // the whole file
     KS_STEADY_STEPS,
     KS_STEADY_IF_FOUND,  // and otherwise the whole file
     KS_NUMBERED_STEPS,
+    KS_STEPS_OF_KIND,  // the steady ones
   } which;
+  const char *kind;
   int64_t first, last;  // of the numbered ones
   const char *by;       // step_by; NULL for auto
 } ks_step_choice;
@@ -74,7 +79,7 @@ static inline bool ks_uses_steps(const ks_selection *selection) {
 
 // Whether it is an error for the files to have no steps.
 static inline bool ks_demands_steps(const ks_selection *selection) {
-  return selection->steps.which == KS_STEADY_STEPS || selection->steps.which == KS_NUMBERED_STEPS ||
+  return (selection->steps.which != KS_ALL_STEPS && selection->steps.which != KS_STEADY_IF_FOUND) ||
          selection->steps.by || selection->parts & KS_STEP;
 }
 

@@ -1,16 +1,43 @@
 // What the `steps` argument keeps.
 #include "query/view.h"
 
-static void select_steps(ks_process_steps *process, const ks_step_choice *choice, bool filters) {
-  size_t *selected = process->selected;
+static bool is_chosen(const ks_process_steps *process, const ks_step_choice *choice,
+                      size_t number) {
+  const char *kind = ks_step_kind(process, number);
+  return process->turns[number - 1].state == KS_STEADY &&
+         (!choice->kind || (kind && ks_equal_nocase(kind, choice->kind)));
+}
+
+static bool select_steps(ks_process_steps *process, ks_job *job, const ks_step_choice *choice,
+                         bool filters) {
+  size_t *selected = process->selected, count = 0;
   selected[0] = filters, selected[1] = process->count;
-  if (!filters || !process->count) return;
+  if (!filters || !process->count) return true;
   if (choice->which == KS_NUMBERED_STEPS) {
     selected[0] = (size_t)choice->first;
     selected[1] = (size_t)KS_MIN(choice->last, (int64_t)process->count);
-  } else {
-    memcpy(selected, process->steady, sizeof process->steady);
+    return true;
   }
+  bool *left_out = ks_alloc(job, process->count + 1, sizeof *left_out);
+  KS_TRY(left_out);
+  selected[1] = 0;
+  for (size_t n = 1; n <= process->count; n++) {
+    if ((left_out[n] = !is_chosen(process, choice, n))) continue;
+    if (!count++) selected[0] = n;
+    selected[1] = n;
+  }
+  process->left_out = selected[0] + count <= selected[1] ? left_out : NULL;
+  return true;
+}
+
+static bool note_kinds(ks_seen *seen, const ks_process_steps *process) {
+  size_t number;
+  seen->steps = KS_MAX(seen->steps, process->count);
+  for (size_t i = 0; i < process->kind_count; i++) {
+    const char *kind = process->kinds[i];
+    KS_TRY(!kind || ks_strings_add(&seen->kinds, kind, strlen(kind), &number));
+  }
+  return true;
 }
 
 // Whether nearly all the work is of processes whose loop is their whole run.
@@ -38,8 +65,8 @@ bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter) {
       (choice->which != KS_STEADY_IF_FOUND || speak_for_run(all, view->selection));
   for (size_t i = 0; i < all->pids.count; i++) {
     steps->processes[i] = all->processes[i];
-    select_steps(&steps->processes[i], choice, view->filters_steps);
-    view->launches.seen.steps = KS_MAX(view->launches.seen.steps, all->processes[i].count);
+    KS_TRY(select_steps(&steps->processes[i], keep, choice, view->filters_steps) &&
+           note_kinds(&view->launches.seen, &all->processes[i]));
   }
   for (ks_lane_steps *lane = steps->lanes.items; lane < KS_END(&steps->lanes); lane++)
     lane->process = steps->processes + (lane->process - all->processes);

@@ -14,12 +14,10 @@ unsigned ks_time_detail(unsigned dimensions) {
   return KS_LAUNCH_OWNERS | (ks_time_needs(dimensions) & ~(unsigned)KS_STEPS);
 }
 
-ks_step_span ks_counted_steps(const ks_view *view, const ks_account *account) {
+const ks_lane_steps *ks_counted_steps(const ks_view *view, const ks_account *account) {
   const ks_lane_steps *steps = account->steps;
-  if (!steps || steps->lane.device != account->lane.device ||
-      ks_is_minor_gpu(view, account->lane.device))
-    return (ks_step_span){1, 0};
-  return (ks_step_span){KS_MAX(steps->process->selected[0], 1), steps->process->selected[1]};
+  bool own = steps && steps->lane.device == account->lane.device;
+  return own && !ks_is_minor_gpu(view, account->lane.device) ? steps : NULL;
 }
 
 static const char *value_of(const ks_view *view, const ks_owner *owner, ks_dimension dimension) {
@@ -89,7 +87,7 @@ typedef struct {
 static bool add_account(ks_groups *groups, ks_job *scratch, const ks_view *view,
                         const ks_account *account, unsigned dimensions) {
   ks_job *job = groups->job;
-  ks_step_span counted = ks_counted_steps(view, account);
+  const ks_lane_steps *counted = ks_counted_steps(view, account);
   owner_row *rows = ks_alloc(scratch, account->owners.count, sizeof *rows);
   ks_text text = {.job = scratch};
   KS_TRY(rows);
@@ -107,7 +105,7 @@ static bool add_account(ks_groups *groups, ks_job *scratch, const ks_view *view,
     ks_sums *sums = groups->all.items[row->group].sums;
     bool idle = owner->type == KS_NO_INDEX;
     KS_TRY(ks_add(job, idle ? &sums->idle_ns : &sums->gpu_busy_ns, entry->time));
-    if (entry->slot >= counted.first && entry->slot <= counted.last)
+    if (counted && ks_step_has_share(counted, entry->slot))
       KS_TRY(ks_add(job, &sums->stepped_ns, entry->time));
     if (idle || view->model->types.items[owner->type].work == KS_COPY) continue;
     sums->kernels += entry->count;

@@ -43,14 +43,6 @@ const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dim
 // The same for people, as that.
 const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dimension dimension);
 
-// The first and the last selected step of an account. The first is after the last where it has none
-// of its own, or next to no work.
-typedef struct {
-  size_t first, last;
-} ks_step_span;
-
-ks_step_span ks_counted_steps(const ks_view *view, const ks_account *account);
-
-static inline size_t ks_step_count(ks_step_span steps) {
-  return steps.last < steps.first ? 0 : steps.last - steps.first + 1;
-}
+// The steps that an account's figures for a step are of: see ks_step_has_share. NULL where it has
+// none of its own, or next to no work.
+const ks_lane_steps *ks_counted_steps(const ks_view *view, const ks_account *account);

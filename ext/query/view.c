@@ -36,8 +36,8 @@ bool ks_is_minor_gpu(const ks_view *view, int64_t device) {
 // What operations of one type share, as far as the selection goes.
 typedef struct {
   uint8_t reasons;
-  bool copy, exists;   // a whole graph does not, where graphs are left out
-  size_t steps[2];     // the first and the last that are selected
+  bool copy, exists;  // a whole graph does not, where graphs are left out
+  const ks_process_steps *steps;
   size_t warmup;       // the number of its counter
   ks_interval starts;  // its first and its last
 } type_choice;
@@ -60,16 +60,13 @@ static bool choose_types(masker *at) {
     type_choice *own = &at->types[i];
     *own = (type_choice){.copy = type->work == KS_COPY,
                          .exists = selection->graphs || !type->graph,
-                         .steps = {view->filters_steps, view->filters_steps ? 0 : SIZE_MAX},
                          .starts = {INT64_MAX, INT64_MIN}};
     if (!own->exists || !ks_in_place(selection, type->pid, type->device, type->stream) ||
         (selection->working_gpus && ks_is_minor_gpu(view, type->device)))
       own->reasons |= KS_OTHER_PLACE;
     if (selection->categories && (own->copy || !(selection->categories >> type->category & 1)))
       own->reasons |= KS_OTHER_RANGE;
-    const ks_process_steps *process =
-        view->filters_steps ? ks_steps_of_process(view->steps, type->pid) : NULL;
-    if (process) memcpy(own->steps, process->selected, sizeof own->steps);
+    if (view->filters_steps) own->steps = ks_steps_of_process(view->steps, type->pid);
     if (selection->warmup && !own->copy)
       KS_TRY(ks_keys_add(&counters, (int64_t[]){ks_kernel_of(view, type), type->pid, type->device},
                          &own->warmup));
@@ -89,8 +86,7 @@ static bool fill_mask(const masker *at) {
     const ks_operation *operation = &model->operations.items[i];
     type_choice *type = &at->types[operation->type];
     unsigned reasons = type->reasons;
-    if (step_of && (step_of[i] < type->steps[0] || step_of[i] > type->steps[1]))
-      reasons |= KS_OTHER_STEP;
+    if (step_of && !ks_step_is_selected(type->steps, step_of[i])) reasons |= KS_OTHER_STEP;
     if (selection.warmup && !type->copy && at->launched[type->warmup]++ < selection.warmup)
       reasons |= KS_WARMUP;
     if (by_part) {

@@ -34,13 +34,15 @@ static bool read_steps(ks_query *query, ks_step_choice *choice) {
   if (!given || ks_equal_nocase(given, "all")) return true;
   choice->which = ks_equal_nocase(given, "steady") ? KS_STEADY_STEPS : KS_NUMBERED_STEPS;
   if (choice->which == KS_STEADY_STEPS) return true;
+  if ((*given | 0x20) >= 'a' && (*given | 0x20) <= 'z') {
+    choice->which = KS_STEPS_OF_KIND;
+    choice->kind = given;
+    return true;
+  }
   choice->first = choice->last = take_number(&at);
   if (*at == '-') at++, choice->last = *at ? take_number(&at) : INT32_MAX;
   return (!*at && choice->first >= 1 && choice->last >= choice->first) ||
-         ks_fail(query->job,
-                 "steps is '%s'; it must be 'all', 'steady', a step's number from 1, or a span in "
-                 "quotes, as '3-9'",
-                 given);
+         ks_fail(query->job, "steps is '%s'; it must be " KS_STEP_CHOICES, given);
 }
 
 static bool read_categories(ks_query *query, unsigned *categories) {

@@ -57,15 +57,16 @@
               "What marks steps: auto (default), kernels, or a range's name or GLOB pattern.")
 #define KS_STEP_ARGUMENTS                                                                \
   KS_ARGUMENT("steps", KS_TEXT,                                                          \
-              "Keep these steps: all (default; the whole file), steady, a number, or a " \
-              "span such as 3-9."),                                                      \
+              "Keep these steps: all (default; the whole file), steady, a kind such as " \
+              "decode, a number, or a span such as 3-9."),                               \
       KS_STEP_BY_ARGUMENT
 
 // Of the tables that conclude.
 #define KS_STEADY_STEP_ARGUMENTS                                                             \
-  KS_ARGUMENT("steps", KS_TEXT,                                                              \
-              "Keep these steps: all, steady, a number or 3-9. By default steady, if there " \
-              "are steps and no window or range is given."),                                 \
+  KS_ARGUMENT(                                                                               \
+      "steps", KS_TEXT,                                                                      \
+      "Keep these steps: all, steady, a kind, a number or 3-9. By default steady, if there " \
+      "are steps and no window or range is given."),                                         \
       KS_STEP_BY_ARGUMENT
 
 #define KS_CATEGORY_ARGUMENT          \

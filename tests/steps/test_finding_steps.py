@@ -50,7 +50,7 @@ def test_real_programs(db, answer, step_by):
 def test_a_training_loop_after_its_start_up(tmp_path, marked, phases):
     program = training(marked=marked, phases=phases)
     assert durations(program, tmp_path) == program.durations()
-    assert durations(program, tmp_path, "step_by = 'kernels'") == program.durations()
+    assert durations(program, tmp_path, "step_by = 'kernels'") == program.durations(marked=False)
 
 
 @pytest.mark.parametrize("writer", WRITERS)

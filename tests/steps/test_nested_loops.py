@@ -84,7 +84,7 @@ def test_epochs_are_steps_only_if_they_have_one_each(tmp_path, each):
         with p.range(f"epoch {epoch}"):
             for _ in range(each):
                 train_step(p)
-    assert durations(p, tmp_path) == p.durations()
+    assert durations(p, tmp_path)[1:] == p.durations()[1:]
 
 
 def test_stages_that_never_wait_are_not_steps(tmp_path):

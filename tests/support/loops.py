@@ -29,6 +29,7 @@ class Program:
         self.free_at = {}  # by device and stream
         self.correlation = 0
         self.steps = []  # the operations of each
+        self.marker = None  # when the first step's range begins
 
     def jitter(self, duration):
         return int(duration * self.random.lognormvariate(0, self.noise))
@@ -84,14 +85,16 @@ class Program:
     @contextmanager
     def step(self, name=None):
         first = len(self.run.operations)
+        if name and not self.steps:
+            self.marker = max([self.now, *self.free_at.values()])
         with self.range(name):
             yield
         self.steps.append(self.run.operations[first:])
 
-    def durations(self):
-        """A step ends when its work does, and starts where the one before it ended."""
+    def durations(self, *, marked=True):
+        """A step ends when its work does, and starts where the one before ended or at its marker."""
         ends = [max(o.end for o in step) for step in self.steps]
-        starts = [min(o.start for o in self.steps[0]), *ends[:-1]]
+        starts = [(marked and self.marker) or min(o.start for o in self.steps[0]), *ends[:-1]]
         return [end - start for start, end in zip(starts, ends, strict=True)]
 
     def connect(self, folder, writer="nsys"):

@@ -68,9 +68,7 @@ static bool add_idle_target(const metric_reader *reader, metric_chunk *chunk) {
   const ks_view *view = reader->view;
   const ks_selection *selection = view->selection;
   ks_lane lane = reader->running.devices.all.items[chunk->device];
-  ks_interval window =
-      ks_lane_window(reader->view, reader->running.devices.all.items[chunk->device], 0);
-  if (chunk->time < window.start || chunk->time >= window.end ||
+  if (!ks_lane_keeps(view, lane, 0, chunk->time) ||
       (selection->device != KS_NULL && selection->device != lane.device))
     return true;
   const ks_lane_steps *steps = selection->parts & KS_STEP ? ks_steps_of_lane(view, lane, 0) : NULL;

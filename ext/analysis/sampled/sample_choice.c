@@ -44,7 +44,7 @@ static bool mark_samples(chooser *at, const ks_account *account, const ks_api_ca
                          ks_interval time) {
   const ks_api_call *samples = at->samples->items;
   bool by_cause = at->choice.cause != KS_CAUSE_COUNT;
-  const ks_lane_steps *steps = account->steps;
+  const ks_lane_steps *steps = at->view->selection->parts & KS_STEP ? account->steps : NULL;
   at->tally->idle_time += (double)ks_length(time);
   for (size_t k = KS_COUNT_BEFORE(at->samples, time.start), step = 0;
        k < at->samples->count && samples[k].start < time.end; k++) {
@@ -64,7 +64,7 @@ static bool mark_gaps(chooser *at, const ks_account *account) {
   for (size_t i = 0; i < account->gaps.count; i++) {
     ks_gap gap = account->gaps.items[i];
     const ks_operation *next = &model->operations.items[gap.after];
-    ks_interval time = ks_clip(ks_gap_interval(model, gap), account->window);
+    ks_interval time = ks_listed_gap(model, account, i);
     KS_TRY(ks_poll_step(at->job, i));
     // Samples are on the CPU's clock.
     if (ks_type_of(model, next)->off_clock) continue;

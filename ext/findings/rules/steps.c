@@ -66,7 +66,8 @@ bool ks_find_slow_steps(ks_review *review) {
       "%zu of %zu steps %s slow, which costs %s: step %zu%s takes %s against a median of %s (%s).",
       count, ks_sample_count(&loop->durations), count == 1 ? "is" : "are",
       ks_say_loss(review, impact), worst->number, ks_say_place(review, &place),
-      KS_NS(ks_step_duration(worst->lane, worst->number)), KS_NS(worst->lane->median), reason.text);
+      KS_NS(ks_step_duration(worst->lane, worst->number)),
+      KS_NS(ks_step_median(worst->lane, worst->number)), reason.text);
   say_others(&text, loop, worst->number, count);
   ks_finding finding = {.kind = "slow_step",
                         .summary = ks_text_finish(&text),

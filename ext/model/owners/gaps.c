@@ -113,7 +113,8 @@ static void add_title(title_times *titles, const ks_ranges *ranges, uint32_t tit
   titles->all[at].time += time;
 }
 
-ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_cause cause) {
+ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_interval within,
+                         ks_cause cause) {
   const ks_model *model = splitter->sites.model;
   struct {
     int64_t time, longest;
@@ -123,7 +124,7 @@ ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_cause cause) 
   const ks_api_call *last = NULL;
   int64_t unbroken = 0;
   titles.count = 0;
-  for (ks_gap_split(splitter, gap, ks_gap_interval(model, gap)); ks_gap_next(splitter);) {
+  for (ks_gap_split(splitter, gap, within); ks_gap_next(splitter);) {
     int64_t time = ks_length(splitter->piece);
     unbroken = time + (splitter->call == last ? unbroken : 0);
     last = splitter->call;

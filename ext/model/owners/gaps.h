@@ -78,5 +78,6 @@ typedef struct {
   uint32_t range;         // the title, as in ks_site, that has most of the gap
 } ks_gap_story;
 
-// By the cause that has most of it or, unless that is KS_CAUSE_COUNT, by `cause` alone.
-ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_cause cause);
+// Of its part `within`, by the cause that has most of that or, unless that is KS_CAUSE_COUNT, by
+// `cause` alone.
+ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_interval within, ks_cause cause);

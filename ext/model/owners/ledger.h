@@ -56,6 +56,7 @@ typedef struct {
   ks_lane lane;
   ks_slots slots;
   ks_interval window;
+  bool leads_in;  // its time begins with the window, even before the GPU's first operation
   const ks_gpu_row *row;
   const ks_lane_steps *steps;  // whose times the slots are, in a query's ledger; or NULL
   ks_usages usages;
@@ -63,7 +64,8 @@ typedef struct {
   KS_VECTOR(ks_entry) entries;
   KS_VECTOR(ks_gap_times) gap_times;
   KS_VECTOR(ks_gap) gaps;
-  int64_t longest_gap;  // however short
+  KS_VECTOR(ks_interval) gap_parts;  // see ks_listed_gap
+  int64_t longest_gap;               // however short
 } ks_account;
 
 // The number of a slot's step, or 0.

@@ -11,14 +11,16 @@
 
 #include "model/model.h"
 
-// An idle stretch of a GPU, between two of the model's operations.
+// An idle stretch of a GPU, between two of the model's operations. Where the two are one, it is the
+// time before the GPU's first, and is only of use clipped.
 typedef struct {
   uint32_t before, after;  // the one that ended last, and the one that ends the gap
 } ks_gap;
 
 static inline ks_interval ks_gap_interval(const ks_model *model, ks_gap gap) {
   const ks_operation *all = model->operations.items;
-  return (ks_interval){all[gap.before].end, all[gap.after].start};
+  return (ks_interval){gap.before == gap.after ? -KS_TIME_LIMIT : all[gap.before].end,
+                       all[gap.after].start};
 }
 
 // Follows a GPU through its operations. Start from ks_no_gap_yet.

@@ -297,6 +297,7 @@ static bool sweep(sweeper *at, const ks_row_cut *from, const ks_row_cut *to) {
     ks_interval hole = {finder.reach, operation->start};
     ks_gap gap;
     bool ends_gap = ks_gap_finder_add(&finder, operation, number, &gap);
+    if (hole.start == INT64_MIN && at->account->leads_in) ends_gap = true, gap.before = gap.after;
     if (mask & ledger->uncounted) continue;
     bool launch_bound = is_launch_bound(at, operation->start);
     KS_TRY(run_until(at, operation->start) &&

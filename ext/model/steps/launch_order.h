@@ -80,7 +80,3 @@ bool ks_marks_of_launches(ks_marks *marks, ks_job *job, const ks_model *model,
                           const ks_launch_order *order);
 
 void ks_marks_note_warmup(ks_marks *marks, const ks_model *model, const ks_launch_order *order);
-
-// Sets the states and medians of a process's lanes, and its `steady`.
-bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes,
-                    size_t lane_count);

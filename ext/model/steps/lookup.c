@@ -7,6 +7,13 @@ size_t ks_step_search(const int64_t *bounds, size_t count, int64_t time) {
   return ks_count_before(bounds, count, sizeof *bounds, time + 1);
 }
 
+size_t ks_count_selected_steps(const ks_lane_steps *lane) {
+  size_t count = 0;
+  for (size_t n = lane->process->selected[0]; n <= lane->process->selected[1]; n++)
+    count += ks_step_has_share(lane, n);
+  return count;
+}
+
 const ks_lane_steps *ks_steps_dividing(const ks_steps *steps, ks_lane lane) {
   const ks_lane_steps *all = steps->lanes.items, *best = NULL;
   size_t count = steps->lanes.count, first = KS_COUNT_BEFORE(&steps->lanes, lane.pid), end = first;

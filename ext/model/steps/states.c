@@ -1,161 +1,252 @@
-// Which steps are partial, warm-up or slow.
+// A step is judged only beside the others of its kind.
+#include "model/steps/states.h"
+
 #include <math.h>
 
-#include "model/steps/launch_order.h"
 #include "stats/sample.h"
 
-// Fewer steps than this say nothing of their spread.
-enum { FEWEST_TO_JUDGE = 4, MANY_STEPS = 10 };
+enum {
+  FEWEST_TO_JUDGE = 4,  // fewer steps say nothing of their spread
+  MANY_STEPS = 10,      // fewer have no quartiles to rely on, so the limits are wider
+};
+
+// A step is unlike the rest only by this much of their median, however close together they are.
+static const double least_time_margin = 0.1, least_launch_margin = 0.02, few_steps_factor = 2.5;
+
+// And only this many interquartile ranges beyond the quartiles, which steps of two lengths never
+// are.
+static const double fence = 4, few_steps_fence = 6;
+
+// A step with less than this of the usual launches was cut. The first may lack more without being
+// so, as it has no earlier step's work to finish.
+static const double least_whole_first = 0.5, least_whole_of_few = 0.75;
+
+// Warm-up is short. A longer stretch is the run before a change, unless it is this much slower.
+static const double longest_warmup = 0.25, least_long_warmup = 1.25;
+
+// Where every third or fourth step stalls, as for a loader's workers, the upper quartile is slow
+// itself. So a stall is judged by the quicker steps: it loses half a step more than they do, and
+// many times their spread.
+static const double quick_pct = 60, least_stall = 0.5, stall_fence = 16;
+
+// A step before that is shorter by more than this is an epoch's last batch, and lent no time.
+static const double most_lent = 0.25;
 
 const char *ks_step_state_name(ks_step_state state) {
-  static const char *const names[] = {"steady", "slow", "warmup", "partial"};
+  static const char *const names[] = {"steady", "slow", "warmup", "partial", "empty"};
   return names[state];
 }
 
-typedef enum { DURATION, LAUNCHES } measure;
+// Some steps of one kind on one lane, by their numbers.
+typedef struct {
+  ks_job *job;
+  const ks_lane_steps *lane;
+  const uint32_t *numbers;
+  size_t count;
+} series;
+
+static series part_of(series all, size_t first, size_t end) {
+  return (series){all.job, all.lane, all.numbers + first, KS_MIN(end, all.count) - first};
+}
+
+typedef enum { DURATION, LAUNCHES, NOT_COMPUTING } measure;
+
+static double value_of(series steps, size_t at, measure what) {
+  size_t number = steps.numbers[at];
+  if (what == LAUNCHES) return (double)steps.lane->steps[number - 1].launches;
+  return (double)(ks_step_duration(steps.lane, number) -
+                  (what == DURATION ? 0 : ks_step_time(steps.lane, number, KS_STEP_COMPUTE)));
+}
 
 typedef struct {
   double median, low, high;  // outside these two, a step is unlike the rest
+  double least, most, quick, quick_width;
 } spread;
 
-static int64_t value_of(const ks_lane_steps *lane, size_t number, measure what) {
-  return what == DURATION ? ks_step_duration(lane, number) : lane->steps[number - 1].launches;
-}
-
-// Tukey's far fences, which hold where steps are of two kinds, but no nearer than `least`.
-static bool find_spread(ks_job *job, const ks_lane_steps *lane, size_t first, size_t last,
-                        measure what, double least, spread *found) {
+static bool find_spread(series steps, measure what, spread *found) {
   ks_sample sample = {0};
-  for (size_t n = first; n <= last; n++)
-    KS_TRY(ks_sample_add(job, &sample, value_of(lane, n, what)));
-  KS_TRY(ks_sample_sort(job, &sample));
-  bool few = last + 1 - first < MANY_STEPS;
-  double low = ks_sample_percentile(&sample, 25, few ? KS_HIGHER : KS_LINEAR);
-  double high = ks_sample_percentile(&sample, 75, few ? KS_LOWER : KS_LINEAR);
-  double median = ks_sample_percentile(&sample, 50, KS_LINEAR),
-         margin = (few ? 2.5 : 1) * least * median;
+  for (size_t i = 0; i < steps.count; i++)
+    KS_TRY(ks_sample_add(steps.job, &sample, (int64_t)value_of(steps, i, what)));
+  KS_TRY(ks_sample_sort(steps.job, &sample));
+  bool few = steps.count < MANY_STEPS;
   // Three have no quartiles. The least of them is not a slow one.
-  if (last - first == 2) low = ks_sample_percentile(&sample, 0, KS_LINEAR);
-  double reach = (few ? 6 : 4) * fabs(high - low);
-  *found =
-      (spread){median, fmin(low - reach, median - margin), fmax(high + reach, median + margin)};
-  KS_VECTOR_FREE(job, &sample.small);
+  double low =
+             ks_sample_percentile(&sample, steps.count == 3 ? 0 : 25, few ? KS_HIGHER : KS_LINEAR),
+         high = ks_sample_percentile(&sample, 75, few ? KS_LOWER : KS_LINEAR),
+         median = ks_sample_percentile(&sample, 50, KS_LINEAR),
+         quick = ks_sample_percentile(&sample, quick_pct, KS_LOWER),
+         reach = (few ? few_steps_fence : fence) * fabs(high - low),
+         margin = (few ? few_steps_factor : 1) * median *
+                  (what == LAUNCHES ? least_launch_margin : least_time_margin);
+  *found = (spread){median,
+                    fmin(low - reach, median - margin),
+                    fmax(high + reach, median + margin),
+                    (double)ks_sample_at(&sample, 0),
+                    (double)ks_sample_at(&sample, steps.count - 1),
+                    quick,
+                    quick - ks_sample_percentile(&sample, 25, KS_LOWER)};
+  KS_VECTOR_FREE(steps.job, &sample.small);
+  KS_VECTOR_FREE(steps.job, &sample.large);
   return true;
 }
 
-static bool is_outside(spread limits, double value) {
-  return value < limits.low || value > limits.high;
-}
-
-// Moves `first` past the leading steps that are unlike the later half. `lead` is how long a step
-// usually waits for its first operation, which the first step's time leaves out.
-static bool skip_warmup(ks_job *job, const ks_lane_steps *lane, int64_t lead, size_t *first,
-                        size_t last) {
-  size_t count = last + 1 - *first, middle = *first + count / 2;
-  if (count < 3) return true;
+// How many leading steps, of at most `*count`, are unlike some later ones.
+static bool count_unlike(series steps, series later, size_t *count, double *median) {
   spread time, launches;
-  KS_TRY(find_spread(job, lane, middle, last, DURATION, 0.1, &time) &&
-         find_spread(job, lane, middle, last, LAUNCHES, 0.02, &launches));
-  for (size_t n = middle; n < last; n++) {
-    launches.low = fmin(launches.low, (double)value_of(lane, n, LAUNCHES));
-    launches.high = fmax(launches.high, (double)value_of(lane, n, LAUNCHES));
-  }
-  size_t from = *first;
-  for (; *first < middle; ++*first) {
-    double duration = (double)ks_step_duration(lane, *first);
-    bool unlike = is_outside(time, duration) &&
-                  (*first > 1 || duration > time.high || is_outside(time, duration + (double)lead));
-    if (!unlike && !(is_outside(launches, (double)value_of(lane, *first, LAUNCHES)) &&
-                     fabs((double)value_of(lane, *first, LAUNCHES) - launches.median) > 1))
+  KS_TRY(find_spread(later, DURATION, &time) && find_spread(later, LAUNCHES, &launches));
+  size_t at = 0;
+  for (; at < *count; at++) {
+    double duration = value_of(steps, at, DURATION), own = value_of(steps, at, LAUNCHES),
+           lacks = steps.numbers[at] == 1 ? (double)steps.lane->lead : 0;
+    if (duration <= time.high && duration + lacks >= time.low &&
+        own >= fmin(fmin(launches.low, launches.least), launches.median - 1) &&
+        own <= fmax(fmax(launches.high, launches.most), launches.median + 1))
       break;
   }
-  // A long stretch that is quicker than the rest, or hardly slower, is the run before a change.
-  if (*first - from > KS_MAX(count / 4, MANY_STEPS / 2)) {
-    size_t end = *first;
-    for (*first = from;
-         *first < end && (double)ks_step_duration(lane, *first) > 1.25 * time.median;)
-      ++*first;
+  *count = at;
+  *median = time.median;
+  return true;
+}
+
+// Warm-up is unlike the later half, and unlike the steps that follow it too. Work that shrinks or
+// grows by design is like those.
+static bool count_warmup(series steps, size_t *count) {
+  double median, unused;
+  *count = steps.count < 3 ? 0 : steps.count / 2;
+  if (!*count) return true;
+  KS_TRY(count_unlike(steps, part_of(steps, *count, SIZE_MAX), count, &median));
+  for (size_t before = 0; *count && *count != before;) {
+    before = *count;
+    KS_TRY(count_unlike(steps, part_of(steps, before, before + KS_MAX(before, MANY_STEPS)), count,
+                        &unused));
   }
+  if (*count <= MANY_STEPS / 2 || (double)*count <= longest_warmup * (double)steps.count)
+    return true;
+  size_t slower = 0;
+  while (slower < *count && value_of(steps, slower, DURATION) > least_long_warmup * median)
+    slower++;
+  *count = slower;
   return true;
 }
 
-// A step at either end that has far fewer launches than the rest was cut.
-static bool find_cuts(ks_job *job, const ks_lane_steps *lane, size_t count, bool *cut_first,
-                      bool *cut_last) {
-  if (count < 2) return true;
+static bool find_cuts(ks_process_steps *process, series *steps) {
   spread launches;
-  KS_TRY(find_spread(job, lane, 1, count, LAUNCHES, 0.1, &launches));
-  double least =
-      count < FEWEST_TO_JUDGE ? 0.75 * launches.median : fmin(launches.low, launches.median - 1);
-  *cut_first |= (double)lane->steps[0].launches < fmin(least, launches.median / 2);
-  *cut_last |= (double)lane->steps[count - 1].launches < least;
+  KS_TRY(find_spread(*steps, LAUNCHES, &launches));
+  double least = steps->count < FEWEST_TO_JUDGE ? least_whole_of_few * launches.median
+                                                : fmin(fmin(launches.low, launches.median - 1),
+                                                       (1 - least_time_margin) * launches.median);
+  size_t last = steps->count - 1;
+  if (last && steps->numbers[0] == 1 &&
+      (process->cut_first ||
+       value_of(*steps, 0, LAUNCHES) < fmin(least, least_whole_first * launches.median))) {
+    process->turns[0].state = KS_PARTIAL;
+    *steps = part_of(*steps, 1, SIZE_MAX), last--;
+  }
+  if (last && steps->numbers[last] == process->count &&
+      (process->cut_last || value_of(*steps, last, LAUNCHES) < least))
+    process->turns[steps->numbers[--steps->count] - 1].state = KS_PARTIAL;
   return true;
 }
 
-static int64_t time_not_computing(const ks_lane_steps *lane, size_t number) {
-  return ks_step_duration(lane, number) - ks_step_time(lane, number, KS_STEP_COMPUTE);
-}
-
-// Where every third or fourth step stalls, as for a loader's workers, the upper quartile is slow
-// itself. So a stall is judged by the quicker steps.
-static bool find_least_stall(ks_job *job, const ks_lane_steps *lane, size_t first, size_t last,
-                             double *least) {
-  ks_sample sample = {0};
-  for (size_t n = first; n <= last; n++)
-    KS_TRY(ks_sample_add(job, &sample, time_not_computing(lane, n)));
-  KS_TRY(ks_sample_sort(job, &sample));
-  double usual = ks_sample_percentile(&sample, 60, KS_LOWER),
-         width = usual - ks_sample_percentile(&sample, 25, KS_LOWER);
-  *least = last + 1 - first < MANY_STEPS ? INFINITY : usual + fmax(lane->median / 2, 16 * width);
-  KS_VECTOR_FREE(job, &sample.small);
+// Sets aside the steps of a kind that are partial or warm-up.
+static bool trim(ks_process_steps *process, series *steps) {
+  size_t named = 0, unlike;
+  KS_TRY(find_cuts(process, steps));
+  while (named < steps->count && steps->numbers[named] <= process->warmup) named++;
+  KS_TRY(count_warmup(part_of(*steps, named, SIZE_MAX), &unlike));
+  for (size_t i = 0; i < named + unlike; i++)
+    process->turns[steps->numbers[i] - 1].state = KS_WARMING_UP;
+  *steps = part_of(*steps, named + unlike, SIZE_MAX);
   return true;
 }
 
 static double shortfall(const ks_lane_steps *lane, size_t number) {
-  const size_t *steady = lane->process->steady;
-  bool counts = number > 1 && number >= steady[0] && number <= steady[1];
-  return counts ? fmax(0, lane->median - (double)ks_step_duration(lane, number)) : 0;
+  bool counts =
+      number > 1 && number <= lane->process->count && lane->steps[number - 1].state <= KS_SLOW;
+  return counts ? fmax(0, ks_step_median(lane, number) - (double)ks_step_duration(lane, number))
+                : 0;
 }
 
 // Work that ends late moves the end of its step, and the next is then as much shorter. Work that
-// ends a little early does the reverse; a far shorter step before is an epoch's last batch.
-static bool is_slow(const ks_lane_steps *lane, size_t number, spread time, double least_stall) {
-  double early = shortfall(lane, number - 1);
-  double moved = fmax(shortfall(lane, number + 1), early < time.median / 4 ? early : 0);
-  double duration = (double)ks_step_duration(lane, number) - moved;
-  bool stalls =
-      (double)time_not_computing(lane, number) > least_stall && duration > 1.5 * time.median;
-  return time.median > 0 && (duration > time.high || stalls);
+// ends a little early does the reverse.
+static bool find_slow(series steps, spread time) {
+  spread lost;
+  if (steps.count < FEWEST_TO_JUDGE || time.median <= 0) return true;
+  KS_TRY(find_spread(steps, NOT_COMPUTING, &lost));
+  double stall = lost.quick + fmax(least_stall * time.median, stall_fence * lost.quick_width);
+  for (size_t i = 0; i < steps.count; i++) {
+    size_t number = steps.numbers[i];
+    double early = shortfall(steps.lane, number - 1),
+           duration =
+               value_of(steps, i, DURATION) -
+               fmax(shortfall(steps.lane, number + 1), early < most_lent * time.median ? early : 0);
+    if (duration > time.high ||
+        (steps.count >= MANY_STEPS && value_of(steps, i, NOT_COMPUTING) > stall &&
+         duration > (1 + least_stall) * time.median))
+      steps.lane->steps[number - 1].state = KS_SLOW;
+  }
+  return true;
+}
+
+// Lists in `numbers` the lane's steps that are steady so far, kind after kind.
+static void list_kinds(series *kinds, ks_job *job, const ks_lane_steps *lane, uint32_t *numbers) {
+  for (size_t kind = 0; kind < lane->process->kind_count; numbers += kinds[kind++].count) {
+    kinds[kind] = (series){job, lane, numbers, 0};
+    for (uint32_t n = 1; n <= lane->process->count; n++) {
+      if (lane->steps[n - 1].kind == kind && lane->steps[n - 1].state == KS_STEADY)
+        numbers[kinds[kind].count++] = n;
+    }
+  }
+}
+
+static void take_turns(const ks_lane_steps *lane) {
+  for (size_t i = 0; i < lane->process->count; i++) {
+    ks_step *step = &lane->steps[i];
+    step->kind = lane->process->turns[i].kind;
+    step->state = step->launches ? (ks_step_state)lane->process->turns[i].state : KS_EMPTY;
+  }
+}
+
+static bool judge_lane(ks_job *job, ks_lane_steps *lane, uint32_t *numbers) {
+  series kinds[KS_MOST_KINDS];
+  spread times[KS_MOST_KINDS] = {0};
+  take_turns(lane);
+  list_kinds(kinds, job, lane, numbers);
+  for (size_t kind = 0; kind < lane->process->kind_count; kind++) {
+    KS_TRY(!kinds[kind].count || find_spread(kinds[kind], DURATION, &times[kind]));
+    lane->medians[kind] = times[kind].median;
+  }
+  lane->median = lane->medians[lane->process->main_kind];
+  for (size_t kind = 0; kind < lane->process->kind_count; kind++)
+    KS_TRY(find_slow(kinds[kind], times[kind]));
+  return true;
 }
 
 bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes,
                     size_t lane_count) {
-  bool cut_first = process->cut_first, cut_last = process->cut_last;
   const ks_lane_steps *main_lane = lanes;
   for (size_t i = 1; i < lane_count; i++) {
     if (lanes[i].kernel_time > main_lane->kernel_time) main_lane = &lanes[i];
   }
-  size_t count = process->count;
-  KS_TRY(find_cuts(job, main_lane, count, &cut_first, &cut_last));
-  size_t whole = KS_MIN(count, (size_t)1 + cut_first), last = KS_MAX(whole, count - cut_last),
-         first = whole;
-  first = KS_MAX(first, KS_MIN(process->warmup + 1, last));
-  KS_TRY(skip_warmup(job, main_lane, main_lane->lead, &first, last));
-  process->steady[0] = first;
-  process->steady[1] = last;
-  for (ks_lane_steps *lane = lanes; lane < lanes + lane_count; lane++) {
-    spread time;
-    KS_TRY(find_spread(job, lane, first, last, DURATION, 0.1, &time));
-    lane->median = time.median;
-    double least_stall;
-    KS_TRY(find_least_stall(job, lane, first, last, &least_stall));
-    for (size_t n = 1; n <= count; n++) {
-      bool slow = last + 1 - first >= FEWEST_TO_JUDGE && is_slow(lane, n, time, least_stall);
-      lane->steps[n - 1].state = n < whole || n > last ? KS_PARTIAL
-                                 : n < first           ? KS_WARMING_UP
-                                 : slow                ? KS_SLOW
-                                                       : KS_STEADY;
-    }
+  series kinds[KS_MOST_KINDS];
+  uint32_t *numbers = ks_resize(job, NULL, process->count, sizeof *numbers);
+  KS_TRY(numbers);
+  take_turns(main_lane);
+  list_kinds(kinds, job, main_lane, numbers);
+  double most = -1;
+  for (size_t kind = 0; kind < process->kind_count; kind++) {
+    double time = 0;
+    KS_TRY(!kinds[kind].count || trim(process, &kinds[kind]));
+    for (size_t i = 0; i < kinds[kind].count; i++) time += value_of(kinds[kind], i, DURATION);
+    if (kinds[kind].count && time > most) most = time, process->main_kind = kind;
   }
+  process->steady[0] = 1, process->steady[1] = 0;
+  for (size_t n = 1; n <= process->count; n++) {
+    if (process->turns[n - 1].state != KS_STEADY) continue;
+    if (!process->steady[1]) process->steady[0] = n;
+    process->steady[1] = n;
+  }
+  for (size_t i = 0; i < lane_count; i++) KS_TRY(judge_lane(job, &lanes[i], numbers));
+  ks_free(job, numbers);
   return true;
 }

@@ -2,6 +2,7 @@
 #include "model/steps/steps.h"
 
 #include "model/steps/launch_order.h"
+#include "names/step_name.h"
 #include "stats/select.h"
 
 typedef struct {
@@ -52,12 +53,26 @@ static bool keep_marks(const finder *find, const ks_marks *marks, ks_process_ste
   KS_TRY(process->found_by &&
          (process->bounds = ks_alloc(job, marks->bounds.count, sizeof(int64_t))));
   memcpy(process->bounds, marks->bounds.items, marks->bounds.count * sizeof(int64_t));
+  KS_TRY((process->turns = ks_alloc(job, process->count, sizeof *process->turns)) &&
+         (process->kinds = ks_alloc(job, KS_MOST_KINDS, sizeof *process->kinds)));
+  for (size_t i = 0; i < process->count; i++) process->turns[i] = (ks_turn){0, KS_EMPTY, -1, -1};
+  process->kind_count = !marks->family;
   if (!marks->family) return true;
   ks_arena names = {.job = job};
   KS_TRY(process->ranges = ks_alloc(job, process->count, sizeof *process->ranges));
   for (size_t i = 0; i < process->count; i++) {
     const char *name = ks_title_name(ranges, ranges->all.items[marks->ranges.items[i]].title);
     KS_TRY(process->ranges[i] = ks_arena_copy(&names, name, strlen(name)));
+    ks_step_name said = ks_step_name_read(name);
+    size_t kind = 0;
+    if (!said.of_server) *said.kind = 0;
+    while (kind < process->kind_count &&
+           strcmp(said.kind, process->kinds[kind] ? process->kinds[kind] : "") != 0)
+      kind++;
+    if (kind == KS_MOST_KINDS) continue;
+    if (kind == process->kind_count && ++process->kind_count && *said.kind)
+      KS_TRY(process->kinds[kind] = ks_arena_copy(&names, said.kind, strlen(said.kind)));
+    process->turns[i] = (ks_turn){(uint8_t)kind, KS_EMPTY, said.batch, said.tokens};
   }
   return true;
 }
@@ -96,7 +111,8 @@ static bool make_lanes(finder *find) {
     size_t steps = lane->process->count;
     lane->times = ks_alloc(find->job, steps + 1, sizeof *lane->times);
     lane->steps = ks_alloc(find->job, steps, sizeof *lane->steps);
-    KS_TRY(lane->times && lane->steps &&
+    lane->medians = ks_alloc(find->job, lane->process->kind_count, sizeof *lane->medians);
+    KS_TRY(lane->times && lane->steps && lane->medians &&
            (find->first_starts[i] = ks_alloc(find->scratch, steps + 1, sizeof(int64_t))));
     for (size_t n = 0; n <= steps; n++) lane->times[n] = find->first_starts[i][n] = KS_NULL;
   }
@@ -114,14 +130,20 @@ static bool own_operations(const finder *find) {
     step = ks_step_at(lane->process->bounds, lane->process->count,
                       ks_launch_time(&find->clock, operation), step);
     find->step_of[i] = (uint32_t)step;
+    // A marked first step starts at its marker, or when the work before it has ended.
+    if (step && lane->times[0] == KS_NULL)
+      lane->times[0] =
+          KS_MIN(operation->start, lane->process->ranges && ks_call_of(model, operation)
+                                       ? KS_MAX(lane->last_end, lane->process->bounds[0])
+                                       : INT64_MAX);
     lane->first_start = KS_MIN(lane->first_start, operation->start);
     lane->last_end = KS_MAX(lane->last_end, operation->end);
     if (!step) continue;
-    if (lane->times[0] == KS_NULL) lane->times[0] = operation->start;
     if (lane->times[step] == KS_NULL) find->first_starts[number][step] = operation->start;
     lane->times[step] = KS_MAX(lane->times[step], operation->end);
     if (ks_type_of(model, operation)->work == KS_COPY) continue;
     lane->steps[step - 1].launches++;
+    lane->process->turns[step - 1].state = KS_STEADY;
     lane->kernel_time += (double)(operation->end - operation->start) + 1;
   }
   return true;
@@ -132,12 +154,21 @@ static bool tile(const finder *find, size_t number) {
   ks_lane_steps *lane = &find->by_lane[number];
   int64_t *leads = find->first_starts[number], usual[2] = {0};
   size_t count = lane->process->count;
+  // A turn with no work lasts to its own end on the host, so that its time is not the next one's.
+  int64_t next = INT64_MAX;
+  for (size_t n = count; n; n--) {
+    if (lane->steps[n - 1].launches) {
+      next = leads[n];
+    } else {
+      lane->times[n] = KS_MAX(lane->times[n], KS_MIN(lane->process->bounds[n], next));
+    }
+  }
   for (size_t n = 1; n <= count; n++) {
     lane->times[n] = KS_MAX(lane->times[n], lane->times[n - 1]);
     leads[n] = leads[n] > lane->times[n - 1] ? leads[n] - lane->times[n - 1] : 0;
   }
   KS_TRY(ks_select(find->scratch, leads + 1, count, count / 2, usual));
-  lane->lead = usual[0];
+  lane->lead = lane->process->ranges ? 0 : usual[0];
   return true;
 }
 

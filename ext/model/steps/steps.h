@@ -3,7 +3,7 @@
 
 #include "model/model.h"
 
-typedef enum { KS_STEADY, KS_SLOW, KS_WARMING_UP, KS_PARTIAL } ks_step_state;
+typedef enum { KS_STEADY, KS_SLOW, KS_WARMING_UP, KS_PARTIAL, KS_EMPTY } ks_step_state;
 
 const char *ks_step_state_name(ks_step_state state);
 
@@ -11,7 +11,17 @@ typedef struct {
   int64_t launches;
   int64_t work[KS_WORK_COUNT];  // the time that each kind adds to those before it
   ks_step_state state;
+  uint32_t kind;  // among its process's
 } ks_step;
+
+// What a step is on all of its process's GPUs.
+typedef struct {
+  uint8_t kind;
+  uint8_t state;          // a ks_step_state other than KS_SLOW
+  int32_t batch, tokens;  // as its marker gives them; else -1
+} ks_turn;
+
+enum { KS_MOST_KINDS = 16 };
 
 // What a step's time is made of. All but the last are the kinds of work.
 typedef enum {
@@ -38,19 +48,27 @@ typedef struct {
   bool one_of_several;       // of the program's phases, so that it does not speak for the run
   bool cut_first, cut_last;  // the recording may have cut these steps
   size_t warmup;             // the leading steps that a range calls warm-up
-  size_t steady[2];          // the first and the last step that is steady or slow
-  size_t selected[2];        // likewise, in a view; the first is after the last where none is
+  ks_turn *turns;            // step n is turns[n - 1]
+  const char **kinds;        // their names; a lone kind's may be NULL
+  size_t kind_count;
+  size_t main_kind;  // whose steady and slow steps take most time
+  size_t steady[2];  // the first and the last step that is steady or slow
+
+  // In a view. Steps between the first and the last may be left out: ask ks_step_is_selected.
+  size_t selected[2];    // the first is after the last where none is, and 0 for the whole file
+  const bool *left_out;  // by step, from 0; NULL where none between those is
 } ks_process_steps;
 
 // A process's steps on one of its devices.
 typedef struct {
   ks_lane lane;
   const ks_process_steps *process;
-  int64_t *times;  // step n lasts from times[n - 1] up to times[n]
-  ks_step *steps;  // step n is steps[n - 1]
-  double median;   // of the steady and slow steps' durations
+  int64_t *times;   // step n lasts from times[n - 1] up to times[n]
+  ks_step *steps;   // step n is steps[n - 1]
+  double *medians;  // by kind, of the steady and slow steps' durations
+  double median;    // the main kind's
   double kernel_time;
-  int64_t lead;                   // how long it usually waits for a step's first operation
+  int64_t lead;                   // the usual wait for a first operation, which step 1 lacks
   int64_t first_start, last_end;  // of its operations, in a step or not
   ks_step_reason *reasons;        // as `steps`, under KS_STEP_REASONS; else NULL
 } ks_lane_steps;
@@ -98,8 +116,28 @@ static inline int64_t ks_step_time(const ks_lane_steps *lane, size_t number, ks_
 }
 
 static inline bool ks_step_is_selected(const ks_process_steps *process, size_t number) {
-  return number >= process->selected[0] && number <= process->selected[1];
+  return number >= process->selected[0] && number <= process->selected[1] &&
+         !(process->left_out && process->left_out[number]);
 }
+
+// The name of a step's kind, or NULL.
+static inline const char *ks_step_kind(const ks_process_steps *process, size_t number) {
+  const ks_turn *turn = &process->turns[number - 1];
+  return turn->state == KS_EMPTY ? NULL : process->kinds[turn->kind];
+}
+
+// The median of its kind.
+static inline double ks_step_median(const ks_lane_steps *lane, size_t number) {
+  return lane->medians[lane->steps[number - 1].kind];
+}
+
+// Whether it is selected, and launches anything on this GPU. Figures for a step divide by these.
+static inline bool ks_step_has_share(const ks_lane_steps *lane, size_t number) {
+  return number && ks_step_is_selected(lane->process, number) &&
+         lane->steps[number - 1].state != KS_EMPTY;
+}
+
+size_t ks_count_selected_steps(const ks_lane_steps *lane);
 
 // The number, from 1, of the interval that holds `time`, among `count`; else 0.
 size_t ks_step_search(const int64_t *bounds, size_t count, int64_t time);

@@ -1,6 +1,6 @@
 // What each step's time is made of, and so its state.
 #include "model/owners/ledger.h"
-#include "model/steps/launch_order.h"
+#include "model/steps/states.h"
 
 bool ks_steps_measure(ks_model *model, unsigned needs) {
   ks_steps *steps = model->steps;

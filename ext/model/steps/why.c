@@ -9,7 +9,8 @@
 // So many steps nearest the median stand for it, which evens out their own accidents.
 enum { USUAL_STEPS = 5 };
 
-// Steps are studied by number: 0 for none, USUAL for the median ones together, and then each other.
+// Steps are studied by number: 0 for none, from USUAL each kind's median ones together, and then
+// each other.
 enum { USUAL = 1 };
 
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
   amount categories[KS_CATEGORY_COUNT];
   double copies[KS_MEMSET + 1], idle[KS_CAUSE_COUNT];
   const ks_entry *most[KS_CAUSE_COUNT];  // of that cause
+  double weight;                         // of each of its steps
+  uint32_t usual;                        // the study of its kind
   double top_change;                     // of the kernels of no category
   uint32_t top_kernel;
 } study;
@@ -34,7 +37,6 @@ typedef struct {
     ks_lane_steps *steps;
     uint32_t *study_of;  // by step, from 0
     KS_VECTOR(study) studies;
-    double usual_weight;
     const ks_account *account;
   } * lanes;        // as `gpus`
   ks_keys kernels;  // lane, study and kernel, for those of no category
@@ -46,37 +48,47 @@ typedef struct {
   size_t number;
 } nearness;
 
-static void add_parts(study *into, const ks_lane_steps *lane, size_t number, double weight) {
+static void add_step(struct lane_study *lane, size_t which, size_t number) {
+  study *into = &lane->studies.items[which];
+  lane->study_of[number] = (uint32_t)which;
   for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++)
-    into->parts[part] += weight * (double)ks_step_time(lane, number, part);
+    into->parts[part] += into->weight * (double)ks_step_time(lane->steps, number, part);
+}
+
+static bool is_unusual(const ks_step *step) {
+  return step->state != KS_STEADY && step->state != KS_EMPTY;
+}
+
+static bool choose_usual(ks_job *job, struct lane_study *lane, uint32_t kind) {
+  const ks_lane_steps *steps = lane->steps;
+  KS_VECTOR(nearness) steady = {0};
+  for (size_t n = 1; n <= steps->process->count; n++) {
+    if (steps->steps[n - 1].state != KS_STEADY || steps->steps[n - 1].kind != kind) continue;
+    // The first may lack the wait before it.
+    double distance = fabs((double)ks_step_duration(steps, n) - steps->medians[kind]);
+    KS_TRY(KS_PUSH(job, &steady, (nearness){n == 1 ? INT64_MAX : (int64_t)distance, n}));
+  }
+  size_t count = KS_MIN((steady.count + 1) / 2, USUAL_STEPS);
+  KS_TRY(ks_sort_by_key(job, steady.items, steady.count, sizeof(nearness), 0) &&
+         KS_PUSH(job, &lane->studies,
+                 (study){.weight = count ? 1 / (double)count : 0, .usual = USUAL + kind}));
+  for (size_t i = 0; i < count; i++) add_step(lane, USUAL + kind, steady.items[i].number);
+  KS_VECTOR_FREE(job, &steady);
+  return true;
 }
 
 static bool choose_steps(explainer *all, struct lane_study *lane) {
   const ks_lane_steps *steps = lane->steps;
   ks_job *job = all->scratch;
-  KS_VECTOR(nearness) steady = {0};
   lane->study_of = ks_alloc(job, steps->process->count + 1, sizeof *lane->study_of);
-  KS_TRY(lane->study_of && KS_PUSH(job, &lane->studies, (study){0}) &&
-         KS_PUSH(job, &lane->studies, (study){0}));
+  KS_TRY(lane->study_of && KS_PUSH(job, &lane->studies, (study){0}));
+  for (uint32_t kind = 0; kind < steps->process->kind_count; kind++)
+    KS_TRY(choose_usual(job, lane, kind));
   for (size_t n = 1; n <= steps->process->count; n++) {
-    if (steps->steps[n - 1].state == KS_STEADY) {
-      // The first lacks the wait before it.
-      int64_t distance =
-          n == 1 ? INT64_MAX : (int64_t)fabs((double)ks_step_duration(steps, n) - steps->median);
-      KS_TRY(KS_PUSH(job, &steady, (nearness){distance, n}));
-    } else {
-      lane->study_of[n] = (uint32_t)lane->studies.count;
-      KS_TRY(KS_PUSH(job, &lane->studies, (study){0}));
-      add_parts(&lane->studies.items[lane->study_of[n]], steps, n, 1);
-    }
-  }
-  if (lane->studies.count == USUAL + 1) return true;
-  KS_TRY(ks_sort_by_key(job, steady.items, steady.count, sizeof(nearness), 0));
-  size_t count = KS_MIN((steady.count + 1) / 2, USUAL_STEPS);
-  lane->usual_weight = count ? 1 / (double)count : 0;
-  for (size_t i = 0; i < count; i++) {
-    lane->study_of[steady.items[i].number] = USUAL;
-    add_parts(&lane->studies.items[USUAL], steps, steady.items[i].number, lane->usual_weight);
+    const ks_step *step = &steps->steps[n - 1];
+    if (!is_unusual(step)) continue;
+    KS_TRY(KS_PUSH(job, &lane->studies, (study){.weight = 1, .usual = USUAL + step->kind}));
+    add_step(lane, lane->studies.count - 1, n);
   }
   return true;
 }
@@ -88,7 +100,7 @@ static bool study_operation(explainer *all, size_t number) {
   uint32_t which = lane->steps ? lane->study_of[all->model->step_of[number]] : 0;
   if (!which) return true;
   const ks_operation_type *type = ks_type_of(all->model, operation);
-  double weight = which == USUAL ? lane->usual_weight : 1,
+  double weight = lane->studies.items[which].weight,
          time = weight * (double)(operation->end - operation->start);
   if (type->work == KS_COPY) {
     lane->studies.items[which].copies[type->direction] += time;
@@ -113,7 +125,7 @@ static void find_top_kernels(const explainer *all) {
     const int64_t *key = ks_keys_at(&all->kernels, i);
     study *own = &all->lanes[key[0]].studies.items[key[1]];
     double change = all->kernel_times.items[i];
-    if (ks_keys_find(&all->kernels, (int64_t[]){key[0], USUAL, key[2]}, &usual))
+    if (ks_keys_find(&all->kernels, (int64_t[]){key[0], own->usual, key[2]}, &usual))
       change -= all->kernel_times.items[usual];
     if (fabs(change) > fabs(own->top_change))
       own->top_change = change, own->top_kernel = (uint32_t)key[2];
@@ -129,7 +141,7 @@ static void study_gaps(const struct lane_study *lane) {
     study *own = &lane->studies.items[which];
     if (!own->most[owner->cause] || entry->longest > own->most[owner->cause]->longest)
       own->most[owner->cause] = entry;
-    own->idle[owner->cause] += (which == USUAL ? lane->usual_weight : 1) * (double)entry->time;
+    own->idle[owner->cause] += own->weight * (double)entry->time;
   }
 }
 
@@ -199,11 +211,11 @@ static void say_part(ks_text *text, const ks_model *model, const ks_account *acc
 static bool explain_lane(const explainer *all, const struct lane_study *lane) {
   ks_lane_steps *steps = lane->steps;
   KS_TRY(steps->reasons = ks_alloc(all->job, steps->process->count, sizeof *steps->reasons));
-  const study *usual = &lane->studies.items[USUAL];
-  for (size_t n = 1; n <= steps->process->count && lane->usual_weight; n++) {
-    if (lane->study_of[n] <= USUAL) continue;
-    const study *own = &lane->studies.items[lane->study_of[n]];
-    double sign = (double)ks_step_duration(steps, n) < steps->median ? -1 : 1;
+  for (size_t n = 1; n <= steps->process->count; n++) {
+    const study *own = &lane->studies.items[lane->study_of[n]],
+                *usual = &lane->studies.items[own->usual];
+    if (own == usual || !usual->weight) continue;
+    double sign = (double)ks_step_duration(steps, n) < ks_step_median(steps, n) ? -1 : 1;
     size_t first = find_most_changed(own->parts, usual->parts, KS_STEP_PART_COUNT, sizeof(double),
                                      sign, SIZE_MAX);
     size_t second = find_most_changed(own->parts, usual->parts, KS_STEP_PART_COUNT, sizeof(double),
@@ -250,7 +262,7 @@ static bool any_unusual(const ks_steps *steps) {
   for (size_t i = 0; i < steps->lanes.count; i++) {
     const ks_lane_steps *lane = &steps->lanes.items[i];
     for (size_t n = 1; n <= lane->process->count; n++) {
-      if (lane->steps[n - 1].state != KS_STEADY) return true;
+      if (is_unusual(&lane->steps[n - 1])) return true;
     }
   }
   return false;

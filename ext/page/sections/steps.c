@@ -18,7 +18,7 @@ bool ks_write_steps(ks_page *page) {
     const char *summary = ks_format(page->out.job, "Step %zu%s%s%s", step->number, rank,
                                     why ? ": " : "", why ? why : "");
     KS_TRY(KS_ADD_ROW(table, summary, ks_step_duration(step->lane, step->number),
-                      100 * (double)step->excess / step->lane->median));
+                      100 * (double)step->excess / ks_step_median(step->lane, step->number)));
   }
   return ks_write_table(page, table, loop->slow.count,
                         loop->ranks > 1 ? "slow steps of all ranks" : "slow steps", "gpu_steps");

@@ -5,7 +5,7 @@
 typedef struct {
   const char *file;
   const ks_lane_steps *lane;
-  size_t first;  // of its selected steps
+  KS_VECTOR(uint32_t) numbers;  // of its selected steps
 } lane_rows;
 
 typedef struct {
@@ -19,15 +19,16 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   size_t number = ks_file_cursor_seek(&rows->place, row);
   const lane_rows *own = &rows->lanes.items[rows->place.file];
   const ks_lane_steps *lane = own->lane;
-  number += own->first;
+  number = own->numbers.items[number];
   int64_t duration = ks_step_duration(lane, number);
+  const ks_turn *turn = &lane->process->turns[number - 1];
+  double median = lane->steps[number - 1].state == KS_EMPTY ? 0 : ks_step_median(lane, number);
   ks_row_integer(query, (int64_t)number);
   ks_row_text(query, ks_step_state_name(lane->steps[number - 1].state));
   ks_row_integer(query, lane->times[number - 1]);
   ks_row_integer(query, lane->times[number]);
   ks_row_integer(query, duration);
-  ks_row_real(query,
-              lane->median > 0 ? 100 * ((double)duration - lane->median) / lane->median : NAN);
+  ks_row_real(query, median > 0 ? 100 * ((double)duration - median) / median : NAN);
   ks_row_real(query, ks_percent(duration - ks_step_time(lane, number, KS_STEP_IDLE), duration));
   for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++)
     ks_row_integer(query, ks_step_time(lane, number, part));
@@ -37,17 +38,20 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   ks_row_text(query, own->file);
   ks_row_integer(query, lane->lane.pid);
   ks_row_integer(query, lane->lane.device);
+  ks_row_text(query, ks_step_kind(lane->process, number));
+  ks_row_integer(query, turn->batch < 0 ? KS_NULL : turn->batch);
+  ks_row_integer(query, turn->tokens < 0 ? KS_NULL : turn->tokens);
   return ks_row_end(query);
 }
 
 static bool add_lane(ks_job *job, step_rows *rows, const ks_selection *selection, lane_rows own) {
-  const size_t *selected = own.lane->process->selected;
-  size_t end = selected[1] + 1;
-  own.first = KS_MAX(selected[0], 1);
-  while (own.first < end && !ks_in_window(selection, own.lane->times[own.first - 1])) own.first++;
-  while (own.first < end && !ks_in_window(selection, own.lane->times[end - 2])) end--;
-  return own.first >= end ||
-         (KS_PUSH(job, &rows->lanes, own) && KS_PUSH(job, &rows->counts, end - own.first));
+  for (uint32_t n = 1; n <= own.lane->process->count; n++) {
+    if (ks_step_is_selected(own.lane->process, n) &&
+        ks_in_window(selection, own.lane->times[n - 1]))
+      KS_TRY(KS_PUSH(job, &own.numbers, n));
+  }
+  return !own.numbers.count ||
+         (KS_PUSH(job, &rows->lanes, own) && KS_PUSH(job, &rows->counts, own.numbers.count));
 }
 
 static bool run(ks_query *query) {
@@ -66,7 +70,7 @@ static bool run(ks_query *query) {
     const ks_steps *steps = all->files[file].steps;
     for (size_t i = 0; i < steps->lanes.count; i++)
       KS_TRY(add_lane(query->job, rows, &window,
-                      (lane_rows){all->profiles.files.items[file], &steps->lanes.items[i], 0}));
+                      (lane_rows){all->profiles.files.items[file], &steps->lanes.items[i], {0}}));
   }
   for (size_t i = 0; i < rows->counts.count; i++) count += rows->counts.items[i];
   rows->place.counts = rows->counts.items;
@@ -78,14 +82,14 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_COLUMN("step", INTEGER, "The turn of the main loop, from 1."),
-    KS_COLUMN(
-        "state", TEXT,
-        "steady, slow, warmup (a leading step unlike the rest) or partial (cut by the recording)."),
+    KS_COLUMN("state", TEXT,
+              "steady, slow, warmup (a leading step unlike the rest), partial (cut by the "
+              "recording) or empty (it launches no kernel)."),
     KS_COLUMN("start_ns", INTEGER, "When the step before it ended."),
     KS_COLUMN("end_ns", INTEGER, "When its last operation ended."),
     KS_COLUMN("duration_ns", INTEGER, "The sum of compute_ns, both exposed times and idle_ns."),
     KS_COLUMN("vs_median_pct", REAL,
-              "How much longer it is than the median of the steady and slow steps."),
+              "How much longer it is than the median of the steady and slow steps of its kind."),
     KS_COLUMN("busy_pct", REAL, "How much of it the GPU worked for this process."),
     KS_COLUMN("compute_ns", INTEGER, "The time in which a compute kernel ran."),
     KS_COLUMN("exposed_comm_ns", INTEGER, "The time of communication with no compute."),
@@ -97,6 +101,11 @@ static const ks_column columns[] = {
     KS_FILE_COLUMN,
     KS_COLUMN("pid", INTEGER, "The process."),
     KS_DEVICE_COLUMN,
+    KS_COLUMN("kind", TEXT,
+              "prefill, decode, train, eval, a marker's own word, or a letter; NULL where all are "
+              "alike and nothing names them."),
+    KS_COLUMN("batch", INTEGER, "The requests that it serves, where its marker says."),
+    KS_COLUMN("tokens", INTEGER, "The tokens that it reads or makes, likewise."),
     {0},
 };
 

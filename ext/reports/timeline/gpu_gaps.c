@@ -31,8 +31,7 @@ static ks_interval times_of(void *state, size_t row) {
   gap_rows *rows = state;
   size_t number = ks_file_cursor_seek(&rows->place, row);
   struct gpu_gaps gpu = rows->gpus.items[rows->place.file];
-  return ks_clip(ks_gap_interval(rows->all->files[gpu.file].model, gpu.account->gaps.items[number]),
-                 gpu.account->window);
+  return ks_listed_gap(rows->all->files[gpu.file].model, gpu.account, number);
 }
 
 static bool make_row(ks_query *query, void *state, size_t row) {
@@ -44,13 +43,15 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   const ks_model *model = view->model;
   ks_gap gap = account->gaps.items[number];
   const ks_operation *after = &model->operations.items[gap.after];
-  ks_interval within = ks_clip(ks_gap_interval(model, gap), account->window);
+  ks_interval within = ks_listed_gap(model, account, number);
   if (rows->splitter.sites.model != model) {
     ks_gap_splitter_init(&rows->splitter, model, rows->detail);
     rows->cursor = (ks_host_cursor){0};
   }
   ks_gap_story story = {KS_CAUSE_UNKNOWN, NULL, KS_NO_INDEX};
-  if (rows->tells) story = ks_gap_tell(&rows->splitter, gap, KS_CAUSE_COUNT);
+  // A window only hides some of a gap, while steps divide it.
+  ks_interval told = view->filters_steps ? within : ks_gap_interval(model, gap);
+  if (rows->tells) story = ks_gap_tell(&rows->splitter, gap, told, KS_CAUSE_COUNT);
   uint32_t range =
       rows->ranges ? ks_host_innermost(&model->host, &rows->cursor, after->call) : KS_NO_INDEX;
   const ks_lane_steps *steps = rows->steps ? ks_steps_of_lane(view, account->lane, 0) : NULL;
@@ -64,7 +65,10 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   ks_row_text(query, ks_cause_name(story.cause));
   ks_row_text(query, story.host_call);
   ks_row_text(query, ks_range_name(view, range));
-  ks_row_text(query, ks_operation_label(rows->all, file, &model->operations.items[gap.before]));
+  ks_row_text(query,
+              gap.before == gap.after
+                  ? NULL
+                  : ks_operation_label(rows->all, file, &model->operations.items[gap.before]));
   ks_row_text(query, ks_operation_label(rows->all, file, after));
   ks_row_text(query, ks_title_text(view, story.range));
   ks_row_step_number(query, rows->step);

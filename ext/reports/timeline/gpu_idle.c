@@ -17,10 +17,10 @@ static int compare_rows(const void *left, const void *right, void *groups) {
                             ks_cause_named(ks_group_name(groups, b)));
 }
 
-static bool add_account(ks_groups *groups, const ks_account *account) {
+static bool add_account(ks_groups *groups, const ks_account *account, bool by_step) {
   for (ks_gap_times *own = account->gap_times.items; own < KS_END(&account->gap_times); own++) {
     ks_group group = {.key = {.device = account->lane.device,
-                              .step = (int64_t)ks_step_of_slot(account, own->slot)},
+                              .step = by_step ? (int64_t)ks_step_of_slot(account, own->slot) : 0},
                       .durations = own->times};
     KS_TRY(ks_groups_add_text(groups, ks_cause_name(own->cause), &group.key.name) &&
            ks_groups_add(groups, &group));
@@ -38,7 +38,7 @@ static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *
   KS_TRY(ks_ledger_of(&ledger, trace->keep, view, request));
   for (const ks_account *own = ledger.accounts.items; own < KS_END(&ledger.accounts); own++) {
     result->longest = KS_MAX(result->longest, own->longest_gap);
-    KS_TRY(add_account(groups, own));
+    KS_TRY(add_account(groups, own, request.parts));
   }
   return ks_groups_finish(groups) && ks_groups_sort_samples(groups, NULL) &&
          ks_sort(trace->job, groups->all.items, groups->all.count, sizeof(ks_group), compare_rows,

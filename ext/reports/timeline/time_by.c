@@ -10,7 +10,7 @@
 // The steps of one GPU that figures for a step are of.
 typedef struct {
   int64_t device;
-  ks_step_span steps;
+  const ks_lane_steps *steps;  // or NULL
 } counted_gpu;
 
 typedef struct {
@@ -67,14 +67,14 @@ static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *
 
 static bool count_steps(ks_job *job, breakdown *by, size_t file, counted_gpu gpu) {
   bool each = by->listed & KS_BY(KS_BY_STEP);
-  for (size_t step = gpu.steps.first, place; step <= gpu.steps.last; step++) {
+  for (size_t step = 1, place; gpu.steps && step <= gpu.steps->process->count; step++) {
+    if (!ks_step_has_share(gpu.steps, step)) continue;
     int64_t key[] = {by->told_apart & KS_BY(KS_BY_FILE) ? (int64_t)file : 0,
                      by->told_apart & KS_BY(KS_BY_DEVICE) ? gpu.device : 0,
                      each ? (int64_t)step : 0};
     KS_TRY(ks_keys_add(&by->places, key, &place) &&
            (place < by->steps_of.count || KS_PUSH(job, &by->steps_of, 0)));
-    by->steps_of.items[place] += each ? 1 : (int64_t)ks_step_count(gpu.steps);
-    if (!each) break;
+    by->steps_of.items[place]++;
   }
   return true;
 }
