@@ -92,7 +92,7 @@ class Program:
         self.steps.append(self.run.operations[first:])
 
     def durations(self, *, marked=True):
-        """A step ends when its work does, and starts where the one before ended or at its marker."""
+        """A step ends with its work, and starts where the one before ended or at its marker."""
         ends = [max(o.end for o in step) for step in self.steps]
         starts = [(marked and self.marker) or min(o.start for o in self.steps[0]), *ends[:-1]]
         return [end - start for start, end in zip(starts, ends, strict=True)]

@@ -208,7 +208,7 @@ static void take_turns(const ks_lane_steps *lane) {
 }
 
 static bool judge_lane(ks_job *job, ks_lane_steps *lane, uint32_t *numbers) {
-  series kinds[KS_MOST_KINDS];
+  series kinds[KS_MOST_KINDS] = {0};
   spread times[KS_MOST_KINDS] = {0};
   take_turns(lane);
   list_kinds(kinds, job, lane, numbers);
@@ -228,7 +228,7 @@ bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes
   for (size_t i = 1; i < lane_count; i++) {
     if (lanes[i].kernel_time > main_lane->kernel_time) main_lane = &lanes[i];
   }
-  series kinds[KS_MOST_KINDS];
+  series kinds[KS_MOST_KINDS] = {0};
   uint32_t *numbers = ks_resize(job, NULL, process->count, sizeof *numbers);
   KS_TRY(numbers);
   take_turns(main_lane);
