@@ -199,7 +199,7 @@ static bool write_on_thread(writer *out, const ks_piece *piece, ks_track track, 
     const ks_api_call *call = &host->calls.all.items[piece->source];
     ks_events_begin_slice(events, track, time, "cuda_runtime",
                           ks_strings_at(&host->calls.names, call->name));
-    if (call->correlation != KS_NULL)
+    if (ks_call_id(&host->calls, piece->source) != KS_NULL)
       ks_events_add_integer(events, "correlation", correlation_of(out, piece->source));
     launches = out->files[out->file].excerpt.last_start[piece->source] >= call->start;
   } else {

@@ -96,7 +96,8 @@ static bool note_launch(const checker *check, uint32_t number, bool counts_lost)
     process->lost_last = 0;
     return true;
   }
-  if (!counts_lost || process->capturing || call->failed || call->correlation == KS_NULL)
+  if (!counts_lost || process->capturing || call->failed ||
+      ks_call_id(&check->model->host.calls, number) == KS_NULL)
     return true;
   process->lost_first += !process->any_linked;
   process->lost_last += process->any_linked;

@@ -16,7 +16,7 @@ static bool link_share(void *context, size_t share) {
   for (size_t i = own.first; i < own.end; i++) {
     ks_operation *operation = &model->operations.items[i];
     const ks_operation_type *type = ks_type_of(model, operation);
-    int64_t id = (int64_t)((uint64_t)type->id_top << 32 | operation->call);
+    int64_t id = ks_id_join(type->id_top, operation->call);
     operation->call = ks_calls_find(&model->host.calls, &model->host.threads, type->pid, id,
                                     operation->start, &cursor);
     if (operation->call == KS_NO_INDEX)
@@ -38,7 +38,7 @@ bool ks_operations_link(ks_model *model) {
 }
 
 int64_t ks_correlation_of(const ks_model *model, size_t operation) {
-  const ks_api_call *call = ks_call_of(model, &model->operations.items[operation]);
-  if (call) return call->correlation;
+  uint32_t call = model->operations.items[operation].call;
+  if (call != KS_NO_INDEX) return ks_call_id(&model->host.calls, call);
   return model->orphans.items[KS_COUNT_BEFORE(&model->orphans, (int64_t)operation)].correlation;
 }

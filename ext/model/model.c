@@ -5,6 +5,7 @@
 #include "model/owners/owners.h"
 #include "model/steps/steps.h"
 #include "model/syncs.h"
+#include "util/ordered.h"
 
 // In the order in which they are made. Threads are numbered as they are met, so all that meets any
 // waits for the calls and the ranges: no answer then depends on what was asked before.
@@ -17,6 +18,7 @@ static const struct {
     {KS_CALL_IDS, KS_CALLS},
     {KS_OPERATIONS, 0},
     {KS_COPIES, 0},
+    {KS_GPUS, KS_OPERATIONS},
     {KS_OTHER_NAMES, KS_OPERATIONS},
     {KS_LAUNCHERS, KS_CALL_IDS | KS_OPERATIONS},
     {KS_OTHER_CALLS, KS_RANGES},
@@ -26,7 +28,6 @@ static const struct {
     {KS_SYNCS, KS_CALL_IDS},
     {KS_CALL_CHECKS, KS_LAUNCHERS},
     {KS_OVERLAP_CHECK, KS_OPERATIONS},
-    {KS_GPUS, KS_OPERATIONS},
     {KS_STEP_BOUNDS, KS_LAUNCH_RANGES},
     {KS_GAP_CAUSES, KS_GPUS | KS_CALL_CHECKS | KS_OTHER_CALLS},
     {KS_PHASES, KS_GPUS | KS_STEP_BOUNDS},
@@ -34,8 +35,13 @@ static const struct {
     {KS_STEP_REASONS, KS_STEPS | KS_GAP_CAUSES | KS_PHASES},
 };
 
-// These only read the parts before them, and no file. The longest comes first.
-static const ks_need side_by_side[] = {KS_STEP_BOUNDS, KS_CALL_CHECKS, KS_GPUS, KS_OVERLAP_CHECK};
+// Parts that are made side by side, once all that they need of the file is read. Each set of them
+// is one thread's, which makes them in the order above. The longest comes first.
+enum { MOST_SETS = 4 };
+static const unsigned side_by_side[][MOST_SETS] = {
+    {KS_CALLS | KS_RANGES | KS_CALL_IDS, KS_OPERATIONS | KS_COPIES | KS_GPUS},
+    {KS_STEP_BOUNDS, KS_CALL_CHECKS, KS_GAP_CAUSES, KS_OVERLAP_CHECK},
+};
 
 unsigned ks_needs_complete(unsigned needs) {
   for (size_t i = KS_COUNT(parts); i--;) needs |= needs & parts[i].part ? parts[i].sources : 0;
@@ -46,8 +52,28 @@ typedef struct {
   ks_model *model;
   ks_trace *trace;
   unsigned needs, missing;
+  const unsigned *sets;    // being made side by side
+  ks_operations unmerged;  // graphs and copies
   ks_call_checks checks;
 } maker;
+
+// On the thread that visits the file.
+static bool read_part(maker *at, ks_need part) {
+  ks_model *model = at->model;
+  ks_host *host = &model->host;
+  switch (part) {
+    case KS_CALLS:
+      return ks_calls_read(&host->calls, at->trace, &host->threads, KS_CALL_RECORDS);
+    case KS_RANGES:
+      return ks_host_read_ranges(host, at->trace, model->reading.raw_names, model->reading.scope);
+    case KS_OPERATIONS:
+    case KS_COPIES:
+      return (part == KS_COPIES && (at->needs | model->made) & KS_OPERATIONS) ||
+             ks_operations_read(model, at->trace, part == KS_OPERATIONS, &at->unmerged);
+    default:
+      return true;
+  }
+}
 
 static bool make_part(maker *at, ks_need part) {
   ks_model *model = at->model;
@@ -55,15 +81,14 @@ static bool make_part(maker *at, ks_need part) {
   ks_host *host = &model->host;
   switch (part) {
     case KS_CALLS:
-      return ks_calls_load(&host->calls, trace, &host->threads, KS_CALL_RECORDS);
+      return ks_calls_arrange(&host->calls, &host->threads, KS_CALL_RECORDS);
     case KS_RANGES:
-      return ks_host_load_ranges(host, trace, model->reading.raw_names, model->reading.scope);
+      return ks_host_arrange_ranges(host, trace);
     case KS_CALL_IDS:
       return ks_calls_index(&host->calls, &host->threads);
     case KS_OPERATIONS:
-      return ks_operations_load(model, trace, true);
     case KS_COPIES:
-      return ks_model_has(model, KS_OPERATIONS) || ks_operations_load(model, trace, false);
+      return KS_ORDERED_MERGE(model->job, &model->operations, &at->unmerged);
     case KS_OTHER_NAMES:
       return ks_kernel_names_load(model, trace, KS_SHORT) &&
              ks_kernel_names_load(model, trace, KS_MANGLED);
@@ -100,32 +125,45 @@ static bool make_part(maker *at, ks_need part) {
   }
 }
 
-static bool make_beside(void *context, size_t task) {
-  maker *at = context;
-  return !(at->missing & side_by_side[task]) || make_part(at, side_by_side[task]);
+static bool for_each_missing(maker *at, unsigned among, bool (*work)(maker *at, ks_need part)) {
+  for (size_t i = 0; i < KS_COUNT(parts); i++)
+    KS_TRY(!(at->missing & among & parts[i].part) || work(at, parts[i].part));
+  return true;
 }
 
-static bool make_side_by_side(maker *at, unsigned group) {
-  bool several = __builtin_popcount(at->missing & group) > 1;
-  KS_TRY(ks_parallel_on(at->trace->job, several ? ks_model_threads(at->model) : 1,
-                        KS_COUNT(side_by_side), make_beside, at));
-  if (at->missing & KS_CALL_CHECKS) ks_call_checks_apply(at->model, &at->checks);
+static bool make_set(void *context, size_t set) {
+  maker *at = context;
+  return for_each_missing(at, at->sets[set], make_part);
+}
+
+// Makes a part, and those that are made beside it.
+static bool make_with_others(maker *at, ks_need part) {
+  const unsigned alone[MOST_SETS] = {part};
+  at->sets = alone;
+  for (size_t i = 0; i < KS_COUNT(side_by_side) * MOST_SETS; i++) {
+    if (side_by_side[i / MOST_SETS][i % MOST_SETS] & part) at->sets = side_by_side[i / MOST_SETS];
+  }
+  unsigned all = 0;
+  int busy = 0;
+  for (size_t i = 0; i < MOST_SETS; i++) {
+    all |= at->sets[i] & at->missing;
+    busy += (at->sets[i] & at->missing) != 0;
+  }
+  KS_TRY(for_each_missing(at, all, read_part) &&
+         ks_parallel_on(at->trace->job, KS_MIN(busy, ks_model_threads(at->model)), MOST_SETS,
+                        make_set, at));
+  if (all & KS_CALL_CHECKS) ks_call_checks_apply(at->model, &at->checks);
+  at->model->made |= all;
+  at->missing &= ~all;
   return true;
 }
 
 bool ks_model_need(ks_model *model, ks_trace *trace, unsigned needs) {
   maker at = {.model = model, .trace = trace, .needs = ks_needs_complete(needs)};
-  unsigned group = 0;
-  for (size_t i = 0; i < KS_COUNT(side_by_side); i++) group |= side_by_side[i];
+  at.missing = at.needs & ~model->made;
   ks_job *keep = trace->keep;
   trace->keep = model->lasting;
-  for (size_t i = 0; i < KS_COUNT(parts); i++) {
-    at.missing = at.needs & ~model->made;
-    ks_need part = parts[i].part;
-    if (!(at.missing & part)) continue;
-    if (!(part & group ? make_side_by_side(&at, group) : make_part(&at, part))) break;
-    model->made |= part & group ? at.missing & group : part;
-  }
+  bool made = for_each_missing(&at, at.needs, make_with_others);
   trace->keep = keep;
-  return ks_model_has(model, at.needs);
+  return made;
 }

@@ -3,159 +3,95 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "trace/trace.h"
+#include "trace/packed.h"
 #include "util/ordered.h"
 
-// A type is known by the words that its records share.
-enum {
-  LAUNCH_WIDTH = (sizeof(ks_launch) - offsetof(ks_launch, name_ids)) / sizeof(int64_t),
-  COPY_WIDTH = 5,
-};
+_Static_assert(sizeof(ks_operation) == sizeof(ks_packed), "its form becomes its type, in place");
 
-typedef struct {
-  ks_operation operation;
-  int64_t bytes;
-} sized_copy;
-
-typedef KS_VECTOR(sized_copy) sized_copies;
-
-// One chunk of a scan. Until it is finished, its operations are numbered by its own types.
-typedef struct {
-  ks_keys types;
-  ks_operations kernels;
-  sized_copies copies;
-} chunk;
-
-typedef struct {
-  ks_model *model;
-  ks_trace *trace;
-} loader;
-
-static inline int32_t top_of(int64_t id) {
-  return (int32_t)(id >> 32);
-}
-
-static bool consume_launches(void *context, void *state, void *records, size_t count) {
-  const loader *load = context;
-  chunk *own = state;
-  own->types.job = load->trace->job;
-  own->types.width = LAUNCH_WIDTH;
-  KS_TRY(KS_ORDERED_RESERVE(load->model->job, &own->kernels, count));
-  for (ks_launch *launch = records; count--; launch++) {
-    int64_t key[LAUNCH_WIDTH];
-    size_t type;
-    launch->spare = top_of(launch->correlation);
-    memcpy(key, (const char *)launch + offsetof(ks_launch, name_ids), sizeof key);
-    KS_TRY(ks_keys_find_of_width(&own->types, key, LAUNCH_WIDTH, &type) ||
-           ks_keys_insert(&own->types, key, &type));
-    own->kernels.items[own->kernels.count++] = (ks_operation){
-        launch->start, launch->end, (uint32_t)launch->correlation, (unsigned)type, false};
-  }
-  return true;
-}
-
-static bool consume_copies(void *context, void *state, void *records, size_t count) {
-  const loader *load = context;
-  chunk *own = state;
-  own->types.job = load->trace->job;
-  own->types.width = COPY_WIDTH;
-  KS_TRY(KS_ORDERED_RESERVE(load->model->job, &own->copies, count));
-  for (const ks_copy_record *copy = records; count--; copy++) {
-    int64_t key[COPY_WIDTH] = {copy->direction << 16 | copy->from << 8 | copy->to, copy->pid,
-                               copy->device, copy->stream, top_of(copy->correlation)};
-    size_t type;
-    KS_TRY(ks_keys_find_of_width(&own->types, key, COPY_WIDTH, &type) ||
-           ks_keys_insert(&own->types, key, &type));
-    own->copies.items[own->copies.count++] = (sized_copy){
-        {copy->start, copy->end, (uint32_t)copy->correlation, (unsigned)type, false}, copy->bytes};
-  }
-  return true;
-}
-
-static ks_operation_type launch_type(const int64_t *key, bool graph) {
-  ks_launch launch;
-  memcpy((char *)&launch + offsetof(ks_launch, name_ids), key, LAUNCH_WIDTH * sizeof *key);
+static ks_operation_type launch_type(const ks_launch *launch, bool graph) {
   ks_operation_type type = {.graph = graph,
-                            .id_top = (int32_t)launch.spare,
-                            .pid = launch.pid,
-                            .device = launch.device,
-                            .stream = launch.stream,
-                            .registers = launch.registers,
-                            .graph_id = launch.graph > 0 ? launch.graph : KS_NULL,
-                            .sm_count = launch.sm_count > 0 ? launch.sm_count : KS_NULL};
-  memcpy(type.grid, launch.grid, sizeof type.grid);
-  memcpy(type.block, launch.block, sizeof type.block);
-  memcpy(type.name_ids, launch.name_ids, sizeof type.name_ids);
-  if (launch.static_shared < 0 || launch.dynamic_shared < 0 ||
-      __builtin_add_overflow(launch.static_shared, launch.dynamic_shared, &type.shared_bytes))
+                            .id_top = ks_id_top(launch->correlation),
+                            .pid = launch->pid,
+                            .device = launch->device,
+                            .stream = launch->stream,
+                            .registers = launch->registers,
+                            .graph_id = launch->graph > 0 ? launch->graph : KS_NULL,
+                            .sm_count = launch->sm_count > 0 ? launch->sm_count : KS_NULL};
+  memcpy(type.grid, launch->grid, sizeof type.grid);
+  memcpy(type.block, launch->block, sizeof type.block);
+  memcpy(type.name_ids, launch->name_ids, sizeof type.name_ids);
+  if (launch->static_shared < 0 || launch->dynamic_shared < 0 ||
+      __builtin_add_overflow(launch->static_shared, launch->dynamic_shared, &type.shared_bytes))
     type.shared_bytes = KS_NULL;
   return type;
 }
 
-static ks_operation_type copy_type(const int64_t *key) {
+static ks_operation_type copy_type(const ks_copy_record *copy) {
   return (ks_operation_type){.work = KS_COPY,
                              .names = {KS_NO_INDEX, KS_NO_INDEX, KS_NO_INDEX},
-                             .direction = (ks_direction)(key[0] >> 16),
-                             .from = (ks_memory)(key[0] >> 8 & 0xFF),
-                             .to = (ks_memory)(key[0] & 0xFF),
-                             .pid = key[1],
-                             .device = key[2],
-                             .stream = key[3],
-                             .id_top = (int32_t)key[4]};
+                             .direction = copy->direction,
+                             .from = copy->from,
+                             .to = copy->to,
+                             .pid = copy->pid,
+                             .device = copy->device,
+                             .stream = copy->stream,
+                             .id_top = ks_id_top(copy->correlation)};
 }
 
-static void renumber_kernels(void *records, size_t count, const void *numbers) {
-  for (ks_operation *kernel = records; count--; kernel++)
-    kernel->type = ((const uint32_t *)numbers)[kernel->type];
+static bool add_type(ks_model *model, ks_operation_type type) {
+  if (model->types.count >> KS_TYPE_BITS) return ks_fail_memory(model->job);
+  return KS_PUSH(model->job, &model->types, type) && ks_poll_step(model->job, model->types.count);
 }
 
-static void renumber_copies(void *records, size_t count, const void *numbers) {
-  for (sized_copy *copy = records; count--; copy++)
-    copy->operation.type = ((const uint32_t *)numbers)[copy->operation.type];
+static ks_operations as_operations(ks_packed_list list) {
+  return (ks_operations){(ks_operation *)list.items, list.count, list.capacity};
 }
 
-// Types are numbered as the file has them first, however it was cut into chunks.
-static bool finish_chunk(ks_model *model, ks_record_kind kind, ks_keys *known, chunk *own,
-                         ks_ordered_chunks *finished) {
-  size_t first = model->types.count - known->count;
-  uint32_t *numbers = ks_alloc(known->job, own->types.count, sizeof *numbers);
-  bool same = true, copies = kind == KS_COPY_RECORDS;
-  KS_TRY(numbers);
-  for (size_t i = 0, number; i < own->types.count; i++) {
-    const int64_t *key = ks_keys_at(&own->types, i);
-    KS_TRY(ks_keys_add(known, key, &number) && ks_poll_step(known->job, i));
-    if ((first + number) >> KS_TYPE_BITS) return ks_fail_memory(known->job);
-    if (first + number == model->types.count)
-      KS_TRY(KS_PUSH(model->job, &model->types,
-                     copies ? copy_type(key) : launch_type(key, kind == KS_GRAPH_RECORDS)));
-    numbers[i] = (uint32_t)(first + number);
-    same &= numbers[i] == i;
+static bool read_launches(ks_model *model, ks_trace *trace, ks_record_kind kind,
+                          ks_record_count *count, ks_operations *launches) {
+  ks_packed_records packed;
+  KS_TRY(ks_trace_pack(trace, kind, model->job, &packed));
+  *count = (ks_record_count){packed.all.count, packed.impossible};
+  unsigned first = (unsigned)model->types.count;
+  for (size_t i = 0; i < packed.forms.count; i++) {
+    ks_launch launch;
+    ks_form_get(&packed, i, &launch);
+    KS_TRY(add_type(model, launch_type(&launch, kind == KS_GRAPH_RECORDS)));
   }
-  if (own->types.job) ks_keys_free(&own->types);
-  ks_ordered_chunk ready = copies ? (ks_ordered_chunk){&own->copies, renumber_copies, numbers}
-                                  : (ks_ordered_chunk){&own->kernels, renumber_kernels, numbers};
-  if (same) ready.renumber = NULL;
-  return KS_PUSH(known->job, finished, ready);
+  for (size_t i = 0; first && i < packed.all.count; i++) packed.all.items[i].form += first;
+  ks_keys_free(&packed.forms);
+  *launches = as_operations(packed.all);
+  return true;
 }
 
-static bool read_records(loader *load, ks_record_kind kind, ks_record_count *count,
-                         ks_ordered_chunks *finished) {
-  bool copies = kind == KS_COPY_RECORDS;
-  ks_record_scan scan = {.kind = kind,
-                         .fields = {KS_DEMANGLED, true, true, true, true, true, true, true, true},
-                         .state_size = sizeof(chunk),
-                         .consume = copies ? consume_copies : consume_launches,
-                         .context = load};
-  ks_scanned scanned = {0};
-  ks_keys known = {.job = load->trace->job, .width = copies ? COPY_WIDTH : LAUNCH_WIDTH};
-  KS_TRY(ks_trace_scan(load->trace, &scan, &scanned));
-  count->impossible = scanned.impossible;
-  for (size_t i = 0; i < scanned.states.count; i++) {
-    chunk *own = scanned.states.items[i];
-    count->possible += own->kernels.count + own->copies.count;
-    KS_TRY(finish_chunk(load->model, kind, &known, own, finished));
+// Copies of all sizes share a type.
+static bool read_copies(ks_model *model, ks_trace *trace, ks_operations *copies) {
+  ks_packed_records packed;
+  KS_TRY(ks_trace_pack(trace, KS_COPY_RECORDS, model->job, &packed));
+  model->copies = (ks_record_count){packed.all.count, packed.impossible};
+  struct {
+    int64_t bytes;
+    size_t type;
+  } *forms = ks_alloc(trace->job, packed.forms.count, sizeof *forms);
+  KS_TRY(forms && KS_RESERVE(model->job, &model->copy_bytes, packed.all.count));
+  ks_keys known = {.job = trace->job, .width = 5};
+  for (size_t i = 0, first = model->types.count, number; i < packed.forms.count; i++) {
+    ks_copy_record copy;
+    ks_form_get(&packed, i, &copy);
+    int64_t key[] = {copy.direction << 16 | copy.from << 8 | copy.to, copy.pid, copy.device,
+                     copy.stream, copy.correlation};
+    KS_TRY(ks_keys_add(&known, key, &number) && ks_poll_step(trace->job, i));
+    if (first + number == model->types.count) KS_TRY(add_type(model, copy_type(&copy)));
+    forms[i].bytes = copy.bytes;
+    forms[i].type = first + number;
   }
-  ks_keys_free(&known);
+  for (ks_packed *copy = packed.all.items; copy < KS_END(&packed.all); copy++) {
+    model->copy_bytes.items[model->copy_bytes.count++] = forms[copy->form].bytes;
+    copy->form = (unsigned)forms[copy->form].type;
+  }
+  ks_keys_free(&packed.forms);
+  ks_free(trace->job, forms);
+  *copies = as_operations(packed.all);
   return true;
 }
 
@@ -206,37 +142,17 @@ static bool classify(ks_model *model, ks_job *scratch) {
   return true;
 }
 
-static bool load_kernels(loader *load) {
-  ks_model *model = load->model;
-  ks_ordered_chunks finished = {0};
-  load->trace->database.sql_reason = NULL;
-  KS_TRY(read_records(load, KS_KERNEL_RECORDS, &model->kernels, &finished) &&
-         read_records(load, KS_GRAPH_RECORDS, &model->graphs, &finished));
-  const char *reason = load->trace->database.sql_reason;
+static bool read_kernels(ks_model *model, ks_trace *trace, ks_operations *graphs) {
+  trace->database.sql_reason = NULL;
+  KS_TRY(read_launches(model, trace, KS_KERNEL_RECORDS, &model->kernels, &model->operations) &&
+         read_launches(model, trace, KS_GRAPH_RECORDS, &model->graphs, graphs));
+  const char *reason = trace->database.sql_reason;
   return (!reason || (model->sql_reason = ks_format(model->lasting, "%s", reason))) &&
-         KS_ORDERED_GATHER(model->job, &model->operations, &finished) &&
-         ks_kernel_names_load(model, load->trace, KS_DEMANGLED) &&
-         classify(model, load->trace->job);
+         ks_kernel_names_load(model, trace, KS_DEMANGLED) && classify(model, trace->job);
 }
 
-static bool load_copies(loader *load) {
-  ks_model *model = load->model;
-  ks_ordered_chunks finished = {0};
-  sized_copies all = {0};
-  ks_operations operations = {0};
-  KS_TRY(read_records(load, KS_COPY_RECORDS, &model->copies, &finished) &&
-         KS_ORDERED_GATHER(model->job, &all, &finished) &&
-         KS_RESERVE(model->job, &operations, all.count) &&
-         KS_RESERVE(model->job, &model->copy_bytes, all.count));
-  for (size_t i = 0; i < all.count; i++) {
-    operations.items[operations.count++] = all.items[i].operation;
-    model->copy_bytes.items[model->copy_bytes.count++] = all.items[i].bytes;
-  }
-  KS_VECTOR_FREE(model->job, &all);
-  return KS_ORDERED_MERGE(model->job, &model->operations, &operations);
-}
-
-bool ks_operations_load(ks_model *model, ks_trace *trace, bool kernels) {
-  loader load = {model, trace};
-  return (!kernels || load_kernels(&load)) && load_copies(&load);
+bool ks_operations_read(ks_model *model, ks_trace *trace, bool kernels, ks_operations *others) {
+  ks_operations copies;
+  return (!kernels || read_kernels(model, trace, others)) && read_copies(model, trace, &copies) &&
+         KS_ORDERED_MERGE(model->job, others, &copies);
 }

@@ -3,8 +3,9 @@
 
 #include "model/model.h"
 
-// The copies and, with `kernels`, the kernels and whole graphs.
-bool ks_operations_load(ks_model *model, ks_trace *trace, bool kernels);
+// The copies and, with `kernels`, the kernels and whole graphs. All but the kernels are left in
+// `others`, to be merged into the model's operations.
+bool ks_operations_read(ks_model *model, ks_trace *trace, bool kernels, ks_operations *others);
 
 bool ks_kernel_names_load(ks_model *model, ks_trace *trace, ks_name_kind kind);
 

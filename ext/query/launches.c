@@ -168,7 +168,7 @@ static bool read_records(launch_reader *reader, ks_record_kind kind, ks_scanned 
                              .device = parts & KS_DEVICE,
                              .stream = parts & KS_STREAM,
                              .shape = parts & KS_SHAPE};
-  ks_record_scan scan = {kind, fields, sizeof(chunk_state), consume_rows, reader};
+  ks_record_scan scan = {kind, fields, sizeof(chunk_state), consume_rows, reader, NULL};
   const ks_scan_states *chunks = &scanned->states;
   size_t first = chunks->count;
   reader->graphs = kind == KS_GRAPH_RECORDS;
@@ -217,7 +217,7 @@ bool ks_count_launch_calls(ks_trace *trace, ks_seen *seen) {
   KS_TRY(ks_calls_load(&calls, trace, &threads, KS_CALL_RECORDS));
   for (const ks_api_call *call = calls.all.items; call < KS_END(&calls.all); call++)
     seen->launch_calls += calls.kinds.items[call->name].role == KS_LAUNCHES_WORK && !call->failed &&
-                          call->correlation != KS_NULL;
+                          ks_call_id(&calls, (size_t)(call - calls.all.items)) != KS_NULL;
   return true;
 }
 

@@ -14,13 +14,15 @@ typedef struct {
 } chunk;
 
 typedef struct {
-  const ks_reader *reader;
+  ks_reader *reader;
   ks_job job;  // for what ends with the scan
   ks_pages pages;
   uint32_t root;
   bool key_is_stored;     // the primary key's columns are in the records
   const ks_field *rowid;  // a wanted column that is the rowid under another name, or NULL
-  ks_page_numbers leaves;
+  ks_tree_pages leaves;
+  ks_packed *room;                  // for all the rows, where they are packed
+  size_t *rows_before;              // then by leaf, and one more: at most so many
   KS_VECTOR(sqlite3_file *) files;  // one for each thread, which starts on the chunk of that number
   ks_mutex mutex;                   // guards the chunks
   KS_VECTOR(chunk) chunks;
@@ -81,12 +83,12 @@ static const char *check_table(page_scan *scan) {
 }
 
 // Takes the chunk's next leaves, as far as they follow one another in the file. Returns how many.
-static size_t claim_run(page_scan *scan, size_t index, const uint32_t **first) {
+static size_t claim_run(page_scan *scan, size_t index, const ks_tree_page **first) {
   ks_mutex_lock(&scan->mutex);
   chunk *own = &scan->chunks.items[index];
-  const uint32_t *leaf = *first = scan->leaves.items + own->next;
+  const ks_tree_page *leaf = *first = scan->leaves.items + own->next;
   size_t run = 0, most = KS_MIN(own->end - own->next, READ_SIZE / scan->pages.page_size);
-  while (run < most && leaf[run] == leaf[0] + run) run++;
+  while (run < most && leaf[run].page == leaf[0].page + run) run++;
   own->next += run;
   ks_mutex_unlock(&scan->mutex);
   return run;
@@ -114,14 +116,26 @@ typedef struct {
   ks_leaf_decoder *decoder;
 } page_reader;
 
+// Lets the batch's list grow by as many rows as the tree has promised for this leaf.
+static bool give_room(const page_scan *scan, const ks_tree_page *leaf, const uint8_t *page,
+                      const ks_batch *batch) {
+  const size_t *before = scan->rows_before + (leaf - scan->leaves.items);
+  ks_packed_list *list = ks_packed_list_in(scan->reader, batch->state);
+  if (!list->items) list->items = scan->room + before[0];
+  list->capacity += before[1] - before[0];
+  return list->count + ks_read_u16(page + KS_CELL_COUNT_AT) <= list->capacity;
+}
+
 static bool read_leaves(page_scan *scan, size_t index, page_reader own, ks_batch *batch) {
   size_t page_size = scan->pages.page_size, run;
-  const uint32_t *leaf;
+  const ks_tree_page *leaf;
+  ks_leaf_forget_forms(own.decoder);
   while (!scan->surprised && (run = claim_run(scan, index, &leaf))) {
-    KS_TRY(ks_poll(&scan->job) && ks_pages_read(&scan->pages, own.file, *leaf, run, own.buffer));
-    for (size_t i = 0; i < run; i++) {
-      KS_TRY(ks_leaf_read(own.decoder, own.buffer + i * page_size, page_size, leaf[i] == scan->root,
-                          batch));
+    KS_TRY(ks_poll(&scan->job) &&
+           ks_pages_read(&scan->pages, own.file, leaf->page, run, own.buffer));
+    for (const uint8_t *page = own.buffer; run--; leaf++, page += page_size) {
+      KS_TRY((!scan->room || give_room(scan, leaf, page, batch)) &&
+             ks_leaf_read(own.decoder, page, page_size, leaf->page == scan->root, batch));
     }
     KS_TRY(ks_batch_flush(batch));
   }
@@ -162,6 +176,33 @@ static bool make_chunks(page_scan *scan) {
   return true;
 }
 
+// Rowids mostly count up by one. The tree then tells where each leaf's rows belong before any is
+// read, and the chunks' lists meet with no hole between them.
+static bool make_room(page_scan *scan) {
+  const ks_tree_page *leaves = scan->leaves.items;
+  size_t count = scan->leaves.count, most = ks_leaf_most_rows(scan->reader, scan->pages.page_size);
+  uint8_t *first = ks_alloc(&scan->job, scan->pages.page_size, 1);
+  size_t *before = scan->rows_before = ks_alloc(&scan->job, count + 1, sizeof *before);
+  KS_TRY(first && before);
+  bool read = ks_pages_read(&scan->pages, scan->pages.file, leaves->page, 1, first);
+  before[1] = read ? ks_read_u16(first + KS_CELL_COUNT_AT) : 0;
+  for (size_t i = 1; i < count; i++) {
+    uint64_t rowids = (uint64_t)leaves[i].last_rowid - (uint64_t)leaves[i - 1].last_rowid;
+    if (__builtin_add_overflow(before[i], KS_MIN(rowids, most), &before[i + 1]))
+      return ks_fail_memory(&scan->job);
+  }
+  scan->room = ks_resize(scan->reader->packing->job, NULL, before[count], sizeof *scan->room);
+  return scan->room != NULL;
+}
+
+static void hand_over_room(page_scan *scan) {
+  for (size_t i = 0; i < scan->chunks.count; i++) {
+    ks_packed_list *list = ks_packed_list_in(scan->reader, scan->chunks.items[i].state);
+    list->capacity = i ? 0 : scan->rows_before[scan->leaves.count];
+  }
+  scan->room = NULL;
+}
+
 static int compare_ends(const void *a, const void *b, void *context) {
   (void)context;
   return KS_COMPARE(((const chunk *)a)->end, ((const chunk *)b)->end);
@@ -179,23 +220,27 @@ static bool run(page_scan *scan, ks_scan_states *states, const char **refusal) {
     *refusal = "the table is WITHOUT ROWID, or its tree is not as expected";
     return ks_job_ok(&scan->job);
   }
-  KS_TRY(make_chunks(scan) && ks_parallel(&scan->job, scan->files.count, read_chunks, scan));
+  if (scan->rowid) scan->reader->packing = NULL;
+  KS_TRY((!scan->reader->packing || make_room(scan)) && make_chunks(scan) &&
+         ks_parallel(&scan->job, scan->files.count, read_chunks, scan));
   if (scan->surprised) {
     *refusal = "a row is short, overflows its page or holds an unexpected value";
     return true;
   }
   KS_TRY(ks_sort(&scan->job, scan->chunks.items, scan->chunks.count, sizeof(chunk), compare_ends,
                  NULL));
+  if (scan->room) hand_over_room(scan);
   for (size_t i = 0; i < scan->chunks.count; i++)
     KS_TRY(KS_PUSH(database->job, states, scan->chunks.items[i].state));
   return true;
 }
 
-bool ks_scan_by_pages(const ks_reader *reader, ks_scan_states *states, const char **refusal) {
+bool ks_scan_by_pages(ks_reader *reader, ks_scan_states *states, const char **refusal) {
   page_scan scan = {.reader = reader};
   ks_job_init_child(&scan.job, reader->database->job);
   ks_mutex_init(&scan.mutex);
   bool succeeded = run(&scan, states, refusal);
+  if (scan.room) ks_free(reader->packing->job, scan.room);
   ks_mutex_destroy(&scan.mutex);
   ks_job_release(&scan.job);
   return succeeded;

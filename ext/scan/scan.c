@@ -13,6 +13,7 @@ static bool find_fields(ks_reader *reader) {
   for (size_t i = 0; i < scan->column_count; i++) {
     const ks_scan_column *wanted = &scan->columns[i];
     const ks_database_column *column = ks_database_column_find(&reader->columns, wanted->name);
+    if (wanted->flags & KS_SCAN_ID) reader->id = wanted->offset;
     if (column) {
       ks_field field = {column->name, (size_t)(column - reader->columns.items), wanted->offset,
                         (wanted->flags & KS_SCAN_TEXT) != 0};
@@ -41,11 +42,17 @@ static bool prepare_select(ks_reader *reader) {
 }
 
 bool ks_scan_run(ks_database *database, const ks_scan *scan, ks_scan_states *states) {
+  return ks_scan_packing(database, scan, NULL, states);
+}
+
+bool ks_scan_packing(ks_database *database, const ks_scan *scan, const ks_packing *packing,
+                     ks_scan_states *states) {
   if (!ks_database_find(database, scan->table)) return true;
   ks_reader reader = {.database = database, .scan = scan};
   const char *refusal = NULL;
-  KS_TRY(find_fields(&reader) && prepare_select(&reader) &&
-         ks_scan_by_pages(&reader, states, &refusal));
+  KS_TRY(find_fields(&reader) && prepare_select(&reader));
+  if (reader.id) reader.packing = packing;
+  KS_TRY(ks_scan_by_pages(&reader, states, &refusal));
   if (!refusal) return true;
   database->sql_reason = refusal;
   return ks_scan_by_sql(&reader, states);

@@ -45,6 +45,7 @@ typedef struct {
   size_t state_size;
   bool (*consume)(void *context, void *state, void *records, size_t count);
   void *context;
+  ks_job *packs_into;  // set by packed.c alone: a state then starts with a ks_packed_list there
 } ks_record_scan;
 
 // What a scan adds to. Start from {0}, or for ranges from {.last_time = INT64_MIN}.

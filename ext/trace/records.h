@@ -51,8 +51,6 @@ typedef struct {
   int64_t name;         // of the kind asked for; a graph's number
   size_t slot;          // not recorded: room for the consumer, as are `ordinal` and `spare`
   size_t ordinal;
-
-  // From here on, what launches of one kind share.
   int64_t name_ids[3];  // by ks_name_kind; the demangled one is always filled
   int64_t pid, device, stream;
   int64_t grid[3], block[3];  // the grid counts blocks

@@ -33,7 +33,10 @@ bool ks_table_read(ks_trace *trace, const ks_table_reader *reader, const ks_reco
                   decode_batch,
                   &read};
   ks_scan_states chunks = {0};
-  KS_TRY(ks_scan_run(&trace->database, &rows, &chunks));
+  ks_packing packing = {scan->packs_into, offsetof(chunk_state, consumer_state),
+                        KS_MAX(1, trace->origin - KS_TIME_LIMIT + 1), KS_TIME_LIMIT - 1,
+                        trace->origin};
+  KS_TRY(ks_scan_packing(&trace->database, &rows, packing.job ? &packing : NULL, &chunks));
   for (size_t i = 0; i < chunks.count; i++) {
     chunk_state *chunk = chunks.items[i];
     scanned->impossible += chunk->decoding.impossible;

@@ -8,6 +8,12 @@
 #define KS_OPTIONAL(name, type, field) \
   { name, offsetof(type, field), KS_SCAN_OPTIONAL }
 
+// The correlation id of a record that is its own row. The decoder then promises to leave that id as
+// it is, to take the times through ks_trace_times, and to make all else from the other columns
+// alone.
+#define KS_ID(name, type, field) \
+  { name, offsetof(type, field), KS_SCAN_OPTIONAL | KS_SCAN_ID }
+
 // One chunk of a table, as its decoder sees it.
 typedef struct {
   ks_trace *trace;

@@ -103,10 +103,9 @@ static bool prepare_chunk(void *context, size_t index) {
   return ks_sort_by_key(all->job, records.items, records.count, all->size, 0);
 }
 
-static bool merge_sorted(ks_job *job, void *into, void *from, size_t size) {
-  any_vector left, right;
+static bool merge_sorted(ks_job *job, void *into, any_vector right, size_t size) {
+  any_vector left;
   memcpy(&left, into, sizeof left);
-  memcpy(&right, from, sizeof right);
   if (!right.count) return true;
   size_t count = left.count + right.count;
   if (count >= KS_NO_INDEX)
@@ -118,14 +117,39 @@ static bool merge_sorted(ks_job *job, void *into, void *from, size_t size) {
     right = (any_vector){left.items, count, count};
   }
   memcpy(into, &right, sizeof right);
-  memset(from, 0, sizeof right);
+  return true;
+}
+
+// Takes in records that lie further on in the vector's own array. Mostly none needs to move.
+static bool take_in(ks_job *job, any_vector *left, any_vector right, size_t size) {
+  int64_t last =
+      left->count ? ks_field_at((ks_field_array){left->items, size}, left->count - 1) : INT64_MIN;
+  size_t early = ks_count_before(right.items, right.count, size, last);
+  if (early) {
+    char *aside = ks_resize(job, NULL, early, size);
+    KS_TRY(aside && merge_runs(job, left->items, left->count,
+                               memcpy(aside, right.items, early * size), early, size));
+    ks_free(job, aside);
+  }
+  char *to = left->items + (left->count + early) * size, *from = right.items + early * size;
+  if (to != from) memmove(to, from, (right.count - early) * size);
+  left->count += right.count;
   return true;
 }
 
 bool ks_ordered_gather(ks_job *job, void *into, const ks_ordered_chunks *chunks, size_t size) {
   KS_TRY(ks_parallel(job, chunks->count, prepare_chunk, &(gathering){job, chunks->items, size}));
-  for (size_t i = 0; i < chunks->count; i++)
-    KS_TRY(merge_sorted(job, into, chunks->items[i].vector, size));
+  for (size_t first = 0, next = 1; first < chunks->count; first = next++) {
+    any_vector whole, part;
+    memcpy(&whole, chunks->items[first].vector, sizeof whole);
+    for (; next < chunks->count; next++) {
+      memcpy(&part, chunks->items[next].vector, sizeof part);
+      if (part.capacity) break;
+      KS_TRY(!part.count || take_in(job, &whole, part, size));
+    }
+    KS_TRY(merge_sorted(job, into, whole, size));
+    memset(chunks->items[first].vector, 0, sizeof whole);
+  }
   return true;
 }
 

@@ -16,6 +16,7 @@ bool ks_ordered_merge(ks_job *job, void *into, void *from, size_t size);
 bool ks_ordered_map_ahead(const void *vector, size_t extra, size_t size);
 
 // Part of a vector, as one thread has read it, and what turns its own numbers into the series'.
+// A vector with records and no capacity lies further on in the array of the last one that has some.
 typedef struct {
   void *vector;
   void (*renumber)(void *records, size_t count, const void *numbers);

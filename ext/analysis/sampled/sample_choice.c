@@ -175,7 +175,8 @@ bool ks_choose_samples(ks_kept_samples *kept, ks_job *scratch, ks_cpu_tally *tal
         (!filters || ks_seen_note(seen, sample->start, pid, selection->device, selection->stream)));
     if (!is_kept(&at, i, pid)) continue;
     if (selection->parts || !kept->count) KS_TRY(find_part(&at, &known, sample, pid, &part));
-    kept->items[kept->count++] = (ks_kept_sample){sample->correlation, part};
+    kept->items[kept->count++] =
+        (ks_kept_sample){ks_call_id(&view->model->host.cpu_samples, i), part};
   }
   seen->selected = kept->count;
   tally->sampled_time = period * (double)kept->count;

@@ -2,51 +2,21 @@
 
 #include <inttypes.h>
 
+#include "util/os/paging.h"
 #include "util/sort.h"
 
-typedef struct {
-  ks_job *job;
-  ks_trace *trace;
-  ks_threads *threads;
-  ks_calls *calls;
-  ks_record_kind kind;
-} call_reader;
+_Static_assert(sizeof(ks_api_call) == sizeof(ks_packed), "one becomes the other in place");
 
-// What calls of one origin share.
-enum { NAME, PID, TID, ORIGIN_WIDTH };
+typedef struct ks_call_form {
+  ks_api_call call;  // but for its times
+  int32_t id_top;
+} call_form;
 
-// Until the chunk is finished, a call's name is the number of its origin.
-typedef struct {
-  ks_api_calls calls;
-  ks_keys origins;
-
-} call_chunk;
-
-static bool consume(void *context, void *state, void *records, size_t count) {
-  const call_reader *reader = context;
-  call_chunk *chunk = state;
-  chunk->origins.job = reader->job;
-  chunk->origins.width = ORIGIN_WIDTH;
-  KS_TRY(KS_ORDERED_RESERVE(reader->job, &chunk->calls, count));
-  const ks_call_record *last = NULL;
-  size_t origin = 0;
-  for (const ks_call_record *row = records; count--; row++) {
-    // Most calls are like the one before.
-    if (!last || (row->name ^ last->name) | (row->pid ^ last->pid) | (row->tid ^ last->tid))
-      KS_TRY(ks_keys_add(&chunk->origins, (int64_t[]){row->name, row->pid, row->tid}, &origin));
-    last = row;
-    chunk->calls.items[chunk->calls.count++] =
-        (ks_api_call){row->start, row->end, row->correlation, (uint32_t)origin, 0, row->result > 0};
-  }
-  return true;
-}
-
-static const char *read_name(const call_reader *reader, int64_t id) {
-  ks_job *job = reader->trace->job;
+static const char *read_name(ks_trace *trace, int64_t id) {
   if (id == KS_NULL) return "[unnamed call]";
   const char *name = NULL;
-  if (!ks_trace_text(reader->trace, KS_CALL_NAME, id, &name)) return NULL;
-  return name ? name : ks_format(job, "[unnamed call %" PRId64 "]", id);
+  if (!ks_trace_text(trace, KS_CALL_NAME, id, &name)) return NULL;
+  return name ? name : ks_format(trace->job, "[unnamed call %" PRId64 "]", id);
 }
 
 static bool add_name(ks_calls *calls, ks_record_kind kind, const char *name, uint32_t *found) {
@@ -58,89 +28,91 @@ static bool add_name(ks_calls *calls, ks_record_kind kind, const char *name, uin
   return number < calls->kinds.count || KS_PUSH(job, &calls->kinds, ks_call_kind_of(kind, name));
 }
 
-static bool resolve(const call_reader *reader, const int64_t *origin, ks_api_call *call) {
-  const char *name = read_name(reader, origin[NAME]);
-  uint32_t thread;
-  KS_TRY(name && add_name(reader->calls, reader->kind, name, &call->name) &&
-         ks_threads_add(reader->threads, origin[PID], origin[TID], &thread));
-  call->thread = thread;
-  return true;
-}
-
-static void renumber(void *records, size_t count, const void *numbers) {
-  const ks_api_call *resolved = numbers;
-  for (ks_api_call *call = records; count--; call++) {
-    call->thread = resolved[call->name].thread;
-    call->name = resolved[call->name].name;
+bool ks_calls_read(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_record_kind kind) {
+  ks_job *job = threads->keys.job;
+  ks_packed_records packed;
+  KS_TRY(ks_trace_pack(trace, kind, job, &packed));
+  *calls = (ks_calls){.all = {(ks_api_call *)packed.all.items, packed.all.count, packed.all.count},
+                      .names = ks_strings_make(job),
+                      .impossible = packed.impossible,
+                      .forms = ks_alloc(job, packed.forms.count, sizeof(call_form))};
+  KS_TRY(calls->forms);
+  bool any_top = false;
+  for (size_t i = 0; i < packed.forms.count; i++) {
+    ks_call_record record;
+    ks_form_get(&packed, i, &record);
+    const char *name = read_name(trace, record.name);
+    uint32_t number, thread;
+    KS_TRY(name && add_name(calls, kind, name, &number) &&
+           ks_threads_add(threads, record.pid, record.tid, &thread) && ks_poll_step(job, i));
+    calls->forms[i] =
+        (call_form){{0, 0, number, thread, record.result > 0}, ks_id_top(record.correlation)};
+    any_top |= record.correlation != 0;
   }
+  ks_keys_free(&packed.forms);
+  if (kind != KS_CALL_RECORDS && kind != KS_CPU_SAMPLE_RECORDS) return true;
+  return (calls->ids = ks_resize(job, NULL, packed.all.count, sizeof *calls->ids)) &&
+         (!any_top ||
+          (calls->id_tops = ks_resize(job, NULL, packed.all.count, sizeof *calls->id_tops)));
 }
 
-static bool finish_chunk(const call_reader *reader, call_chunk *chunk,
-                         ks_ordered_chunks *finished) {
-  ks_job *job = reader->trace->job;
-  ks_api_call *resolved = ks_alloc(job, chunk->origins.count, sizeof *resolved);
-  KS_TRY(resolved);
-  for (size_t i = 0; i < chunk->origins.count; i++) {
-    KS_TRY(resolve(reader, ks_keys_at(&chunk->origins, i), &resolved[i]) &&
-           ks_poll_step(reader->job, i));
-  }
-  ks_keys_free(&chunk->origins);
+typedef struct {
+  ks_api_call *outer, *last;
+  int64_t reach;
+} thread_calls;
 
-  return KS_PUSH(job, finished, (ks_ordered_chunk){&chunk->calls, renumber, resolved});
-}
-
-static bool read_calls(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_record_kind kind) {
-  call_reader reader = {threads->keys.job, trace, threads, calls, kind};
-  ks_record_scan scan = {
-      .kind = kind, .state_size = sizeof(call_chunk), .consume = consume, .context = &reader};
-  ks_scanned scanned = {0};
-  KS_TRY(ks_trace_scan(trace, &scan, &scanned));
-  *calls = (ks_calls){.names = ks_strings_make(reader.job), .impossible = scanned.impossible};
-  ks_ordered_chunks finished = {0};
-  for (size_t i = 0; i < scanned.states.count; i++)
-    KS_TRY(finish_chunk(&reader, scanned.states.items[i], &finished));
-  return KS_ORDERED_GATHER(reader.job, &calls->all, &finished);
-}
-
-static bool repeats(const ks_api_call *call, const ks_api_call *earlier) {
-  return earlier && call->correlation == earlier->correlation && call->correlation != KS_NULL &&
+static bool repeats(const ks_calls *calls, const ks_api_call *call, int64_t id,
+                    const ks_api_call *earlier) {
+  return id == ks_call_id(calls, (size_t)(earlier - calls->all.items)) && id != KS_NULL &&
          (call->start < earlier->end || call->start == earlier->start);
 }
 
 // A wrapper and the function that it calls can each have a row. The outer one is the call.
-static bool drop_repeats(ks_job *job, ks_calls *loaded, size_t thread_count) {
-  ks_api_calls *calls = &loaded->all;
-  bool disjoint = true, ids_ascend = true;
-  struct {
-    ks_api_call *outer, *last;
-  } *threads = ks_alloc(job, thread_count, sizeof *threads);
-  KS_TRY(threads);
+static bool is_repeat(ks_calls *calls, const thread_calls *thread, ks_api_call call, int64_t id) {
+  ks_api_call *same = repeats(calls, &call, id, thread->last)    ? thread->last
+                      : repeats(calls, &call, id, thread->outer) ? thread->outer
+                                                                 : NULL;
+  calls->disjoint &= !same && call.start >= thread->outer->end;
+  if (same && call.start == same->start && call.end > same->end) *same = call;
+  return same != NULL;
+}
+
+bool ks_calls_arrange(ks_calls *calls, const ks_threads *threads, ks_record_kind kind) {
+  ks_job *job = threads->keys.job;
+  thread_calls *by_thread = ks_alloc(job, threads->all.count, sizeof *by_thread);
+  KS_TRY(by_thread);
+  const ks_calls own = *calls;  // which the stores below cannot change
+  bool of_gpu = calls->disjoint = kind == KS_CALL_RECORDS, ids_ascend = true;
   size_t kept = 0;
-  for (size_t i = 0; i < calls->count; i++) {
-    const ks_api_call *call = &calls->items[i];
-    ks_api_call **outer = &threads[call->thread].outer, **last = &threads[call->thread].last;
-    ks_api_call *same = repeats(call, *last) ? *last : repeats(call, *outer) ? *outer : NULL;
-    if (same) {
-      if (call->start == same->start && call->end > same->end) *same = *call;
-      disjoint = false;
-      continue;
-    }
-    ids_ascend &= !kept || calls->items[kept - 1].correlation <= call->correlation;
-    disjoint &= !*outer || call->start >= (*outer)->end;
-    *last = &calls->items[kept++];
-    if (*last != call) **last = *call;
-    if (!*outer || call->end > (*outer)->end) *outer = *last;
+  int64_t last_id = INT64_MIN;
+  if (own.ids) ks_map_pages((char *)own.ids, own.all.count * sizeof *own.ids);
+  for (size_t i = 0; i < own.all.count; i++) {
+    ks_packed packed = ((const ks_packed *)own.all.items)[i];
+    const call_form *form = &own.forms[packed.form];
+    ks_api_call call = form->call;
+    call.start = packed.start, call.end = packed.end;
+    int64_t id = ks_id_join(form->id_top, packed.id);
+    thread_calls *thread = &by_thread[call.thread];
+    bool meets = of_gpu && thread->last && call.start <= thread->reach;
+    thread->reach = meets ? KS_MAX(thread->reach, call.end) : call.end;
+    if (meets && is_repeat(calls, thread, call, id)) continue;
+    if (!meets || call.end > thread->outer->end) thread->outer = &own.all.items[kept];
+    ids_ascend &= last_id <= id;
+    last_id = id;
+    if (own.ids) own.ids[kept] = packed.id;
+    if (own.id_tops) own.id_tops[kept] = form->id_top;
+    *(thread->last = &own.all.items[kept++]) = call;
   }
-  calls->count = kept;
-  loaded->disjoint = disjoint;
-  loaded->ids_ascend = ids_ascend;
-  ks_free(job, threads);
+  calls->all.count = kept;
+  calls->ids_ascend = ids_ascend;
+  ks_free(job, by_thread);
+  ks_free(job, calls->forms);
+  calls->forms = NULL;
   return ks_poll(job);
 }
 
 bool ks_calls_load(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_record_kind kind) {
-  return read_calls(calls, trace, threads, kind) &&
-         (kind != KS_CALL_RECORDS || drop_repeats(threads->keys.job, calls, threads->all.count));
+  return ks_calls_read(calls, trace, threads, kind) && ks_calls_arrange(calls, threads, kind);
 }
 
 bool ks_calls_add_mpi_ranges(ks_calls *calls, const ks_ranges *ranges) {
@@ -157,8 +129,7 @@ bool ks_calls_add_mpi_ranges(ks_calls *calls, const ks_ranges *ranges) {
   ks_api_calls added = {0};
   for (size_t i = 0; calls->names.all.count > known && i < ranges->all.count; i++) {
     const ks_range *range = &ranges->all.items[i];
-    ks_api_call call = {range->start,          range->end,    KS_NULL,
-                        name_of[range->title], range->thread, false};
+    ks_api_call call = {range->start, range->end, name_of[range->title], range->thread, false};
     if (call.name != KS_NO_INDEX) KS_TRY(KS_PUSH(job, &added, call));
   }
   return KS_ORDERED_MERGE(job, &calls->all, &added);
@@ -184,51 +155,57 @@ bool ks_calls_by_thread(const ks_calls *calls, const ks_threads *threads, ks_job
                            calls->all.items);
 }
 
-static int compare_correlations(const void *a, const void *b, void *context) {
-  const ks_api_call *calls = context;
-  return KS_COMPARE(calls[*(const uint32_t *)a].correlation,
-                    calls[*(const uint32_t *)b].correlation);
+static int compare_ids(const void *a, const void *b, void *calls) {
+  return KS_COMPARE(ks_call_id(calls, *(const uint32_t *)a),
+                    ks_call_id(calls, *(const uint32_t *)b));
 }
 
 bool ks_calls_index(ks_calls *calls, const ks_threads *threads) {
   ks_job *job = threads->keys.job;
   ks_partition *index = &calls->by_correlation;
-  ks_api_call *all = calls->all.items;
+  if (calls->ids_ascend && threads->processes.count == 1) {
+    *index = (ks_partition){NULL, ks_alloc(job, 2, sizeof *index->bounds), 1};
+    KS_TRY(index->bounds);
+    index->bounds[1] = calls->all.count;
+    return true;
+  }
   KS_TRY(ks_partition_make(index, job, calls->all.count, threads->processes.count, process_of,
-                           &(call_places){all, threads->all.items}));
+                           &(call_places){calls->all.items, threads->all.items}));
   for (size_t process = 0; !calls->ids_ascend && process < index->group_count; process++) {
     uint32_t *members = index->members + index->bounds[process];
-    size_t count = index->bounds[process + 1] - index->bounds[process], ordered = 1;
-    // Ids are handed out in order, so only threads that race are out of it.
-    while (ordered < count &&
-           compare_correlations(&members[ordered - 1], &members[ordered], all) <= 0)
-      ordered++;
-    if (ordered < count)
-      KS_TRY(ks_sort(job, members, count, sizeof *members, compare_correlations, all));
+    size_t count = index->bounds[process + 1] - index->bounds[process];
+    KS_TRY(ks_sort(job, members, count, sizeof *members, compare_ids, calls));
   }
   return true;
 }
 
+typedef struct {
+  const ks_calls *calls;
+  int64_t id, start;
+} call_search;
+
+// Calls of one id are in the order of their starts.
+static bool is_not_after(const void *context, size_t position) {
+  const call_search *wanted = context;
+  uint32_t call = ks_call_by_id(wanted->calls, position);
+  int64_t id = ks_call_id(wanted->calls, call);
+  return id == wanted->id ? wanted->calls->all.items[call].start <= wanted->start : id < wanted->id;
+}
+
 uint32_t ks_calls_search(const ks_calls *calls, const ks_threads *threads, int64_t pid,
                          int64_t correlation, int64_t start, ks_call_cursor *cursor) {
-  ks_hints *hints = &cursor->hints;
   const ks_partition *index = &calls->by_correlation;
-  const ks_api_call *all = calls->all.items;
   size_t process;
-  if (correlation == KS_NULL || !calls->all.count ||
-      !ks_keys_find(&threads->processes, &pid, &process) || process >= index->group_count)
+  if (correlation == KS_NULL || !ks_keys_find(&threads->processes, &pid, &process) ||
+      process >= index->group_count)
     return KS_NO_INDEX;
-  ks_field_array ids = KS_FIELD_ARRAY(all, correlation);
-  size_t first = index->bounds[process];
-  size_t end = ks_partition_seek(index, process, ids, correlation, hints);
   cursor->pid = pid;
-  cursor->next = end;
+  cursor->next = ks_partition_search(index, process, is_not_after,
+                                     &(call_search){calls, correlation, start}, &cursor->hints);
   cursor->end = index->bounds[process + 1];
-  if (end == first || all[index->members[end - 1]].correlation != correlation) return KS_NO_INDEX;
-  if (all[index->members[end - 1]].start <= start) return index->members[end - 1];
-
-  first = ks_partition_seek(index, process, ids, correlation - 1, hints);
-  ks_partition same_id = {index->members, (size_t[]){first, end}, 1};
-  end = ks_partition_seek(&same_id, 0, KS_FIELD_ARRAY(all, start), start, hints);
-  return index->members[end > first ? end - 1 : first];
+  for (size_t at = cursor->next - (cursor->next > index->bounds[process]);
+       at <= cursor->next && at < cursor->end; at++) {
+    if (ks_call_id(calls, ks_call_by_id(calls, at)) == correlation) return ks_call_by_id(calls, at);
+  }
+  return KS_NO_INDEX;
 }

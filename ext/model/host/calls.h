@@ -3,11 +3,10 @@
 
 #include "model/host/api_names.h"
 #include "model/host/ranges.h"
-#include "trace/trace.h"
+#include "trace/packed.h"
 
 typedef struct {
   int64_t start, end;
-  int64_t correlation;
   uint32_t name;
   unsigned thread : 31, failed : 1;
 } ks_api_call;
@@ -16,16 +15,26 @@ typedef KS_VECTOR(ks_api_call) ks_api_calls;
 
 typedef struct {
   ks_api_calls all;  // by start; a call that was recorded twice is here once
+  uint32_t *ids;     // by call, the lower half of its correlation id: see ks_call_id
+  int32_t *id_tops;  // the upper half; NULL where all are 0
   ks_strings names;
   KS_VECTOR(ks_call_kind) kinds;  // by name
   size_t impossible;              // left out for their timestamps
   bool disjoint;                  // known to have no thread in two calls at once
   bool ids_ascend;                // known to be in the order of their correlation ids too
-  ks_partition by_correlation;    // of each process, once indexed
+  ks_partition by_correlation;    // of each process, once indexed; no members if they are in order
+  struct ks_call_form *forms;     // only until it is arranged
 } ks_calls;
 
-// Of any kind of record that is a call, in the threads' job.
+// Of any kind of record that is a call, in the threads' job. It is the two steps below.
 bool ks_calls_load(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_record_kind kind);
+bool ks_calls_read(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_record_kind kind);
+bool ks_calls_arrange(ks_calls *calls, const ks_threads *threads, ks_record_kind kind);
+
+// A GPU call's correlation id, or KS_NULL; a CPU sample's stack.
+static inline int64_t ks_call_id(const ks_calls *calls, size_t call) {
+  return ks_id_join(calls->id_tops ? calls->id_tops[call] : 0, calls->ids[call]);
+}
 
 static inline ks_call_kind ks_kind_of(const ks_calls *calls, const ks_api_call *call) {
   return calls->kinds.items[call->name];
@@ -43,6 +52,11 @@ typedef struct {
   ks_hints hints;
 } ks_call_cursor;
 
+static inline uint32_t ks_call_by_id(const ks_calls *calls, size_t position) {
+  const uint32_t *members = calls->by_correlation.members;
+  return members ? members[position] : (uint32_t)position;
+}
+
 uint32_t ks_calls_search(const ks_calls *calls, const ks_threads *threads, int64_t pid,
                          int64_t correlation, int64_t start, ks_call_cursor *cursor);
 
@@ -52,12 +66,11 @@ static inline uint32_t ks_calls_find(const ks_calls *calls, const ks_threads *th
                                      int64_t correlation, int64_t start, ks_call_cursor *cursor) {
   // Mostly it is the very next call.
   if (cursor->next + 1 < cursor->end && cursor->pid == pid && correlation != KS_NULL) {
-    const uint32_t *next = calls->by_correlation.members + cursor->next;
-    const ks_api_call *all = calls->all.items;
-    if (all[next[0]].correlation == correlation && all[next[0]].start <= start &&
-        all[next[1]].correlation != correlation) {
+    uint32_t next = ks_call_by_id(calls, cursor->next);
+    if (ks_call_id(calls, next) == correlation && calls->all.items[next].start <= start &&
+        ks_call_id(calls, ks_call_by_id(calls, cursor->next + 1)) != correlation) {
       cursor->next++;
-      return next[0];
+      return next;
     }
   }
   return ks_calls_search(calls, threads, pid, correlation, start, cursor);

@@ -37,14 +37,16 @@ static bool find_take_overs(ks_host *host, ks_job *job) {
   } *counts = ks_alloc(job, host->threads.all.count, sizeof *counts);
   KS_TRY(counts);
   if (host->threads.all.count == host->traced_processes) return true;
-  for (const ks_api_call *call = host->calls.all.items; call < KS_END(&host->calls.all); call++) {
-    uint32_t thread = call->thread, main = host->main_threads[threads[thread].process];
+  const ks_api_call *end = KS_END(&host->calls.all);
+  for (const ks_api_call *run = host->calls.all.items, *next = run; run < end; run = next) {
+    uint32_t thread = run->thread, main = host->main_threads[threads[thread].process];
+    while (next < end && next->thread == thread) next++;
     if (thread != main) {
       counts[thread].breaks +=
           counts[thread].calls && counts[thread].main_calls != counts[main].calls;
       counts[thread].main_calls = counts[main].calls;
     }
-    counts[thread].calls++;
+    counts[thread].calls += (size_t)(next - run);
   }
   for (size_t i = 0; i < host->threads.all.count; i++)
     threads[i].takes_over =
@@ -52,15 +54,17 @@ static bool find_take_overs(ks_host *host, ks_job *job) {
   return ks_poll(job);
 }
 
-bool ks_host_load_ranges(ks_host *host, ks_trace *trace, bool raw_names, ks_nvtx_scope scope) {
-  ks_job *job = host->threads.keys.job;
+bool ks_host_read_ranges(ks_host *host, ks_trace *trace, bool raw_names, ks_nvtx_scope scope) {
   host->scope = scope;
-  return ks_ranges_load(&host->ranges, trace, &host->threads, raw_names,
-                        scope == KS_THREAD_SCOPE) &&
-         find_main_threads(host, job, trace->main_tid) &&
-         (scope != KS_AUTO_SCOPE || find_take_overs(host, trace->job)) &&
+  return ks_ranges_load(&host->ranges, trace, &host->threads, raw_names, scope == KS_THREAD_SCOPE);
+}
+
+bool ks_host_arrange_ranges(ks_host *host, const ks_trace *trace) {
+  ks_job *job = host->threads.keys.job;
+  return find_main_threads(host, job, trace->main_tid) &&
+         (host->scope != KS_AUTO_SCOPE || find_take_overs(host, trace->job)) &&
          ks_range_index_make(&host->all, job, &host->ranges, &host->threads,
-                             scope == KS_PROCESS_SCOPE, NULL, NULL);
+                             host->scope == KS_PROCESS_SCOPE, NULL, NULL);
 }
 
 bool ks_host_load_other_calls(ks_host *host, ks_trace *trace) {

@@ -16,7 +16,7 @@ typedef struct {
   ks_nvtx_scope scope;
   ks_threads threads;
   ks_calls calls, os_calls, mpi_calls, stalls;
-  ks_calls cpu_samples;  // of no length; the correlation of each is its stack
+  ks_calls cpu_samples;  // of no length; the id of each is its stack
   ks_ranges ranges;
   ks_operators operators;
   ks_allocations allocations;
@@ -47,8 +47,11 @@ typedef struct {
   ks_hints in_range;
 } ks_host_cursor;
 
-// After the calls.
-bool ks_host_load_ranges(ks_host *host, ks_trace *trace, bool raw_names, ks_nvtx_scope scope);
+// After the calls are read.
+bool ks_host_read_ranges(ks_host *host, ks_trace *trace, bool raw_names, ks_nvtx_scope scope);
+
+// After they are arranged.
+bool ks_host_arrange_ranges(ks_host *host, const ks_trace *trace);
 
 // After the ranges.
 bool ks_host_load_other_calls(ks_host *host, ks_trace *trace);

@@ -61,7 +61,7 @@ bool ks_cupti_scan_launches(ks_trace *trace, const ks_cupti_dialect *dialect, co
       {launches.reads_pid, KS_OPTIONAL("globalPid", ks_launch, pid)},
       {fields->device, KS_OPTIONAL("deviceId", ks_launch, device)},
       {fields->stream, KS_OPTIONAL("streamId", ks_launch, stream)},
-      {fields->correlation, KS_OPTIONAL("correlationId", ks_launch, correlation)},
+      {fields->correlation, KS_ID("correlationId", ks_launch, correlation)},
       {fields->shape, KS_OPTIONAL("gridX", ks_launch, grid[0])},
       {fields->shape, KS_OPTIONAL("gridY", ks_launch, grid[1])},
       {fields->shape, KS_OPTIONAL("gridZ", ks_launch, grid[2])},

@@ -49,7 +49,7 @@ static bool scan_calls(ks_trace *trace, const char *table, const ks_record_scan 
   const ks_scan_column columns[] = {
       KS_NEEDED("start", ks_call_record, start),
       KS_NEEDED("end", ks_call_record, end),
-      KS_OPTIONAL("correlationId", ks_call_record, correlation),
+      KS_ID("correlationId", ks_call_record, correlation),
       KS_OPTIONAL(scan->kind == KS_MPI_CALL_RECORDS ? "textId" : "nameId", ks_call_record, name),
       KS_OPTIONAL("globalTid", ks_call_record, tid),
       KS_OPTIONAL(of_system ? "eventClass" : "returnValue", ks_call_record, result),

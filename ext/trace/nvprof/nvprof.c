@@ -88,7 +88,7 @@ static bool scan_calls(ks_trace *trace, bool driver, const ks_record_scan *scan,
   static const ks_scan_column columns[] = {
       KS_NEEDED("start", ks_call_record, start),
       KS_NEEDED("end", ks_call_record, end),
-      KS_OPTIONAL("correlationId", ks_call_record, correlation),
+      KS_ID("correlationId", ks_call_record, correlation),
       KS_OPTIONAL("cbid", ks_call_record, name),
       KS_OPTIONAL("processId", ks_call_record, pid),
       KS_OPTIONAL("threadId", ks_call_record, tid),
