@@ -11,5 +11,5 @@ ks_gpu ks_gpus_find(const ks_gpus *gpus, int64_t device) {
   for (size_t i = 0; i < gpus->count; i++) {
     if (gpus->items[i].device == device) return gpus->items[i];
   }
-  return (ks_gpu){device, NULL, KS_NULL};
+  return (ks_gpu){.device = device, .sm_count = KS_NULL};
 }

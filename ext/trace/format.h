@@ -61,6 +61,12 @@ typedef struct {
   int64_t device;
   const char *name;
   int64_t sm_count;  // KS_NULL where it is not recorded
+
+  // Each of these is 0 where it is not recorded.
+  int64_t major, minor;  // the compute capability; 9 and 4 for AMD's gfx942
+  int64_t warps, blocks, registers, shared_bytes;  // what one SM holds
+  int64_t memory_bytes, bytes_per_s;
+  int64_t mhz;  // the peak clock, where the format's can be trusted
 } ks_gpu;
 
 typedef KS_VECTOR(ks_gpu) ks_gpus;

@@ -156,7 +156,7 @@ typedef struct {
   int64_t start, end;
   int64_t sequence;  // of the node that it adds to autograd's graph, or runs; counted by thread
   int64_t name;
-  int64_t shapes, values;  // JSON arrays, with an item for each input
+  int64_t shapes, values, types, strides;  // JSON arrays, with an item for each input
   int64_t pid, tid;
   int64_t forward_thread;  // of a backward operator: autograd's number for the node's thread
   bool module;

@@ -11,8 +11,8 @@ typedef struct {
   ks_text scratch;
 } operator_reader;
 
-// What calls of one origin share. The source says where the three texts after it are.
-enum { SOURCE, NAME, SHAPES, VALUES, PID, TID, ORIGIN_WIDTH };
+// What calls of one origin share. The source says where the texts after it are.
+enum { SOURCE, NAME, SHAPES, VALUES, TYPES, STRIDES, PID, TID, ORIGIN_WIDTH, TEXTS = PID - NAME };
 enum { IN_TRACE, IN_CHUNK, IN_RANGE_NAME };
 
 // Until the chunk is finished, a title is the number of an origin.
@@ -36,7 +36,8 @@ static bool consume_operators(void *context, void *state, void *records, size_t 
   for (const ks_operator_record *op = records; count--; op++) {
     size_t origin;
     KS_TRY(ks_keys_add(&chunk->origins,
-                       (int64_t[]){IN_TRACE, op->name, op->shapes, op->values, op->pid, op->tid},
+                       (int64_t[]){IN_TRACE, op->name, op->shapes, op->values, op->types,
+                                   op->strides, op->pid, op->tid},
                        &origin));
     ks_range call = {op->start, op->end, (uint32_t)origin, 0};
     if (!op->module) KS_TRY(KS_PUSH(reader->job, &chunk->calls, call));
@@ -60,7 +61,8 @@ static bool consume_ranges(void *context, void *state, void *records, size_t cou
   operator_chunk *chunk = state;
   start_chunk(reader, chunk);
   for (const ks_range_record *range = records; count--; range++) {
-    int64_t key[] = {IN_RANGE_NAME, range->name, KS_NULL, KS_NULL, range->pid, range->tid};
+    int64_t key[] = {IN_RANGE_NAME, range->name, KS_NULL,    KS_NULL,
+                     KS_NULL,       KS_NULL,     range->pid, range->tid};
     if (range->name == KS_NULL) {
       ks_slice name, shapes;
       if (!range->text.bytes || !ks_range_is_operator(range->text, &name, &shapes)) continue;
@@ -95,11 +97,11 @@ static bool add_shapes(operator_reader *reader, ks_slice shapes, uint32_t *numbe
          add_text(reader, (ks_slice){even->size ? even->bytes : NULL, even->size}, number);
 }
 
-// The name, the shapes and the values. A range that is no operator's has no name.
+// In the order of a ks_operator. A range that is no operator's has no name.
 static bool find_texts(const operator_reader *reader, const operator_chunk *chunk,
-                       const int64_t *origin, ks_slice texts[3]) {
+                       const int64_t *origin, ks_slice texts[TEXTS]) {
   bool of_range = origin[SOURCE] == IN_RANGE_NAME;
-  for (int i = 0; i < 3; i++) {
+  for (int i = 0; i < TEXTS; i++) {
     const char *text = NULL;
     if (origin[SOURCE] != IN_CHUNK) {
       KS_TRY(ks_trace_text(reader->trace, of_range ? KS_RANGE_NAME : KS_DETAIL_TEXT,
@@ -116,15 +118,17 @@ static bool find_texts(const operator_reader *reader, const operator_chunk *chun
 static bool resolve(operator_reader *reader, const operator_chunk *chunk, const int64_t *origin,
                     ks_range *call) {
   ks_operators *operators = reader->operators;
-  ks_slice texts[3];
+  ks_slice texts[TEXTS];
   ks_operator op;
   size_t number;
   call->title = KS_NO_INDEX;
   KS_TRY(find_texts(reader, chunk, origin, texts));
   if (!texts[0].bytes) return true;
   KS_TRY(add_text(reader, texts[0], &op.name) && add_shapes(reader, texts[1], &op.shapes) &&
-         add_text(reader, texts[2], &op.values) &&
-         ks_keys_add(&reader->numbers, (int64_t[]){op.name, op.shapes, op.values}, &number));
+         add_text(reader, texts[2], &op.values) && add_text(reader, texts[3], &op.types) &&
+         add_text(reader, texts[4], &op.strides) &&
+         ks_keys_add(&reader->numbers,
+                     (int64_t[]){op.name, op.shapes, op.values, op.types, op.strides}, &number));
   call->title = (uint32_t)number;
   return (number < operators->all.count || KS_PUSH(reader->job, &operators->all, op)) &&
          ks_threads_add(reader->threads, origin[PID], origin[TID], &call->thread);
@@ -163,7 +167,8 @@ bool ks_operators_load(ks_operators *operators, ks_trace *trace, ks_threads *thr
                        const ks_ranges *ranges) {
   ks_job *job = threads->keys.job;
   *operators = (ks_operators){.texts = ks_strings_make(trace->keep)};
-  operator_reader reader = {job, trace, threads, operators, {.job = job, .width = 3}, {.job = job}};
+  operator_reader reader = {job,         trace, threads, operators, {.job = job, .width = TEXTS},
+                            {.job = job}};
   ks_record_scan scan = {.kind = KS_OPERATOR_RECORDS,
                          .state_size = sizeof(operator_chunk),
                          .consume = consume_operators,

@@ -7,7 +7,7 @@
 
 // What calls of one operator on like inputs share. Each is a text, or KS_NO_INDEX.
 typedef struct {
-  uint32_t name, shapes, values;
+  uint32_t name, shapes, values, types, strides;
 } ks_operator;
 
 typedef struct {

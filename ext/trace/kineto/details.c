@@ -36,9 +36,10 @@ static bool keep_array(ks_chrome_part *part, ks_slice array, int64_t *id) {
 }
 
 bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_event *event) {
-  enum { SHAPES, OLD_SHAPES, VALUES, SEQUENCE, FORWARD_THREAD, KEYS };
-  static const ks_slice keys[KEYS] = {KEY("Input Dims"), KEY("Input dims"), KEY("Concrete Inputs"),
-                                      KEY("Sequence number"), KEY("Fwd thread id")};
+  enum { SHAPES, OLD_SHAPES, VALUES, TYPES, STRIDES, SEQUENCE, FORWARD_THREAD, KEYS };
+  static const ks_slice keys[KEYS] = {
+      KEY("Input Dims"),    KEY("Input dims"),      KEY("Concrete Inputs"), KEY("Input type"),
+      KEY("Input Strides"), KEY("Sequence number"), KEY("Fwd thread id")};
   ks_slice name = ks_event_get(event, KS_EVENT_NAME), found[KEYS] = {0};
   bool module = ks_slice_is(ks_event_get(event, KS_CAT), KS_PYTHON_FRAME);
   if (module ? !ks_slice_take(&name, MODULE_PREFIX) : ks_slice_starts(name, KS_STEP_PREFIX))
@@ -58,6 +59,8 @@ bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_eve
   return ks_chrome_name(part, KS_OPERATOR_RECORDS, name, &op->name) &&
          keep_array(part, found[found[SHAPES].bytes ? SHAPES : OLD_SHAPES], &op->shapes) &&
          keep_array(part, found[VALUES], &op->values) &&
+         keep_array(part, found[TYPES], &op->types) &&
+         keep_array(part, found[STRIDES], &op->strides) &&
          ks_chrome_add(part, whole, KS_OPERATOR_RECORDS, &record, start, duration);
 }
 

@@ -7,6 +7,22 @@ static const char *text_of(ks_job *job, ks_slice escaped) {
   return text.size ? ks_arena_copy(&(ks_arena){.job = job}, text.bytes, text.size) : NULL;
 }
 
+static int64_t count_of(ks_slice properties, const char *key) {
+  int64_t count = ks_json_integer(ks_json_find(properties, key));
+  return KS_MAX(count, 0);
+}
+
+static void read_limits(ks_gpu *gpu, ks_slice properties) {
+  int64_t warp_size = count_of(properties, "warpSize");
+  gpu->major = count_of(properties, "computeMajor");
+  gpu->minor = count_of(properties, "computeMinor");
+  gpu->warps = warp_size ? count_of(properties, "maxThreadsPerMultiprocessor") / warp_size : 0;
+  gpu->memory_bytes = count_of(properties, "totalGlobalMem");
+  // ROCm's keys for these differ, and their values with its version.
+  gpu->registers = warp_size == 32 ? count_of(properties, "regsPerMultiprocessor") : 0;
+  gpu->shared_bytes = warp_size == 32 ? count_of(properties, "sharedMemPerMultiprocessor") : 0;
+}
+
 static bool read_gpus(ks_kineto *kineto, ks_slice array) {
   ks_job *job = &kineto->store->records.job;
   ks_gpus *gpus = &kineto->store->gpus;
@@ -19,6 +35,7 @@ static bool read_gpus(ks_kineto *kineto, ks_slice array) {
                   .sm_count = sm_count > 0 ? sm_count : KS_NULL};
     if (gpu.device == KS_NULL) continue;
     gpu.name = text_of(job, name);
+    read_limits(&gpu, properties);
     kineto->on_rocm |= ks_slice_starts(name, "AMD ");
     KS_TRY(ks_poll(job) && KS_PUSH(job, gpus, gpu));
   }

@@ -113,6 +113,21 @@ static bool describe(ks_trace *trace, ks_description *description) {
          count_records(trace, KS_RANGE_RECORDS, &description->range_events);
 }
 
+static void describe_gpu(ks_gpu *gpu, ks_slice agent) {
+  ks_rocprof_describe_gpu(gpu, ks_json_integer(ks_json_find(agent, "gfx_target_version")),
+                          ks_json_integer(ks_json_find(agent, "max_engine_clk_fcompute")));
+  ks_json banks = ks_json_over(ks_json_find(agent, "mem_banks"));
+  ks_slice bank;
+  if (!banks.at || !ks_json_enter(&banks, '[') || !ks_json_element(&banks, &bank)) return;
+  int64_t bits = ks_json_integer(ks_json_find(bank, "width")),
+          mhz = ks_json_integer(ks_json_find(bank, "mem_clk_max")),
+          size = ks_json_integer(ks_json_find(bank, "size_in_bytes"));
+  gpu->memory_bytes = KS_MAX(size, 0);
+  // The clock that is recorded has two transfers a cycle with HBM2, and four with HBM3.
+  if (gpu->major == 9 && bits > 0 && bits < INT16_MAX && mhz > 0 && mhz < INT16_MAX)
+    gpu->bytes_per_s = bits / 8 * mhz * 1000000 * (gpu->minor < 4 ? 2 : 4);
+}
+
 static bool read_agents(ks_trace *trace, const ks_rocpd_part *part, ks_keys *seen, ks_gpus *gpus) {
   ks_database *database = &trace->database;
   const char *table = ks_rocpd_table(part, "info_agent");
@@ -130,6 +145,7 @@ static bool read_agents(ks_trace *trace, const ks_rocpd_part *part, ks_keys *see
     if (number < gpus->count) continue;
     int64_t count = ks_json_integer(ks_json_find(ks_slice_of(more), "cu_count"));
     gpu.sm_count = count > 0 ? count : KS_NULL;
+    describe_gpu(&gpu, ks_slice_of(more));
     gpu.name = *name ? ks_format(trace->keep, "%s", name) : NULL;
     KS_TRY(KS_PUSH(trace->keep, gpus, gpu));
   }

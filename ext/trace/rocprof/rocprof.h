@@ -13,6 +13,12 @@ ks_record_kind ks_rocprof_kind(const char *domain);
 // Sets a copy's direction, kinds of memory and device; `from` and `to` are its agents as devices.
 void ks_rocprof_place_copy(ks_copy_record *copy, ks_direction direction, int64_t from, int64_t to);
 
+// Sets what an agent's gfx_target_version and max_engine_clk_fcompute tell. Either may be KS_NULL.
+static inline void ks_rocprof_describe_gpu(ks_gpu *gpu, int64_t version, int64_t mhz) {
+  if (version > 0) gpu->major = version / 10000, gpu->minor = version / 100 % 100;
+  gpu->mhz = KS_MAX(mhz, 0);
+}
+
 // From a name such as MEMORY_COPY_HOST_TO_DEVICE.
 ks_direction ks_rocprof_direction(const char *name);
 

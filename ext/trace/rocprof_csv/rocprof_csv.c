@@ -53,6 +53,8 @@ static bool take_agent(reader *all) {
   ks_gpu gpu = {.device = (int64_t)device,
                 .name = name.size ? ks_format(job, "%.*s", (int)name.size, name.bytes) : NULL,
                 .sm_count = count > 0 ? count : KS_NULL};
+  ks_rocprof_describe_gpu(&gpu, ks_sheet_integer(sheet, KS_Gfx_Target_Version),
+                          ks_sheet_integer(sheet, KS_Max_Engine_Clk_Fcompute));
   return KS_PUSH(job, &all->store->gpus, gpu);
 }
 

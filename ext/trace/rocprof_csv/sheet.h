@@ -5,34 +5,36 @@
 #include "formats/lines.h"
 
 // The first two are the only ones with free text.
-#define KS_SHEET_COLUMNS(X) \
-  X(Kernel_Name)            \
-  X(Function)               \
-  X(Start_Timestamp)        \
-  X(End_Timestamp)          \
-  X(Correlation_Id)         \
-  X(Domain)                 \
-  X(Process_Id)             \
-  X(Thread_Id)              \
-  X(Agent_Id)               \
-  X(Queue_Id)               \
-  X(Stream_Id)              \
-  X(Grid_Size_X)            \
-  X(Grid_Size_Y)            \
-  X(Grid_Size_Z)            \
-  X(Workgroup_Size_X)       \
-  X(Workgroup_Size_Y)       \
-  X(Workgroup_Size_Z)       \
-  X(VGPR_Count)             \
-  X(LDS_Block_Size)         \
-  X(Group_Segment_Size)     \
-  X(Direction)              \
-  X(Source_Agent_Id)        \
-  X(Destination_Agent_Id)   \
-  X(Logical_Node_Id)        \
-  X(Agent_Type)             \
-  X(Cu_Count)               \
-  X(Product_Name)           \
+#define KS_SHEET_COLUMNS(X)  \
+  X(Kernel_Name)             \
+  X(Function)                \
+  X(Start_Timestamp)         \
+  X(End_Timestamp)           \
+  X(Correlation_Id)          \
+  X(Domain)                  \
+  X(Process_Id)              \
+  X(Thread_Id)               \
+  X(Agent_Id)                \
+  X(Queue_Id)                \
+  X(Stream_Id)               \
+  X(Grid_Size_X)             \
+  X(Grid_Size_Y)             \
+  X(Grid_Size_Z)             \
+  X(Workgroup_Size_X)        \
+  X(Workgroup_Size_Y)        \
+  X(Workgroup_Size_Z)        \
+  X(VGPR_Count)              \
+  X(LDS_Block_Size)          \
+  X(Group_Segment_Size)      \
+  X(Direction)               \
+  X(Source_Agent_Id)         \
+  X(Destination_Agent_Id)    \
+  X(Logical_Node_Id)         \
+  X(Agent_Type)              \
+  X(Cu_Count)                \
+  X(Gfx_Target_Version)      \
+  X(Max_Engine_Clk_Fcompute) \
+  X(Product_Name)            \
   X(Counter_Name)
 
 #define KS_SHEET_COLUMN(name) KS_##name,

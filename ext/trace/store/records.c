@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_NAMES = 4, MOST_IDLE_FORMS = 1 << 14, NUMBER_BITS = 32 };
+enum { MOST_NAMES = 5, MOST_IDLE_FORMS = 1 << 14, NUMBER_BITS = 32 };
 
 // Every record starts with its start and end. The rest are offsets, and 0 for none.
 typedef struct {
@@ -22,8 +22,8 @@ static const ks_copy_record blank_copy = {
     .bytes = KS_NULL, .pid = KS_NULL, .device = KS_NULL, .stream = KS_NULL, .correlation = KS_NULL};
 static const ks_range_record blank_range = {
     .name = KS_NULL, .domain = KS_NULL, .pid = KS_NULL, .tid = KS_NULL};
-static const ks_operator_record blank_operator = {0,       0,       KS_NULL, KS_NULL, KS_NULL,
-                                                  KS_NULL, KS_NULL, KS_NULL, KS_NULL, false};
+static const ks_operator_record blank_operator = {
+    0, 0, KS_NULL, KS_NULL, KS_NULL, KS_NULL, KS_NULL, KS_NULL, KS_NULL, KS_NULL, KS_NULL, false};
 
 static const layout layouts[KS_NOTES + 1] = {
     [KS_KERNEL_RECORDS] =
@@ -37,7 +37,8 @@ static const layout layouts[KS_NOTES + 1] = {
     [KS_OPERATOR_RECORDS] =
         LAYOUT(ks_operator_record, offsetof(ks_operator_record, sequence), &blank_operator,
                offsetof(ks_operator_record, name), offsetof(ks_operator_record, shapes),
-               offsetof(ks_operator_record, values)),
+               offsetof(ks_operator_record, values), offsetof(ks_operator_record, types),
+               offsetof(ks_operator_record, strides)),
     [KS_COLLECTIVE_RECORDS] =
         LAYOUT(ks_collective_record, 0, NULL, offsetof(ks_collective_record, name),
                offsetof(ks_collective_record, group), offsetof(ks_collective_record, members)),
