@@ -9,7 +9,7 @@
 enum { KS_LEAF_PAGE = 13, KS_CELL_COUNT_AT = 3 };
 
 // A page's buffer must be readable this far past its end.
-enum { KS_PAGE_SLACK = 64 };
+enum { KS_PAGE_SLACK = 192 };
 
 typedef struct {
   uint32_t page;

@@ -1,5 +1,4 @@
 // The page scan: a table's leaf pages, shared out among threads.
-#include "scan/btree.h"
 #include "scan/leaf.h"
 #include "util/sort.h"
 
@@ -110,50 +109,60 @@ static bool take_over(page_scan *scan, size_t *index) {
   return taken;
 }
 
+// What one thread reads one chunk with.
 typedef struct {
+  ks_job job;
   sqlite3_file *file;
   uint8_t *buffer;
-  ks_leaf_decoder *decoder;
+  ks_layouts layouts;
+  ks_packer *packer;  // or NULL
+  ks_batch batch;
 } page_reader;
 
 // Lets the batch's list grow by as many rows as the tree has promised for this leaf.
-static bool give_room(const page_scan *scan, const ks_tree_page *leaf, const uint8_t *page,
-                      const ks_batch *batch) {
+static bool give_room(const page_scan *scan, const ks_tree_page *leaf, size_t rows, void *state) {
   const size_t *before = scan->rows_before + (leaf - scan->leaves.items);
-  ks_packed_list *list = ks_packed_list_in(scan->reader, batch->state);
+  ks_packed_list *list = ks_packed_list_in(scan->reader, state);
   if (!list->items) list->items = scan->room + before[0];
   list->capacity += before[1] - before[0];
-  return list->count + ks_read_u16(page + KS_CELL_COUNT_AT) <= list->capacity;
+  return list->count + rows <= list->capacity;
 }
 
-static bool read_leaves(page_scan *scan, size_t index, page_reader own, ks_batch *batch) {
-  size_t page_size = scan->pages.page_size, run;
+static bool read_leaf(const page_scan *scan, page_reader *own, const ks_tree_page *place,
+                      const uint8_t *page) {
+  ks_leaf leaf;
+  KS_TRY(ks_leaf_open(&leaf, page, scan->pages.page_size, place->page == scan->root));
+  if (!own->packer) return ks_leaf_read(&own->layouts, leaf, scan->rowid, &own->batch);
+  return give_room(scan, place, leaf.count, own->batch.state) && ks_leaf_pack(own->packer, leaf);
+}
+
+static bool read_leaves(page_scan *scan, size_t index, page_reader *own) {
+  KS_TRY((own->buffer = ks_alloc(&own->job, READ_SIZE + KS_PAGE_SLACK, 1)) &&
+         ks_layouts_make(&own->layouts, &own->job, scan->reader) &&
+         ks_batch_init(&own->batch, scan->reader) &&
+         (!scan->room || (own->packer = ks_packer_make(&own->job, &own->layouts, &own->batch))));
   const ks_tree_page *leaf;
-  ks_leaf_forget_forms(own.decoder);
-  while (!scan->surprised && (run = claim_run(scan, index, &leaf))) {
+  for (size_t run; !scan->surprised && (run = claim_run(scan, index, &leaf));) {
     KS_TRY(ks_poll(&scan->job) &&
-           ks_pages_read(&scan->pages, own.file, leaf->page, run, own.buffer));
-    for (const uint8_t *page = own.buffer; run--; leaf++, page += page_size) {
-      KS_TRY((!scan->room || give_room(scan, leaf, page, batch)) &&
-             ks_leaf_read(own.decoder, page, page_size, leaf->page == scan->root, batch));
-    }
-    KS_TRY(ks_batch_flush(batch));
+           ks_pages_read(&scan->pages, own->file, leaf->page, run, own->buffer));
+    for (size_t i = 0; i < run; i++)
+      KS_TRY(read_leaf(scan, own, leaf + i, own->buffer + i * scan->pages.page_size));
+    KS_TRY(ks_batch_flush(&own->batch));
   }
   return true;
 }
 
 static bool read_chunks(void *context, size_t index) {
   page_scan *scan = context;
-  page_reader own = {scan->files.items[index], ks_alloc(&scan->job, READ_SIZE + KS_PAGE_SLACK, 1),
-                     ks_leaf_decoder_make(&scan->job, scan->reader, scan->rowid)};
-  KS_TRY(own.buffer && own.decoder);
+  sqlite3_file *file = scan->files.items[index];
   do {
-    ks_batch batch;
-    KS_TRY(ks_batch_init(&batch, scan->reader));
-    if (!read_leaves(scan, index, own, &batch)) scan->surprised = true;
-    ks_free(scan->reader->database->job, batch.records);
+    page_reader own = {.file = file};
+    ks_job_init_child(&own.job, &scan->job);
+    if (!read_leaves(scan, index, &own)) scan->surprised = true;
+    ks_job_release(&own.job);
+    ks_free(scan->reader->database->job, own.batch.records);
     ks_mutex_lock(&scan->mutex);
-    scan->chunks.items[index].state = batch.state;
+    scan->chunks.items[index].state = own.batch.state;
     ks_mutex_unlock(&scan->mutex);
   } while (!scan->surprised && take_over(scan, &index));
   return ks_job_ok(&scan->job);
