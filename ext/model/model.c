@@ -18,7 +18,6 @@ static const struct {
     {KS_CALL_IDS, KS_CALLS},
     {KS_OPERATIONS, 0},
     {KS_COPIES, 0},
-    {KS_GPUS, KS_OPERATIONS},
     {KS_OTHER_NAMES, KS_OPERATIONS},
     {KS_LAUNCHERS, KS_CALL_IDS | KS_OPERATIONS},
     {KS_OTHER_CALLS, KS_RANGES},
@@ -28,6 +27,7 @@ static const struct {
     {KS_SYNCS, KS_CALL_IDS},
     {KS_CALL_CHECKS, KS_LAUNCHERS},
     {KS_OVERLAP_CHECK, KS_OPERATIONS},
+    {KS_GPUS, KS_OPERATIONS},
     {KS_STEP_BOUNDS, KS_LAUNCH_RANGES},
     {KS_GAP_CAUSES, KS_GPUS | KS_CALL_CHECKS | KS_OTHER_CALLS},
     {KS_PHASES, KS_GPUS | KS_STEP_BOUNDS},
@@ -37,10 +37,10 @@ static const struct {
 
 // Parts that are made side by side, once all that they need of the file is read. Each set of them
 // is one thread's, which makes them in the order above. The longest comes first.
-enum { MOST_SETS = 4 };
+enum { MOST_SETS = 5 };
 static const unsigned side_by_side[][MOST_SETS] = {
-    {KS_CALLS | KS_RANGES | KS_CALL_IDS, KS_OPERATIONS | KS_COPIES | KS_GPUS},
-    {KS_STEP_BOUNDS, KS_CALL_CHECKS, KS_GAP_CAUSES, KS_OVERLAP_CHECK},
+    {KS_CALLS | KS_RANGES | KS_CALL_IDS, KS_OPERATIONS | KS_COPIES},
+    {KS_STEP_BOUNDS, KS_CALL_CHECKS, KS_GPUS, KS_GAP_CAUSES, KS_OVERLAP_CHECK},
 };
 
 unsigned ks_needs_complete(unsigned needs) {

@@ -56,8 +56,7 @@ void ks_gap_splitter_init(ks_gap_splitter *splitter, const ks_model *model, unsi
   for (size_t i = 0; i < KS_CALL_LAYERS; i++) splitter->layers[i].thread = KS_NO_INDEX;
 }
 
-// Work that was launched between the gap's two operations may have filled most of it.
-static bool may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *launch) {
+bool ks_gap_may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *launch) {
   enum { LAST_FEW = 16 };  // launches, which need not run in the order in which they were made
   ks_interval time = ks_gap_interval(model, gap);
   int64_t latest = INT64_MIN;
@@ -69,25 +68,6 @@ static bool may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *
       model, model->host.threads.all.items[launch->thread].process,
       latest == INT64_MIN ? time.start : KS_MIN(latest, time.start), launch->start);
   return lost && lost->end <= time.start + ks_length(time) / 2;
-}
-
-void ks_gap_split(ks_gap_splitter *splitter, ks_gap gap, ks_interval within) {
-  const ks_model *model = splitter->sites.model;
-  const ks_operation *after = &model->operations.items[gap.after];
-  const ks_operation_type *type = ks_type_of(model, after);
-  const ks_api_call *launch = splitter->launch = ks_call_of(model, after);
-  splitter->piece.end = splitter->launched = within.start;
-  splitter->end = within.end;
-  if (!launch) {
-    splitter->rest = ks_is_migration(type) ? KS_CAUSE_MIGRATION : KS_CAUSE_UNKNOWN;
-  } else if (type->off_clock || (model->doubts.lost.count && may_hide_work(model, gap, launch))) {
-    splitter->rest = KS_CAUSE_UNKNOWN;
-  } else {
-    const ks_api_call *previous = ks_call_of(model, &model->operations.items[gap.before]);
-    splitter->rest = KS_CAUSE_QUEUED;
-    splitter->launched = KS_MIN(launch->end, within.end);
-    splitter->taking_over = !previous || previous->thread != launch->thread;
-  }
 }
 
 // The few titles with most time so far.

@@ -33,18 +33,45 @@ typedef struct {
 
 void ks_gap_splitter_init(ks_gap_splitter *splitter, const ks_model *model, unsigned detail);
 
+// Work that was launched between the gap's two operations may have filled most of it.
+bool ks_gap_may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *launch);
+
 // Starts on the part of a gap that is `within`.
-void ks_gap_split(ks_gap_splitter *splitter, ks_gap gap, ks_interval within);
+static inline void ks_gap_split(ks_gap_splitter *splitter, ks_gap gap, ks_interval within) {
+  const ks_model *model = splitter->sites.model;
+  const ks_operation *after = &model->operations.items[gap.after];
+  const ks_operation_type *type = ks_type_of(model, after);
+  const ks_api_call *launch = splitter->launch = ks_call_of(model, after);
+  splitter->piece.end = splitter->launched = within.start;
+  splitter->end = within.end;
+  if (!launch) {
+    splitter->rest = ks_is_migration(type) ? KS_CAUSE_MIGRATION : KS_CAUSE_UNKNOWN;
+  } else if (type->off_clock ||
+             (model->doubts.lost.count && ks_gap_may_hide_work(model, gap, launch))) {
+    splitter->rest = KS_CAUSE_UNKNOWN;
+  } else {
+    splitter->rest = KS_CAUSE_QUEUED;
+    if (launch->end <= within.start) return;
+    const ks_api_call *previous = ks_call_of(model, &model->operations.items[gap.before]);
+    splitter->launched = KS_MIN(launch->end, within.end);
+    splitter->taking_over = !previous || previous->thread != launch->thread;
+  }
+}
 
 void ks_layer_seek(ks_layer_cursor *cursor, const ks_call_layer *layer, uint32_t thread,
                    int64_t time);
 
+// Whether the rest of the gap is one piece.
+static inline bool ks_gap_is_whole(const ks_gap_splitter *at) {
+  return at->piece.end >= at->launched;
+}
+
 // Moves to the next piece, if there is one.
-static inline bool ks_gap_next(ks_gap_splitter *at) {
+__attribute__((always_inline)) static inline bool ks_gap_next(ks_gap_splitter *at) {
   int64_t now = at->piece.start = at->piece.end;
   KS_TRY(now < at->end);
   at->call = NULL;
-  if (now >= at->launched) {
+  if (ks_gap_is_whole(at)) {
     ks_site_seek_call(&at->sites, at->launch);
     at->cause = at->rest;
     at->piece.end = at->end;

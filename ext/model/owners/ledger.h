@@ -8,7 +8,7 @@
 
 #include "model/owners/sites.h"
 #include "model/steps/steps.h"
-#include "stats/sample.h"
+#include "stats/tally.h"
 
 // How busy a GPU was, and with what.
 typedef struct {
@@ -44,11 +44,11 @@ typedef struct {
   ks_gap gap;
 } ks_entry;
 
-// The time of each gap that one cause has in a slot.
+// The time of each gap that one cause has. There may be several for one.
 typedef struct {
-  size_t slot;
+  size_t slot;  // under KS_GAP_TIMES; else they are of all slots together
   ks_cause cause;
-  ks_sample times;
+  ks_tally times;
 } ks_gap_times;
 
 // One GPU's part of a ledger. All is in the order of the slots.
@@ -76,7 +76,7 @@ static inline size_t ks_step_of_slot(const ks_account *account, size_t slot) {
 // Beside a model's needs, in a ledger's `detail`.
 enum {
   KS_LAUNCH_OWNERS = 1 << 28,  // entries for operations; KS_GAP_CAUSES gives those for gaps
-  KS_GAP_TIMES = 1 << 29,
+  KS_GAP_TIMES = 1 << 29,      // for each slot
   KS_GAP_LIST = 1 << 30,
 };
 

@@ -61,6 +61,10 @@ typedef struct {
   KS_VECTOR(ks_stretch) launch_bound;
 } ks_gpu_row;
 
+static inline size_t ks_row_operation(const ks_gpu_row *row, size_t position) {
+  return row->operations ? row->operations[position] : position;
+}
+
 typedef struct {
   ks_lanes lanes;
   ks_gpu_row *rows;                    // by lane

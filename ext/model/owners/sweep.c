@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
   int64_t count, level;
-  int64_t rest;  // that did not divide, and goes to the next that is paid
+  int64_t running, owned;  // the time of the slot in hand in which any ran, and which was theirs
+  int64_t rest;            // that did not divide, and goes to the next that is paid
 } sharers;
 
 enum { RECENT_OWNERS = 1024 };
@@ -24,6 +25,7 @@ typedef struct {
   ks_job *job, *scratch;
   const ks_model *model;
   const ks_ledger *ledger;
+  unsigned detail;  // the ledger's
   ks_account *account;
   ks_gap_splitter gaps;
 
@@ -34,11 +36,14 @@ typedef struct {
 
   // Of the slot in hand.
   int64_t slot_end;
+  int64_t sure_until;  // times from now up to this one need no clipping and no new slot
   ks_usage usage;
   bool begun;
   KS_VECTOR(ks_entry) entries;  // by owner
   KS_VECTOR(uint32_t) touched;  // those owners that have any
-  ks_sample gap_times[KS_CAUSE_COUNT];
+
+  ks_tally gap_times[KS_CAUSE_COUNT];
+  int64_t crossing[KS_CAUSE_COUNT];  // of the gap in hand, while it goes on into the next slot
 
   ks_keys sites, owners;
   size_t site, site_moves;
@@ -103,8 +108,19 @@ static void open_slot(sweeper *at, int64_t time) {
   ks_slots slots = at->account->slots;
   size_t slot = ks_count_before(slots.times, slots.count, sizeof *slots.times, time + 1);
   at->slot_end = slot < slots.count ? slots.times[slot] : INT64_MAX;
+  at->sure_until = KS_MIN(at->slot_end, at->account->window.end);
   at->usage = (ks_usage){.lane = at->account->lane, .step = slot};
   at->begun = false;
+}
+
+static bool close_gap_times(sweeper *at, size_t slot) {
+  for (ks_cause cause = 0; cause < KS_CAUSE_COUNT; cause++) {
+    ks_tally *times = &at->gap_times[cause];
+    KS_TRY(ks_tally_is_empty(times) ||
+           KS_PUSH(at->job, &at->account->gap_times, (ks_gap_times){slot, cause, *times}));
+    *times = (ks_tally){0};
+  }
+  return true;
 }
 
 static bool close_slot(sweeper *at) {
@@ -117,12 +133,14 @@ static bool close_slot(sweeper *at) {
     *entry = (ks_entry){.owner = entry->owner, .slot = UNTOUCHED};
   }
   at->touched.count = 0;
-  for (ks_cause cause = 0; at->ledger->detail & KS_GAP_TIMES && cause < KS_CAUSE_COUNT; cause++) {
-    if (!ks_sample_count(&at->gap_times[cause])) continue;
-    KS_TRY(KS_PUSH(at->job, &account->gap_times,
-                   (ks_gap_times){usage->step, cause, at->gap_times[cause]}));
-    at->gap_times[cause] = (ks_sample){0};
-  }
+  if (at->detail & KS_GAP_TIMES) KS_TRY(close_gap_times(at, usage->step));
+  sharers *all = at->sharers;
+  usage->compute = all[KS_COMPUTE].owned;
+  usage->communication = all[KS_COMMUNICATION].running;
+  usage->exposed_communication = all[KS_COMMUNICATION].owned;
+  usage->copy = all[KS_COPY].running;
+  usage->exposed_copy = all[KS_COPY].owned;
+  for (ks_work work = 0; work < KS_WORK_COUNT; work++) all[work].running = all[work].owned = 0;
   usage->busy = usage->compute + usage->exposed_communication + usage->exposed_copy;
   usage->span = usage->busy + usage->idle;
   return ks_poll_step(at->job, usage->step) &&
@@ -144,21 +162,18 @@ static inline bool enter(sweeper *at, int64_t time) {
 // Within one slot, while the same operations run.
 static inline void share_time(sweeper *at, int64_t until) {
   int64_t time = until - at->now;
-  ks_usage *usage = &at->usage;
   sharers *all = at->sharers;
   ks_work work = all[KS_COMPUTE].count         ? KS_COMPUTE
                  : all[KS_COMMUNICATION].count ? KS_COMMUNICATION
                                                : KS_COPY;
-  *(work == KS_COMPUTE ? &usage->compute
-    : work == KS_COPY  ? &usage->exposed_copy
-                       : &usage->exposed_communication) += time;
-  usage->communication += all[KS_COMMUNICATION].count ? time : 0;
-  usage->copy += all[KS_COPY].count ? time : 0;
+  all[KS_COMMUNICATION].running += all[KS_COMMUNICATION].count ? time : 0;
+  all[KS_COPY].running += all[KS_COPY].count ? time : 0;
   sharers *own = &all[work];
+  own->owned += time;
   time += own->rest;
   own->level += own->count == 1 ? time : time / own->count;
   own->rest = own->count == 1 ? 0 : time % own->count;
-  usage->end = at->now = until;
+  at->usage.end = at->now = until;
 }
 
 static inline void pop(sweeper *at) {
@@ -184,7 +199,7 @@ static inline bool push(sweeper *at, running operation) {
 }
 
 // Lets those that are running run on, up to a time.
-static inline bool run_until(sweeper *at, int64_t time) {
+static bool run_until(sweeper *at, int64_t time) {
   while (at->heap.count) {
     running *first = at->heap.items;
     if (first->end <= at->now) {
@@ -212,19 +227,35 @@ enum {
                  1 << KS_CAUSE_QUEUED | 1 << KS_CAUSE_UNKNOWN
 };
 
+// The entry of the piece in hand, with its time added.
+static inline ks_entry *add_piece(sweeper *at, bool launch_bound) {
+  ks_cause cause = at->gaps.cause;
+  ks_entry *entry = find_entry(at, KS_NO_INDEX, cause, launch_bound & LAUNCH_COSTS >> cause);
+  if (entry) entry->time += at->gaps.piece.end - at->gaps.piece.start;
+  return entry;
+}
+
+// `time` is all that the cause has of the gap in this slot.
+static inline bool count_gap(sweeper *at, ks_entry *entry, ks_gap gap, ks_cause cause, int64_t time,
+                             bool crosses) {
+  entry->count++;
+  if (time > entry->longest) entry->longest = time, entry->gap = gap;
+  if (crosses) at->crossing[cause] += time;
+  return crosses || ks_tally_add(at->job, &at->gap_times[cause], time);
+}
+
 // A gap is counted for a cause where the longest piece of that cause is.
-static inline bool split_gap(sweeper *at, ks_gap gap, ks_interval within, bool launch_bound) {
+static bool split_in_pieces(sweeper *at, ks_gap gap, bool launch_bound, bool crosses) {
   struct {
     int64_t time, longest;
     uint32_t owner;
   } causes[KS_CAUSE_COUNT];
   unsigned met = 0;
-  for (ks_gap_split(&at->gaps, gap, within); ks_gap_next(&at->gaps);) {
+  while (ks_gap_next(&at->gaps)) {
     ks_cause cause = at->gaps.cause;
     int64_t time = at->gaps.piece.end - at->gaps.piece.start;
-    ks_entry *entry = find_entry(at, KS_NO_INDEX, cause, launch_bound && LAUNCH_COSTS >> cause & 1);
+    const ks_entry *entry = add_piece(at, launch_bound);
     KS_TRY(entry);
-    entry->time += time;
     if (!(met >> cause & 1)) causes[cause].time = causes[cause].longest = 0;
     met |= 1U << cause;
     causes[cause].time += time;
@@ -232,79 +263,122 @@ static inline bool split_gap(sweeper *at, ks_gap gap, ks_interval within, bool l
       causes[cause].longest = time, causes[cause].owner = entry->owner;
   }
   for (; met; met &= met - 1) {
-    int cause = __builtin_ctz(met);
+    ks_cause cause = (ks_cause)__builtin_ctz(met);
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): no piece is empty
     ks_entry *entry = &at->entries.items[causes[cause].owner];
-    entry->count++;
-    if (causes[cause].time > entry->longest) entry->longest = causes[cause].time, entry->gap = gap;
-    if (at->ledger->detail & KS_GAP_TIMES)
-      KS_TRY(ks_sample_add(at->job, &at->gap_times[cause], causes[cause].time));
+    KS_TRY(count_gap(at, entry, gap, cause, causes[cause].time, crosses));
+  }
+  return true;
+}
+
+// The part of a gap that is in the slot in hand. Where it `crosses` into others, its times wait.
+__attribute__((always_inline)) static inline bool add_idle(sweeper *at, ks_gap gap,
+                                                           ks_interval within, bool listed,
+                                                           bool launch_bound, bool crosses) {
+  at->usage.idle += within.end - within.start;
+  at->usage.end = within.end;
+  if (!listed || !(at->detail & KS_GAP_CAUSES)) return true;
+  ks_gap_split(&at->gaps, gap, within);
+  if (!ks_gap_is_whole(&at->gaps)) return split_in_pieces(at, gap, launch_bound, crosses);
+  ks_entry *entry = ks_gap_next(&at->gaps) ? add_piece(at, launch_bound) : NULL;
+  return entry && count_gap(at, entry, gap, at->gaps.cause, within.end - within.start, crosses);
+}
+
+static bool add_idle_by_slot(sweeper *at, ks_gap gap, ks_interval time, bool listed,
+                             bool launch_bound) {
+  for (; time.start < time.end; time.start = at->usage.end) {
+    KS_TRY(enter(at, time.start) &&
+           add_idle(at, gap, (ks_interval){time.start, KS_MIN(time.end, at->slot_end)}, listed,
+                    launch_bound, !(at->detail & KS_GAP_TIMES)));
+  }
+  for (ks_cause cause = 0; cause < KS_CAUSE_COUNT; cause++) {
+    if (at->crossing[cause])
+      KS_TRY(ks_tally_add(at->job, &at->gap_times[cause], at->crossing[cause]));
+    at->crossing[cause] = 0;
   }
   return true;
 }
 
 static inline bool add_gap(sweeper *at, ks_gap gap, ks_interval time, bool launch_bound) {
   ks_account *account = at->account;
+  bool sure = time.end <= at->sure_until;
+  if (!sure) time = ks_clip(time, account->window);
   if (time.end <= time.start) return true;
   bool listed = time.end - time.start >= at->ledger->shortest_gap;
   account->longest_gap = KS_MAX(account->longest_gap, time.end - time.start);
-  if (listed && at->ledger->detail & KS_GAP_LIST) KS_TRY(KS_PUSH(at->job, &account->gaps, gap));
-  while (time.start < time.end) {
-    KS_TRY(enter(at, time.start));
-    ks_interval within = {time.start, KS_MIN(time.end, at->slot_end)};
-    at->usage.idle += within.end - within.start;
-    at->usage.end = time.start = within.end;
-    if (listed && at->ledger->detail & KS_GAP_CAUSES)
-      KS_TRY(split_gap(at, gap, within, launch_bound));
-  }
-  return true;
+  if (listed && at->detail & KS_GAP_LIST) KS_TRY(KS_PUSH(at->job, &account->gaps, gap));
+  return sure ? add_idle(at, gap, time, listed, launch_bound, false)
+              : add_idle_by_slot(at, gap, time, listed, launch_bound);
 }
 
-static inline bool add_operation(sweeper *at, const ks_operation *operation, bool launch_bound) {
+// Finds an operation's entry, or leaves NULL where those are not kept.
+__attribute__((always_inline)) static inline bool count_launch(sweeper *at,
+                                                               const ks_operation *operation,
+                                                               bool launch_bound, bool counts,
+                                                               ks_entry **entry) {
+  *entry = NULL;
+  if (!(at->detail & KS_LAUNCH_OWNERS)) return true;
+  if (at->gaps.sites.detail) ks_site_seek_call(&at->gaps.sites, ks_call_of(at->model, operation));
+  KS_TRY(*entry = find_entry(at, operation->type, 0, launch_bound));
+  (*entry)->count += counts;
+  return !counts || ks_add(at->job, &(*entry)->durations, operation->end - operation->start);
+}
+
+static bool start_operation(sweeper *at, const ks_operation *operation, bool launch_bound) {
   ks_interval window = at->account->window,
               run = ks_clip((ks_interval){operation->start, operation->end}, window);
   bool starts_within = operation->start >= window.start && operation->start < window.end;
   if (!starts_within && run.end <= run.start) return true;
   ks_work work = ks_type_of(at->model, operation)->work;
-  running started = {run.end, at->sharers[work].level, KS_NO_INDEX, work};
-  KS_TRY(enter(at, at->now = run.start));
-  if (at->ledger->detail & KS_LAUNCH_OWNERS) {
-    if (at->gaps.sites.detail) ks_site_seek_call(&at->gaps.sites, ks_call_of(at->model, operation));
-    ks_entry *entry = find_entry(at, operation->type, 0, launch_bound);
-    KS_TRY(entry && (!starts_within ||
-                     ks_add(at->job, &entry->durations, operation->end - operation->start)));
-    entry->count += starts_within;
-    started.owner = entry->owner;
-  }
-  return push(at, started);
+  ks_entry *entry;
+  return enter(at, at->now = run.start) &&
+         count_launch(at, operation, launch_bound, starts_within, &entry) &&
+         push(at, (running){run.end, at->sharers[work].level, entry ? entry->owner : KS_NO_INDEX,
+                            work});
+}
+
+// Most run with no other beside them, and so have all their time.
+static inline bool run_alone(sweeper *at, const ks_operation *operation, bool launch_bound) {
+  int64_t time = operation->end - operation->start;
+  sharers *own = &at->sharers[ks_type_of(at->model, operation)->work];
+  own->running += time;
+  own->owned += time;
+  at->usage.end = operation->end;
+  ks_entry *entry;
+  KS_TRY(count_launch(at, operation, launch_bound, true, &entry));
+  if (entry) entry->time += time;
+  return true;
 }
 
 static bool sweep(sweeper *at, const ks_row_cut *from, const ks_row_cut *to) {
-  const ks_ledger *ledger = at->ledger;
-  const ks_gpu_row *row = at->account->row;
-  ks_interval window = at->account->window;
+  const ks_ledger ledger = *at->ledger;
+  const ks_gpu_row row = *at->account->row;
+  const ks_operation *operations = at->model->operations.items;
   ks_gap_finder finder = from->before;
   KS_TRY(look_up_site(at));
-  at->slot_end = INT64_MIN;
-  at->last_stretch = KS_END(&row->launch_bound);
-  at->stretch = row->launch_bound.items;
-  for (size_t position = from->position; position < to->position; position++) {
-    size_t number = row->operations ? row->operations[position] : position;
-    const ks_operation *operation = &at->model->operations.items[number];
-    uint8_t mask = ledger->mask ? ledger->mask[number] : 0;
+  at->slot_end = at->sure_until = INT64_MIN;
+  at->last_stretch = KS_END(&row.launch_bound);
+  at->stretch = row.launch_bound.items;
+  for (size_t position = from->position, end = to->position; position < end; position++) {
+    size_t number = ks_row_operation(&row, position);
+    const ks_operation *operation = &operations[number];
+    uint8_t mask = ledger.mask ? ledger.mask[number] : 0;
     KS_TRY(ks_poll_step(at->job, position));
-    if (mask & ledger->unseen) continue;
+    if (mask & ledger.unseen) continue;
     ks_interval hole = {finder.reach, operation->start};
     ks_gap gap;
     bool ends_gap = ks_gap_finder_add(&finder, operation, number, &gap);
     if (hole.start == INT64_MIN && at->account->leads_in) ends_gap = true, gap.before = gap.after;
-    if (mask & ledger->uncounted) continue;
+    if (mask & ledger.uncounted) continue;
     bool launch_bound = is_launch_bound(at, operation->start);
-    KS_TRY(run_until(at, operation->start) &&
-           (!ends_gap || add_gap(at, gap, ks_clip(hole, window), launch_bound)) &&
-           add_operation(at, operation, launch_bound));
+    KS_TRY((!at->heap.count || run_until(at, operation->start)) &&
+           (!ends_gap || add_gap(at, gap, hole, launch_bound)));
+    bool alone = !at->heap.count && operation->end < at->sure_until && position + 1 < end &&
+                 operation->end <= operations[ks_row_operation(&row, position + 1)].start;
+    KS_TRY(alone ? run_alone(at, operation, launch_bound)
+                 : start_operation(at, operation, launch_bound));
   }
-  return run_until(at, INT64_MAX) && close_slot(at);
+  return run_until(at, INT64_MAX) && close_slot(at) && close_gap_times(at, 0);
 }
 
 bool ks_sweep(ks_account *account, ks_job *job, const ks_model *model, const ks_ledger *ledger,
@@ -316,6 +390,7 @@ bool ks_sweep(ks_account *account, ks_job *job, const ks_model *model, const ks_
                 .scratch = &scratch,
                 .model = model,
                 .ledger = ledger,
+                .detail = ledger->detail,
                 .account = &own,
                 .sites = {.job = &scratch, .width = sizeof(ks_site) / sizeof(int64_t)},
                 .owners = {.job = &scratch, .width = 1}};

@@ -3,59 +3,76 @@
 #include "util/sort.h"
 
 typedef struct {
+  int64_t device, step;
+  ks_cause cause;
+  const ks_tally *part;  // in the ledger
+  ks_tally times;
+  int64_t all_causes;
+} idle_row;
+
+typedef struct {
   int64_t shortest, longest;
-  ks_groups groups;
+  KS_VECTOR(idle_row) rows;
 } file_idle;
 
-// Ties are in the order of the devices and of the causes.
-static int compare_rows(const void *left, const void *right, void *groups) {
-  const ks_group *a = left, *b = right;
-  int order = KS_COMPARE(b->durations.total, a->durations.total);
-  if (!order) order = ks_group_places_compare(&a->key, &b->key);
-  return order ? order
-               : KS_COMPARE(ks_cause_named(ks_group_name(groups, a)),
-                            ks_cause_named(ks_group_name(groups, b)));
+static int compare_keys(const void *left, const void *right, void *context) {
+  (void)context;
+  const idle_row *a = left, *b = right;
+  if (a->device != b->device) return KS_COMPARE(a->device, b->device);
+  return a->step != b->step ? KS_COMPARE(a->step, b->step) : KS_COMPARE(a->cause, b->cause);
 }
 
-static bool add_account(ks_groups *groups, const ks_account *account, bool by_step) {
-  for (ks_gap_times *own = account->gap_times.items; own < KS_END(&account->gap_times); own++) {
-    ks_group group = {.key = {.device = account->lane.device,
-                              .step = by_step ? (int64_t)ks_step_of_slot(account, own->slot) : 0},
-                      .durations = own->times};
-    KS_TRY(ks_groups_add_text(groups, ks_cause_name(own->cause), &group.key.name) &&
-           ks_groups_add(groups, &group));
+static int compare_totals(const void *a, const void *b, void *context) {
+  (void)context;
+  return KS_COMPARE(((const idle_row *)b)->times.total, ((const idle_row *)a)->times.total);
+}
+
+// Leaves one row for each key, the biggest first.
+static bool join_rows(ks_job *job, idle_row *rows, size_t *count) {
+  KS_TRY(ks_sort(job, rows, *count, sizeof *rows, compare_keys, NULL));
+  size_t kept = 0;
+  for (size_t i = 0; i < *count; i++) {
+    if (!kept || compare_keys(&rows[kept - 1], &rows[i], NULL)) rows[kept++] = rows[i];
+    KS_TRY(ks_tally_append(job, &rows[kept - 1].times, rows[i].part) && ks_poll_step(job, i));
   }
-  return true;
+  for (idle_row *first = rows, *row = rows; kept && first < rows + kept; first = row) {
+    int64_t total = 0;
+    for (; row < rows + kept && row->device == first->device && row->step == first->step; row++)
+      KS_TRY(ks_tally_finish(job, &row->times) && ks_add(job, &total, row->times.total));
+    while (first < row) first++->all_causes = total;
+  }
+  return ks_sort(job, rows, *count = kept, sizeof *rows, compare_totals, NULL);
 }
 
 static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   file_idle *result = (file_idle *)context + file;
-  ks_groups *groups = &result->groups;
+  unsigned parts = view->selection->parts & KS_STEP;
   ks_ledger ledger;
-  ks_ledger_request request = {KS_GAP_CAUSES | KS_GAP_TIMES, view->selection->parts & KS_STEP,
-                               .shortest_gap = result->shortest};
-  *groups = ks_groups_make(trace->keep, false);
-  KS_TRY(ks_ledger_of(&ledger, trace->keep, view, request));
+  ks_ledger_request request = {KS_GAP_CAUSES | (parts || view->filters_steps ? KS_GAP_TIMES : 0),
+                               parts, .shortest_gap = result->shortest};
+  KS_TRY(ks_ledger_of(&ledger, trace->job, view, request));
   for (const ks_account *own = ledger.accounts.items; own < KS_END(&ledger.accounts); own++) {
     result->longest = KS_MAX(result->longest, own->longest_gap);
-    KS_TRY(add_account(groups, own, request.parts));
+    for (const ks_gap_times *part = own->gap_times.items; part < KS_END(&own->gap_times); part++) {
+      idle_row row = {own->lane.device, parts ? (int64_t)ks_step_of_slot(own, part->slot) : 0,
+                      part->cause, .part = &part->times};
+      KS_TRY(KS_PUSH(trace->keep, &result->rows, row));
+    }
   }
-  return ks_groups_finish(groups) && ks_groups_sort_samples(groups, NULL) &&
-         ks_sort(trace->job, groups->all.items, groups->all.count, sizeof(ks_group), compare_rows,
-                 groups);
+  return join_rows(trace->keep, result->rows.items, &result->rows.count);
 }
 
-static bool add_row(ks_query *query, const ks_views *all, size_t file, const ks_groups *groups,
-                    const ks_group *idle) {
-  const ks_sample *gaps = &idle->durations;
+static bool add_row(ks_query *query, const ks_views *all, size_t file, const idle_row *idle) {
+  const ks_tally *gaps = &idle->times;
   ks_row_text(query, all->profiles.files.items[file]);
-  ks_row_integer(query, idle->key.device);
-  ks_row_text(query, ks_group_name(groups, idle));
-  ks_row_count_and_total(query, gaps);
-  ks_row_real(query, ks_percent(gaps->total, idle->part_total));
-  ks_row_real(query, ks_sample_percentile(gaps, 50, ks_read_method(query)));
-  ks_row_integer(query, ks_sample_at(gaps, ks_sample_count(gaps) - 1));
-  ks_row_split_step(query, all->selection.parts, (size_t)idle->key.step);
+  ks_row_integer(query, idle->device);
+  ks_row_text(query, ks_cause_name(idle->cause));
+  ks_row_integer(query, (int64_t)gaps->count);
+  ks_row_integer(query, gaps->total);
+  ks_row_real(query, ks_percent(gaps->total, idle->all_causes));
+  ks_row_real(query, ks_tally_percentile(gaps, 50, ks_read_method(query)));
+  ks_row_integer(query, ks_tally_at(gaps, gaps->count - 1));
+  ks_row_split_step(query, all->selection.parts, (size_t)idle->step);
   return ks_row_end(query);
 }
 
@@ -71,8 +88,8 @@ static bool run(ks_query *query) {
   size_t rows = 0;
   for (size_t file = 0; file < paths->count; file++) {
     longest = KS_MAX(longest, files[file].longest);
-    for (size_t i = 0; i < files[file].groups.all.count; i++, rows++)
-      KS_TRY(add_row(query, all, file, &files[file].groups, &files[file].groups.all.items[i]));
+    for (size_t i = 0; i < files[file].rows.count; i++, rows++)
+      KS_TRY(add_row(query, all, file, &files[file].rows.items[i]));
   }
   return ks_check_gaps(all, rows == 0, shortest, longest);
 }
