@@ -20,7 +20,7 @@ extern const ks_topic ks_kernel_topic, ks_steps_topic, ks_timeline_topic, ks_pat
     ks_help_topic;
 extern const ks_function ks_percentile_functions[], ks_share_functions[], ks_label_functions[],
     ks_category_functions[], ks_dist_functions[], ks_text_functions[], ks_profiler_functions[],
-    ks_report_functions[], ks_setting_functions[];
+    ks_report_functions[], ks_file_functions[], ks_setting_functions[];
 
 // In the order of the reference.
 static const ks_topic *const topics[] = {
@@ -38,11 +38,17 @@ static const ks_topic *const topics[] = {
 };
 
 static const ks_function *const function_lists[] = {
-    ks_percentile_functions, ks_share_functions,
-    ks_label_functions,      ks_category_functions,
-    ks_dist_functions,       ks_text_functions,
-    ks_profiler_functions,   ks_report_functions,
-    ks_setting_functions,    NULL,
+    ks_percentile_functions,
+    ks_share_functions,
+    ks_label_functions,
+    ks_category_functions,
+    ks_dist_functions,
+    ks_text_functions,
+    ks_profiler_functions,
+    ks_report_functions,
+    ks_file_functions,
+    ks_setting_functions,
+    NULL,
 };
 
 static const ks_catalogue catalogue = {topics, function_lists};

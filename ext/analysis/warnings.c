@@ -174,12 +174,49 @@ bool ks_warnings_pool(ks_warnings *all, const ks_profiles *profiles, const ks_wa
   *all = (ks_warnings){0};
   for (size_t i = 0; i < paths->count; i++)
     KS_TRY(KS_APPEND(profiles->job, all, files[i].items, files[i].count));
+  const ks_passed_files *passed = &profiles->passed_over;
+  for (const ks_passed_file *file = passed->items; file < KS_END(passed); file++) {
+    // A page names no folder.
+    const char *what = file->is_folder ? file->reason
+                                       : ks_format(profiles->job, "%s is %s",
+                                                   ks_base_name(file->path), file->reason);
+    KS_TRY(what &&
+           KS_PUSH(profiles->job, all, (ks_warning){KS_PASSED_OVER, 1, what, file->path, 1}));
+  }
   ks_warning unpaired = {"unpaired_collectives", (int64_t)ranks->all.count, ranks->unpaired,
                          paths->count > 1 ? NULL : paths->items[0], 1};
   return !ranks->unpaired || KS_PUSH(profiles->job, all, unpaired);
 }
 
+// One warning lists them, with each text once.
+static bool fold_passed_over(ks_warnings *all, ks_job *job) {
+  enum { MOST_NAMED = 6 };
+  ks_strings texts = ks_strings_make(job);
+  ks_text list = {.job = job};
+  size_t kept = 0, count = 0, unnamed = 0, number;
+  for (const ks_warning *next = all->items; next < KS_END(all); next++) {
+    if (strcmp(next->kind, KS_PASSED_OVER) != 0) {
+      all->items[kept++] = *next;
+      continue;
+    }
+    size_t known = texts.all.count;
+    KS_TRY(ks_strings_add(&texts, next->message, strlen(next->message), &number));
+    if (number == known && known < MOST_NAMED)
+      ks_text_printf(&list, "%s%s", known ? "; " : "", next->message);
+    unnamed += number >= MOST_NAMED;
+    count++;
+  }
+  all->count = kept;
+  if (!count) return true;
+  if (unnamed)
+    ks_text_printf(&list, "; and %" PRIu64 " more in profile_warnings", (uint64_t)unnamed);
+  ks_text_add(&list, ".", 1);
+  return ks_text_finish(&list) &&
+         KS_PUSH(job, all, (ks_warning){KS_PASSED_OVER, (int64_t)count, list.bytes, NULL, 1});
+}
+
 bool ks_warnings_merge(ks_warnings *all, ks_job *job) {
+  KS_TRY(fold_passed_over(all, job));
   ks_strings wordings = ks_strings_make(job);
   ks_text wording = {.job = job};
   const char **last_files = ks_alloc(job, all->count, sizeof *last_files);

@@ -14,6 +14,9 @@ typedef struct {
 
 typedef KS_VECTOR(ks_warning) ks_warnings;
 
+// The kind for a file of a folder, a list or a pattern that is not read.
+#define KS_PASSED_OVER "passed_over"
+
 // The file's view must have been loaded with these.
 enum { KS_WARNING_SOURCES = KS_GPUS | KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS };
 bool ks_warnings_of(ks_trace *trace, const ks_view *view, ks_warnings *warnings);

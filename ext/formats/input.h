@@ -31,10 +31,17 @@ typedef enum {
   KS_INPUT_GZIP,
   KS_INPUT_COMPRESSED,  // in another way
   KS_INPUT_WORKBOOK,
+  KS_INPUT_TAR,
+  KS_INPUT_POINTER,  // that version control keeps in place of a large file
+  KS_INPUT_WEB_PAGE,
+  KS_INPUT_COLUMNS,  // HDF5, Arrow or Parquet
 } ks_input_kind;
 
 // What the first bytes say.
 bool ks_input_sniff(ks_job *job, const ks_input *input, ks_input_kind *kind);
+
+// What a file of a known kind is, after "it is", and what to do with it; else NULL.
+const char *ks_input_describe(ks_job *job, const ks_input *input, ks_input_kind kind);
 
 // Fails with KS_WRONG_KIND, what was expected, and what to do with a file of a known kind.
 bool ks_input_refuse(ks_job *job, const ks_input *input, const char *expected);

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/utf8.h"
 
@@ -98,4 +99,13 @@ int ks_function_register(ks_connection *connection, const ks_function *function)
     if (code != SQLITE_OK && code != SQLITE_BUSY) return code;
   }
   return SQLITE_OK;
+}
+
+bool ks_function_read_profile(ks_job *job, sqlite3_value *value, const char **profile) {
+  if (sqlite3_value_type(value) != SQLITE_TEXT)
+    return ks_fail(job, "profile must be text: an attached database's name, a path or a glob");
+  *profile = (const char *)sqlite3_value_text(value);
+  if (!*profile) return ks_fail_memory(job);
+  return strlen(*profile) == (size_t)sqlite3_value_bytes(value) ||
+         ks_fail(job, "profile must not hold a NUL character");
 }

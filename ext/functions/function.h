@@ -30,3 +30,5 @@ void ks_function_fail(sqlite3_context *context, const char *format, ...);
 
 // Raises the job's error, if it has one.
 void ks_function_report(sqlite3_context *context, const ks_job *job);
+
+bool ks_function_read_profile(ks_job *job, sqlite3_value *value, const char **profile);

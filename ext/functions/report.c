@@ -1,17 +1,6 @@
-#include <string.h>
-
 #include "export/chrome_trace.h"
 #include "functions/function.h"
 #include "page/page.h"
-
-static bool read_profile(ks_job *job, sqlite3_value *value, const char **profile) {
-  if (sqlite3_value_type(value) != SQLITE_TEXT)
-    return ks_fail(job, "profile must be text: an attached database's name, a path or a glob");
-  *profile = (const char *)sqlite3_value_text(value);
-  if (!*profile) return ks_fail_memory(job);
-  return strlen(*profile) == (size_t)sqlite3_value_bytes(value) ||
-         ks_fail(job, "profile must not hold a NUL character");
-}
 
 // Makes a document of the files. `profile` names them, or is NULL.
 typedef const char *document_maker(const ks_profiles *profiles, const char *profile);
@@ -23,7 +12,7 @@ static void give_document(sqlite3_context *context, int count, sqlite3_value **v
   ks_profiles profiles;
   ks_sql_job sql;
   ks_sql_job_begin(&sql, connection);
-  if ((count == 0 || read_profile(&sql.job, values[0], &profile)) &&
+  if ((count == 0 || ks_function_read_profile(&sql.job, values[0], &profile)) &&
       ks_profiles_find(&profiles, &sql.job, connection, profile))
     text = make(&profiles, profile);
   if (text) sqlite3_result_text(context, text, -1, SQLITE_TRANSIENT);

@@ -1,6 +1,8 @@
 #include "model/profiles.h"
 
 #include <string.h>
+
+#include "model/gpu_recordings.h"
 #include "model/kept.h"
 
 enum { DEEPEST_CALL = 4 };
@@ -69,8 +71,6 @@ static bool find_only_profile(ks_profiles *profiles) {
 
 static bool fail_not_found(ks_profiles *profiles, const char *wanted) {
   ks_job *job = profiles->job;
-  if (ks_is_pattern(wanted))
-    return ks_fail(job, "no file matches '%s'; check the pattern and the current folder", wanted);
   ks_paths schemas = {0}, attached = {0};
   KS_TRY(list_schemas(profiles, &schemas, &attached));
   if (strpbrk(wanted, "./\\") || !attached.count)
@@ -99,17 +99,13 @@ bool ks_profiles_find(ks_profiles *profiles, ks_job *job, ks_connection *connect
     if (ks_equal_nocase(schemas.items[i], wanted)) return use_schema(profiles, schemas.items[i]);
   }
   if (connection->paths_off) return fail_not_attached(profiles, wanted);
-  ks_file_kind kind;
-  KS_TRY(ks_file_kind_of(job, wanted, &kind));
-  if (kind == KS_REGULAR_FILE) return KS_PUSH(job, &profiles->files, wanted);
-  if (kind == KS_OTHER_FILE)
-    return ks_fail(
-        job, "'%s' is not a regular file; for the profiles in a folder, add /*.sqlite or /*.json*",
-        wanted);
-  if (ks_is_pattern(wanted))
-    KS_TRY(ks_files_match(job, wanted, &profiles->files) &&
-           ks_traces_drop_companions(job, &profiles->files));
-  return profiles->files.count || fail_not_found(profiles, wanted);
+  ks_recordings found;
+  KS_TRY(ks_recordings_find(&found, job, connection, wanted) &&
+         (found.files.count || fail_not_found(profiles, wanted)) &&
+         (!found.mixed || ks_keep_gpu_recordings(&found, job, connection, wanted)));
+  profiles->files = found.files;
+  profiles->passed_over = found.passed_over;
+  return true;
 }
 
 bool ks_profiles_choose(ks_profiles *profiles, const char *file, bool labels) {

@@ -1,8 +1,8 @@
 // The files that a `profile` argument names, and a parallel visit to each.
 #pragma once
 
+#include "trace/recordings.h"
 #include "trace/trace.h"
-#include "util/os/files.h"
 
 typedef struct {
   ks_job *job;
@@ -10,10 +10,11 @@ typedef struct {
   const char *schema;  // set for an attached profile, whose one file is shown by its base name
   ks_paths files;      // in natural order; never empty
   ks_paths unchosen;   // the rest of a glob, where `file` chooses one and labels are to be shown
+  ks_passed_files passed_over;
 } ks_profiles;
 
-// `wanted` is an attached schema, else a path, else a glob; NULL is the `profile` setting, or
-// without it the only attached profile.
+// `wanted` is an attached schema, else as in trace/recordings.h; NULL is the `profile` setting,
+// or without it the only attached profile.
 bool ks_profiles_find(ks_profiles *profiles, ks_job *job, ks_connection *connection,
                       const char *wanted);
 

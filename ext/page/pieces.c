@@ -9,17 +9,6 @@ const char *const ks_part_styles[KS_STEP_PART_COUNT] = {"compute", "comm", "copy
 const char *const ks_part_terms[KS_STEP_PART_COUNT] = {"Compute", "Exposed communication",
                                                        "Exposed copies", "Idle"};
 
-const char *ks_file_title(const ks_overview *overview, size_t file) {
-  const ks_paths *paths = ks_overview_files(overview);
-  // They are sorted, so all share what the first and the last do.
-  const char *first = paths->items[0], *last = paths->items[paths->count - 1];
-  const char *path = paths->items[file], *name = path;
-  for (size_t i = 0; path && path[i] && path[i] == first[i] && path[i] == last[i]; i++) {
-    if (path[i] == '/' || path[i] == '\\') name = path + i + 1;
-  }
-  return name;
-}
-
 const char *ks_profile_title(const ks_overview *overview) {
   size_t count = ks_overview_files(overview)->count;
   const char *title = ks_file_title(overview, 0);

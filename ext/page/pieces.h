@@ -2,12 +2,10 @@
 #pragma once
 
 #include "analysis/overview.h"
+#include "page/file_names.h"
 #include "page/plot.h"
 
-// Without the folders that all the files share. Not escaped, nor are the next two.
-const char *ks_file_title(const ks_overview *overview, size_t file);
-
-// "rank0.sqlite to rank3.sqlite".
+// "rank0.sqlite to rank3.sqlite". Not escaped, nor is the next.
 const char *ks_profile_title(const ks_overview *overview);
 
 // "4 GPUs (NVIDIA H100) in 4 files".

@@ -6,10 +6,10 @@
 #include "stats/quantile.h"
 #include "table/table.h"
 
-#define KS_PROFILE_ARGUMENT                                                                 \
-  KS_ARGUMENT("profile", KS_TEXT,                                                           \
-              "An attached database, a file path or a glob of files. By default, the only " \
-              "attached profile.")
+#define KS_PROFILE_ARGUMENT                                                                   \
+  KS_ARGUMENT("profile", KS_TEXT,                                                             \
+              "An attached database, a file, a folder, a glob, or a JSON array of those. By " \
+              "default, the only attached profile.")
 
 #define KS_KERNEL_ARGUMENT       \
   KS_REQUIRED("kernel", KS_TEXT, \

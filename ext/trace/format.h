@@ -172,6 +172,10 @@ typedef struct ks_trace_format {
   bool (*recognises)(const ks_trace *trace);
   bool (*open)(ks_trace *trace);
 
+  // Optional, where `recognises` also takes other files: a list of texts, one of which is in the
+  // head of any recording.
+  const char *signs;
+
   // Optional, for a recording of several files: the path that stands for them all, or NULL.
   const char *(*leader)(ks_job *job, const char *path);
 

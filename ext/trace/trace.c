@@ -14,6 +14,9 @@ enum { WORTH_WAITING_BYTES = 1 << 20, WORTH_WAITING_GZIP_BYTES = 1 << 16 };
 
 enum { HEAD_BYTES = 1 << 16, FIRST_KEY_BYTES = 64 };
 
+#define REPORT_NAMES ".nsys-rep, .qdrep"
+#define OWN_TRACE_START "{\"generator\":\"kstats "
+
 extern const ks_trace_format ks_nvprof_format, ks_nsys_format, ks_rocpd_format, ks_xla_format,
     ks_kineto_format, ks_rocprof_csv_format;
 
@@ -59,9 +62,14 @@ static bool open_format(ks_trace *trace) {
       trace->database.tables.count ? "another kind of database" : "an empty database");
 }
 
-static bool has_suffix(const char *path, const char *suffix) {
-  return strlen(path) >= strlen(suffix) &&
-         ks_equal_nocase(path + strlen(path) - strlen(suffix), suffix);
+// One of a list, in either case.
+static bool has_suffix(const char *path, const char *list) {
+  for (ks_slice suffix; ks_list_next(&list, &suffix);) {
+    if (strlen(path) >= suffix.size &&
+        ks_starts_nocase(path + strlen(path) - suffix.size, suffix.bytes, suffix.size))
+      return true;
+  }
+  return false;
 }
 
 static bool refuse_report(ks_job *job, const char *path) {
@@ -113,19 +121,71 @@ static bool check_output_format(const ks_trace *trace, const char *path) {
 
 static bool open_path(ks_trace *trace, ks_connection *connection, const char *path) {
   ks_job *job = trace->job;
-  if (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")) return refuse_report(job, path);
+  if (has_suffix(path, REPORT_NAMES)) return refuse_report(job, path);
   if (has_suffix(path, ".ncu-rep"))
     return ks_fail(job, "this is an Nsight Compute report; see ncu_kernels");
   trace->connection = connection;
   KS_TRY(read_head(trace, path) && check_output_format(trace, path));
   if ((trace->format = find_format(trace))) return trace->format->open(trace);
-  bool named_as_text =
-      has_suffix(path, ".json") || has_suffix(path, ".csv") || has_suffix(path, ".gz");
+  bool named_as_text = has_suffix(path, ".json, .csv, .gz");
   if (trace->input.gzipped || has_byte_order_mark(trace->head) ||
       (named_as_text && !trace->input.size))
     return refuse_text(trace);
   // Whatever it looks like, the host may be able to decrypt it.
   return ks_database_open(&trace->database, job, connection, path) && open_format(trace);
+}
+
+static bool shows_sign(const ks_trace *trace, const char *signs) {
+  for (ks_slice sign; ks_list_next(&signs, &sign);) {
+    const char *text = ks_format(trace->job, "%.*s", (int)sign.size, sign.bytes);
+    if (text && ks_slice_find(trace->head, text)) return true;
+  }
+  return false;
+}
+
+// The names that only profilers give, and those that recordings share with other files.
+#define RECORDING_NAMES ".sqlite, .nvvp, .json.gz, trace.json, results.db, kernel_trace.csv"
+#define LIKELY_NAMES RECORDING_NAMES ", .json, .json.bz2, .json.xz, .json.zst"
+
+// NULL for a recording, and after a failure.
+static const char *tell_other(ks_trace *trace, const char *path, bool *is_own) {
+  ks_job *job = trace->job;
+  ks_input_kind kind;
+  if (has_suffix(path, ".tmp")) return "still being written, or was never finished";
+  if (has_suffix(path, ".xplane.pb")) return "XLA's binary form of a .trace.json.gz";
+  if (has_suffix(path, REPORT_NAMES) || !ks_trace_open_input(job, path, &trace->input) ||
+      !ks_input_sniff(job, &trace->input, &kind) || kind == KS_INPUT_NSYS_REPORT)
+    return NULL;
+  if (kind == KS_INPUT_SQLITE && !trace->input.gzipped)
+    return ks_database_open(&trace->database, job, trace->connection, path) && !find_format(trace)
+               ? "another kind of database"
+               : NULL;
+  if (kind == KS_INPUT_WEB_PAGE && !has_suffix(path, LIKELY_NAMES)) return "a web page";
+  if (kind != KS_INPUT_OTHER)
+    return has_suffix(path, LIKELY_NAMES) ? NULL : ks_input_describe(job, &trace->input, kind);
+  if (!read_head(trace, path)) return NULL;
+  *is_own = ks_slice_starts(trace->head, OWN_TRACE_START);
+  const ks_trace_format *format = find_format(trace);
+  if (format && format->signs && !shows_sign(trace, format->signs) &&
+      (trace->head.size < HEAD_BYTES || !has_suffix(path, "trace.json, trace.json.gz")))
+    return "JSON that is no trace";
+  // SQLite's shell makes an empty file of a name that was mistyped.
+  if (!trace->input.size && has_suffix(path, ".sqlite")) return "empty";
+  if (format || has_suffix(path, RECORDING_NAMES)) return NULL;
+  return trace->head.size ? "no recording" : "empty";
+}
+
+bool ks_trace_identify(ks_job *job, ks_connection *connection, const char *path,
+                       ks_identity *identity) {
+  ks_job trial;
+  ks_job_init_trial(&trial, job);
+  *identity = (ks_identity){0};
+  const char *other =
+      tell_other(&(ks_trace){.job = &trial, .connection = connection}, path, &identity->is_own);
+  if (!ks_job_ok(&trial)) other = has_suffix(path, LIKELY_NAMES) ? NULL : "not readable";
+  // What to do with it is for those who name the file.
+  if (other) identity->other = ks_format(job, "%.*s", (int)strcspn(other, ";"), other);
+  return ks_job_end_trial(&trial, job);
 }
 
 static const char *stamp_sources(const ks_trace *trace, bool may_wait, bool *settled) {

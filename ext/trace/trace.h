@@ -7,6 +7,19 @@
 // For an error where there is no trace to ask.
 #define KS_HOW_TO_EXPORT "nsys export --type sqlite REPORT.nsys-rep"
 
+#define KS_PIPE_IS_NO_PROFILE \
+  "a pipe or a device, and a profile is read more than once; save it to a file, gzipped or not"
+
+// What a file is, by its first bytes.
+typedef struct {
+  bool is_own;        // a trace that kstats wrote
+  const char *other;  // what it is if it is no recording, after "it is"; else NULL
+} ks_identity;
+
+// A file that is named as a recording and cannot be read counts as one, lest a rank go missing.
+bool ks_trace_identify(ks_job *job, ks_connection *connection, const char *path,
+                       ks_identity *identity);
+
 // Both complete a trace whose job, keep and file are set.
 bool ks_trace_open(ks_trace *trace, ks_connection *connection, const char *path);
 bool ks_trace_attach(ks_trace *trace, ks_connection *connection, const char *schema);

@@ -34,6 +34,21 @@ void ks_job_init_child(ks_job *job, ks_job *parent) {
   job->subject = parent->subject;
 }
 
+static bool has_stopped(void *parent) {
+  return !ks_poll(parent);
+}
+
+void ks_job_init_trial(ks_job *trial, ks_job *parent) {
+  ks_job_init(trial, parent->threads);
+  trial->interrupted = has_stopped;
+  trial->host = parent;
+}
+
+bool ks_job_end_trial(ks_job *trial, ks_job *parent) {
+  ks_job_release(trial);
+  return trial->status == KS_NO_MEMORY ? ks_fail_memory(parent) : ks_poll(parent);
+}
+
 void ks_job_release(ks_job *job) {
   for (ks_block *block = job->blocks; block; block = block->older) {
     if (block->clean_up) block->clean_up(block->resource);

@@ -56,6 +56,11 @@ void ks_job_init(ks_job *job, int threads);
 // A child has its own memory, to be released early, and shares its parent's error and interrupt.
 void ks_job_init_child(ks_job *job, ks_job *parent);
 
+// A trial has an error of its own, for work whose failure is only an answer. It is interrupted with
+// its parent. Ending it releases it, and fails only for an interrupt or for memory.
+void ks_job_init_trial(ks_job *trial, ks_job *parent);
+bool ks_job_end_trial(ks_job *trial, ks_job *parent);
+
 // Runs the deferred clean-ups, newest first, and frees the memory. The error stays readable.
 void ks_job_release(ks_job *job);
 

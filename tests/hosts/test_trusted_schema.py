@@ -50,5 +50,7 @@ def test_function_in_a_view(host, function, trusted):
     reads_profiles = (
         function.name in ("kernel_share", "kstats_report", "kstats_trace") or "kernel_stats" in sql
     )
-    allowed = function.name != "kstats_config" and (trusted or not reads_profiles)
+    allowed = function.name not in ("kstats_config", "kstats_files") and (
+        trusted or not reads_profiles
+    )
     check_views(host, sql, trusted, allowed)

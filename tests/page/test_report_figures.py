@@ -47,6 +47,7 @@ def check_steps(page, db, path):
 
 
 def check_findings(page, db, path):
+    folder = path[: path.rfind("/") + 1]
     findings = {
         f["summary"]: f for f in rows(db, "SELECT *, saved_ns FROM profile_findings(?)", path)
     }
@@ -60,7 +61,7 @@ def check_findings(page, db, path):
             assert finding["impact_pct"] == shown(note.removeprefix("at most "))
         advice = [say(card, "advice"), *map(text, styled(card, "gain"))]
         assert " ".join(advice) == finding["advice"]
-        assert say(card, "evidence_sql") == finding["evidence_sql"]
+        assert say(card, "evidence_sql") == finding["evidence_sql"].replace(folder, "")
         commands = [text(command) for command in styled(card, "next_command")]
         assert commands == ([finding["next_command"]] if finding["next_command"] else [])
 

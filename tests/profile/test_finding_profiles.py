@@ -107,7 +107,6 @@ def test_bad_files_are_named_with_their_cause(folder, db):
     assert "no file matches 'job*'" in refusal("job*")
     assert "no such file" in refusal("absent.sqlite")
     assert not (folder / "absent.sqlite").exists()
-    assert "add /*.sqlite" in refusal(".")
     (folder / "my run.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
     assert "nsys export --type sqlite 'my run.nsys-rep'" in refusal("my run.nsys-rep")
     (folder / "empty").touch()

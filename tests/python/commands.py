@@ -56,9 +56,9 @@ def install_tool(name, script):
 # Like nsys export, this refuses to overwrite and draws its progress on stderr. A mock report holds
 # its own export.
 MOCK_NSYS = """
-[ "$1 $2" = "export --type=sqlite" ] && [ $# = 4 ] || exit 64
+[ "$1 $2 $4" = "export --type=sqlite --include-json=true" ] && [ $# = 5 ] || exit 64
 out=${3#--output=}
 [ ! -e "$out" ] || { echo "Exportation error: File already exists" >&2; exit 1; }
 printf '\\r[1%%    ]\\r[==50%%  ]\\r[===100%%]' >&2
-cp "$4" "$out"
+cp "$5" "$out"
 """

@@ -152,7 +152,7 @@ def test_scripts_from_stdin_and_the_file_parameter():
         (["profile.sqlite", "SELECT '\udcff'"], "must be UTF-8"),
         (["profile.sqlite", "--format", "xml"], "invalid choice: 'xml'"),
         (["profile.sqlite", "--fromat"], "unexpected --fromat"),
-        (["profile.sqlite", "profile.sqlite"], "quote a pattern"),
+        (["profile.sqlite", "profile.sqlit"], "no such file: profile.sqlit"),
     ],
 )
 def test_errors_are_one_line(words, message):

@@ -72,8 +72,8 @@ def test_a_tilde_is_the_home_folder(path, monkeypatch):
         ("missing.sqlite", FileNotFoundError, "no such file: missing.sqlite"),
         ("missing.nsys-rep", FileNotFoundError, "no such file: missing.nsys-rep"),
         ("", FileNotFoundError, "no such file"),
-        ("rank*.sqlite", FileNotFoundError, "give the pattern to a table"),
-        (".bin", IsADirectoryError, "is a folder"),
+        ("rank*.sqlite", FileNotFoundError, "no file matches"),
+        (".bin", FileNotFoundError, "no recording of"),
     ],
 )
 def test_a_missing_file_is_never_created(name, kind, message):

@@ -13,7 +13,8 @@ from pathlib import Path
 import kstats
 import pytest
 from commands import KSTATS, MOCK_NSYS, failure, install_tool
-from support.host import value
+from kstats import _scratch
+from support.host import error, value
 from support.profiles import Profile
 
 pytestmark = pytest.mark.once
@@ -26,8 +27,10 @@ def nsys():
     return install_tool("nsys", MOCK_NSYS)
 
 
-def record(name="run.nsys-rep", launches=3, time=1000, **facts):
+def record(name="run.nsys-rep", launches=3, time=1000, session=None, **facts):
     profile = Profile(Path(name)).kernels("gemm", [10] * launches)
+    if session:
+        profile.add("META_DATA_CAPTURE", name="PROFILING_SESSION_UUID", value=session)
     for fact, text in {"INPUT_FILE": Path(name).with_suffix(".nsys-rep").name, **facts}.items():
         profile.add("META_DATA_EXPORT", name=f"EXPORT_PARAM_{fact}", value=text)
     os.utime(profile.save(), (time, time))
@@ -150,19 +153,79 @@ def test_a_failed_export_says_why_and_leaves_nothing(script, reason):
     record()
     with pytest.raises(sqlite3.OperationalError, match=f"could not export run.nsys-rep: {reason};"):
         launches()
-    assert os.listdir("kstats-exports") == []
+    assert os.listdir("kstats-exports") == [".gitignore"]
 
 
-def test_an_interrupted_export_leaves_nothing():
+@pytest.mark.parametrize(
+    ("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
+def test_an_export_that_is_cut_short_leaves_nothing(stop, status):
     os.mkfifo("started")
-    install_tool("nsys", MOCK_NSYS + "echo > started; exec sleep 600")
+    install_tool("nsys", MOCK_NSYS + "exec > started sleep 600")
     record()
-    with subprocess.Popen([*KSTATS, "run.nsys-rep"], stderr=subprocess.PIPE, text=True) as command:
-        Path("started").read_text()
-        command.send_signal(signal.SIGINT)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*KSTATS, "run.nsys-rep"], text=True, **pipes) as command:
+        with open("started") as tool:
+            command.send_signal(stop)
+            assert tool.read() == ""  # it has ended too
         assert "Traceback" not in command.communicate(timeout=60)[1]
-    assert command.returncode == 130
-    assert os.listdir("kstats-exports") == []
+    assert command.returncode == status
+    assert os.listdir("kstats-exports") == [".gitignore"]
+
+
+def test_what_a_crash_left_goes_with_the_next_export(nsys):
+    with subprocess.Popen(["true"]) as ended:
+        pass
+    machine = _scratch._machine()
+    gone = [f"{machine}-{ended.pid}-a", "0000-1-old", "k3j2"]
+    kept = [f"{machine}-{os.getpid()}-a", "0000-1-new"]
+    for name in gone + kept:
+        Path("kstats-exports", f".partial-{name}").mkdir(parents=True)
+    os.utime("kstats-exports/.partial-0000-1-old", (1000, 1000))
+    record()
+    assert launches() == 3
+    left = {path.name for path in Path("kstats-exports").glob(".partial-*")}
+    assert left == {f".partial-{name}" for name in kept}
+
+
+def test_an_old_nsys_is_run_without_the_option_it_lacks():
+    nsys = install_tool("nsys", '[ $# = 4 ] || exit 1; cp "$4" "${3#--output=}"')
+    record()
+    assert launches() == 3
+    assert ["--include-json=true" in call for call in nsys()] == [True, False]
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+def test_an_older_report_moved_over_one_with_an_export_beside_it(nsys, has_id):
+    def session(name):
+        return {"session": name * 8} if has_id else {}
+
+    record("old.nsys-rep", launches=5, time=500, **session("a"))
+    record(**session("b"))
+    record("run.sqlite", time=2000, **session("b"))
+    assert launches() == 3
+    assert nsys() == []
+    while os.stat("run.nsys-rep").st_ctime_ns <= os.stat("run.sqlite").st_ctime_ns:
+        os.replace("old.nsys-rep" if os.path.exists("old.nsys-rep") else "run.nsys-rep", "moved")
+        os.replace("moved", "run.nsys-rep")
+    if has_id:  # as in a copy of the folder
+        os.utime("run.sqlite")
+    assert "must be exported first" in error(kstats.connect(), "SELECT * FROM kernel_stats('.')")
+    assert launches() == 5
+    assert value(kstats.connect("."), "SELECT sum(calls) FROM kernel_stats") == 5
+
+
+def test_an_export_with_the_id_of_its_report_is_used_whatever_their_times(nsys):
+    record("run.sqlite", launches=7, time=500, session="a" * 8)
+    record(session="a" * 8)
+    assert launches() == 7
+
+
+def test_another_report_of_the_same_size_and_time_is_exported_again(nsys):
+    size = record().stat().st_size
+    assert launches() == 3
+    assert record(launches=4).stat().st_size == size
+    assert launches() == 4
 
 
 def test_a_pattern_of_reports_gives_a_pattern_of_just_their_exports(nsys):
@@ -174,8 +237,7 @@ def test_a_pattern_of_reports_gives_a_pattern_of_just_their_exports(nsys):
     record("rank1.sqlite", time=2000)
     assert kstats.export("rank*.nsys-rep") == "rank*.sqlite"
     os.remove("rank1.nsys-rep")
-    with pytest.raises(FileExistsError, match="delete the kstats-exports folder"):
-        kstats.export("rank*.nsys-rep")
+    assert kstats.export("rank*.nsys-rep") == os.path.join("kstats-exports", "rank0.sqlite")
     with pytest.raises(FileNotFoundError, match=r"no file matches node\*"):
         kstats.export("node*.nsys-rep")
 
@@ -199,12 +261,16 @@ def real_tool(name):
 def test_the_real_nsys():
     nsys = real_tool("nsys")
     options = ["--trace=osrt", "--sample=none", "--cpuctxsw=none", "--output=run"]
-    subprocess.run([nsys, "profile", *options, "sleep", "0.01"], check=True)
+    made_up = {"PATH": os.defpath, "HOME": os.getcwd(), "TOKEN": "made_up_1"}
+    program = ["sh", "-c", "echo $TOKEN", "--key=made_up_2"]
+    subprocess.run([nsys, "profile", *options, *program], check=True, env=made_up)
+    assert b"made_up_" not in Path(kstats.export("run.nsys-rep")).read_bytes()
     assert value(kstats.connect("run.nsys-rep"), "SELECT count(*) FROM META_DATA_EXPORT") > 0
     subprocess.run([nsys, "export", "--type=sqlite", "--times=0/1ms", "run.nsys-rep"], check=True)
     assert kstats.export("run.nsys-rep") == EXPORT
     subprocess.run([nsys, "export", "--type=sqlite", "-f", "true", "run.nsys-rep"], check=True)
     assert kstats.export("run.nsys-rep") == "run.sqlite"
+    assert b"made_up_" in Path("run.sqlite").read_bytes()
     Path("cut.nsys-rep").write_bytes(Path("run.nsys-rep").read_bytes()[:5000])
     with pytest.raises(sqlite3.OperationalError, match="Exportation error"):
         kstats.export("cut.nsys-rep")

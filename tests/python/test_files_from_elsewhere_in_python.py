@@ -4,7 +4,6 @@ import gc
 import json
 import os
 import re
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -60,16 +59,6 @@ def test_a_folder_that_cannot_be_written(wal, monkeypatch):
     with closing(kstats.connect(wal)) as db:
         assert value(db, TOTAL) == 7
         assert os.listdir(wal.parent) == [wal.name]
-
-
-def test_a_copy_with_its_log(wal):
-    with closing(sqlite3.connect(wal)) as writer:
-        writer.executescript(DOUBLE)
-        copy = Path(shutil.copytree("run", "copy", ignore=shutil.ignore_patterns("*-shm")))
-    before = contents(copy)
-    with closing(kstats.connect(copy / wal.name)) as db:
-        assert value(db, TOTAL) == 14
-    assert contents(copy) == before
 
 
 NAME = "a\x1b[2J\x9b\x7f\r\x07\u202eb"

@@ -40,6 +40,7 @@ PARTNERS = dict.fromkeys(
 ) | dict.fromkeys(["target", "factor"], ("target", "factor"))
 # Where the name does not tell.
 FUNCTION_VALUES = {
+    "kstats_files": {"profile": "(SELECT file FROM pragma_database_list LIMIT 1)"},
     "kstats_config": {"name": "'threads'", "value": "2"},
     "percentile_cont": {"p": "0.9"},
     "percentile_disc": {"p": "0.9"},

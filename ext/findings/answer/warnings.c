@@ -9,9 +9,9 @@ static bool is_grave(const ks_overview *overview, const ks_warning *warning) {
   if (ks_list_find("dropped_events, bad_timestamps", kind) >= 0)
     return warning->count > warning->files &&
            100 * (double)warning->count >= (double)overview->views.kernels.seen.possible;
-  return ks_list_find(
-             "no_api_row, unclosed_ranges, unpaired_collectives, whole_graphs, stream_overlap",
-             kind) < 0;
+  return ks_list_find("no_api_row, unclosed_ranges, unpaired_collectives, whole_graphs, "
+                      "stream_overlap, " KS_PASSED_OVER,
+                      kind) < 0;
 }
 
 static void say_place(ks_text *text, const ks_warning *warning, const char *file) {
@@ -51,6 +51,15 @@ bool ks_answer_alerts(ks_answer *answer) {
                                      count - MOST_ALERTS));
 }
 
+bool ks_answer_passed_over(ks_answer *answer) {
+  const ks_warnings *all = &answer->overview->warnings;
+  for (const ks_warning *one = all->items; one < KS_END(all); one++) {
+    if (strcmp(one->kind, KS_PASSED_OVER) == 0 && !answer->document->for_page)
+      return ks_add_remark(answer->document, KS_PASSED_OVER, "Not read", one->message);
+  }
+  return true;
+}
+
 // The biggest of each kind.
 bool ks_answer_warnings(ks_answer *answer) {
   if (answer->document->for_page) return true;
@@ -62,7 +71,7 @@ bool ks_answer_warnings(ks_answer *answer) {
   ks_strings kinds = ks_strings_make(overview->job);
   for (const ks_warning *first = all, *biggest; first < end; first++) {
     size_t number, more = 0;
-    if (is_grave(overview, first) ||
+    if (is_grave(overview, first) || strcmp(first->kind, KS_PASSED_OVER) == 0 ||
         ks_strings_find(&kinds, first->kind, strlen(first->kind), &number))
       continue;
     for (const ks_warning *other = (biggest = first) + 1; other < end; other++) {

@@ -80,7 +80,7 @@ static void write_finding(ks_page *page, const ks_finding *finding) {
                    ks_html_escape(out, finding->gain, KS_HTML_SENTENCE));
   ks_text_printf(out, "<details><summary>Evidence%s (<code>%s</code>)</summary>",
                  finding->next_command ? " and next command" : "", finding->kind);
-  write_code(out, "evidence_sql", finding->evidence_sql);
+  write_code(out, "evidence_sql", ks_sql_without_folders(&page->overview, finding->evidence_sql));
   if (finding->next_command) write_code(out, "next_command", finding->next_command);
   ks_html_add(out, "</details></div></article>\n");
 }

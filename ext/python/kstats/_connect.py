@@ -5,49 +5,64 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from kstats._files import expand_home, is_pattern, is_report, require_file
+from kstats._files import (
+    as_profile,
+    files_matching,
+    is_ncu_report,
+    is_pattern,
+    is_report,
+    is_several,
+    listed,
+    matches,
+    require_file,
+)
 from kstats._library import open_loaded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from kstats._files import AnyPath
+    from kstats._files import AnyPaths
 
 
 class NotADatabaseError(sqlite3.DatabaseError):
     """Nor is it a sound trace. The file may be another profiler's."""
 
 
-def export(path: AnyPath) -> str:
-    """The path of a file that kstats' tables can read, made with nsys or ncu if need be.
+def export(path: AnyPaths) -> str:
+    """What to give kstats' tables for a file, a folder, a pattern or a list of those.
 
-    A .nsys-rep gives a .sqlite, a .ncu-rep a .csv, and a pattern of reports a pattern of exports.
-    Any other path comes back as it is.
+    A .nsys-rep gives a .sqlite and a .ncu-rep a .csv, made with nsys or ncu if need be, and a
+    pattern of reports gives a pattern of exports. Any other file comes back as it is.
     """
-    path = expand_home(path)
-    if not is_report(path):
-        return path
-    from kstats._export import export_report
+    paths = listed(path)
+    if len(paths) == 1 and is_report(paths[0]):
+        reports, paths = paths, []
+    else:
+        found = (files_matching(each) if is_several(each) else [each] for each in paths)
+        reports = [file for files in found for file in files if is_report(file)]
+        reports = [report for report in reports if not is_ncu_report(report)]
+    if reports:
+        from kstats._export import export_report
 
-    return export_report(path)
+        paths += map(export_report, reports)
+    return as_profile(paths)
 
 
-def connect(path: AnyPath | None = None, **options: Any) -> sqlite3.Connection:
+def connect(path: AnyPaths | None = None, **options: Any) -> sqlite3.Connection:
     """A read-only sqlite3 connection to a profile, with kstats loaded.
 
-    A .nsys-rep is exported first, and a JSON or CSV trace is parsed. Without a path the database
-    is empty and in memory, for tables that are given their files: `kernel_stats('rank*.sqlite')`.
-    `options` go to `sqlite3.connect`.
+    A .nsys-rep is exported first, and a JSON or CSV trace is parsed. A folder or a list stands for
+    its recordings. Without a path the database is empty and in memory, for tables that are given
+    their files: `kernel_stats('rank*.sqlite')`. `options` go to `sqlite3.connect`.
     """
     if path is None or path == ":memory:":
         return open_loaded(":memory:", **options)
-    path = expand_home(path)
-    if is_pattern(path):
-        raise FileNotFoundError(
-            f"no such file: {path}; to pool many files, call kstats.connect() and give the "
-            "pattern to a table: SELECT * FROM kernel_stats('rank*.sqlite')"
-        )
+    paths = listed(path)
+    if len(paths) > 1 or is_several(paths[0]):
+        matches(profile := export([*map(_absolute, paths)]))
+        return connect_to_files(profile, **options)
+    [path] = paths
     require_file(path)
     from kstats._read_only import open_read_only
 
@@ -63,16 +78,32 @@ def connect(path: AnyPath | None = None, **options: Any) -> sqlite3.Connection:
     return _connect_to_trace(path, options)
 
 
-def _connect_to_trace(path: str, options: dict[str, Any]) -> sqlite3.Connection:
-    """An empty database, whose tables read the trace unless they are given another profile."""
+def _absolute(path: str) -> str:
+    """A connection outlasts a change of the current folder."""
+    if not is_pattern(path):
+        return os.path.abspath(path)
+    import glob
+
+    return os.path.join(glob.escape(os.getcwd()), path)
+
+
+def connect_to_files(profile: str, **options: Any) -> sqlite3.Connection:
+    """An empty database, whose tables read this profile unless they are given another."""
     connection = open_loaded(":memory:", **options)
+    connection.execute("SELECT kstats_config('profile', ?)", [profile]).fetchall()
+    return connection
+
+
+def _connect_to_trace(path: str, options: dict[str, Any]) -> sqlite3.Connection:
+    connection = connect_to_files(_absolute(path), **options)
     try:
-        connection.execute("SELECT kstats_config('profile', ?)", [os.path.abspath(path)]).fetchall()
         connection.execute("SELECT count(*) FROM profile_info").fetchall()
     except sqlite3.DatabaseError as error:
         connection.close()
         cause = str(error).removeprefix("profile_info: ")
-        if "wrong kind of file" in cause or "not a SQLite database" in cause:
+        if "wrong kind of file: it is " not in cause and (
+            "wrong kind of file" in cause or "not a SQLite database" in cause
+        ):
             cause = (
                 f"{path} is not a SQLite database, nor a JSON or CSV trace; for another profiler's "
                 "output, call kstats.connect() and give kstats.export(path) to its table: "

@@ -1,69 +1,81 @@
-"""Paths and patterns."""
+"""Paths, patterns and lists of them. The extension says which files they stand for."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import sqlite3
+
+from kstats._library import open_loaded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Union
 
     AnyPath = Union[str, os.PathLike[str]]
-
-# The files that rocprofv3 writes beside PREFIXkernel_trace.csv, which stands for them all.
-_COMPANION = (
-    r"(agent_info|counter_collection|domain|kernel(?!_trace)|memory_(allocation|copy)"
-    r"|scratch_memory|(hip|hsa|marker|rccl|rocdecode|rocjpeg)_api)(_trace|_stats)?(?=\.csv(\.gz)?$)"
-)
+    AnyPaths = Union[AnyPath, Iterable[AnyPath]]
 
 
 def expand_home(path: AnyPath) -> str:
     return os.path.expanduser(os.fspath(path))
 
 
+def listed(paths: AnyPaths) -> list[str]:
+    found = [*map(expand_home, [paths] if isinstance(paths, (str, os.PathLike)) else paths)]
+    if not found:
+        raise ValueError("no paths were given")
+    return found
+
+
+def as_profile(paths: list[str]) -> str:
+    """The value of a `profile` argument."""
+    if len(paths) == 1:
+        return paths[0]
+    import json
+
+    return json.dumps(paths, ensure_ascii=False)
+
+
 def is_pattern(path: str) -> bool:
-    """A file that exists is never a pattern, whatever its name."""
+    """Or a list. A file that exists is neither, whatever its name."""
     return any(mark in path for mark in "*?[") and not os.path.exists(path)
+
+
+def is_several(profile: str) -> bool:
+    return is_pattern(profile) or os.path.isdir(profile)
 
 
 def is_report(path: str) -> bool:
     """By name, since opening a file that SQLite has open would drop its locks."""
-    return os.path.splitext(path)[1].lower() in (".nsys-rep", ".qdrep", ".ncu-rep", ".ncu-repz")
+    return is_ncu_report(path) or path.lower().endswith((".nsys-rep", ".qdrep"))
 
 
-def matches(pattern: str) -> list[str]:
-    found = files_matching(pattern)
-    if not found:
-        raise FileNotFoundError(f"no file matches {pattern}")
-    return found
+def is_ncu_report(path: str) -> bool:
+    return path.lower().endswith((".ncu-rep", ".ncu-repz"))
 
 
-def files_matching(pattern: str) -> list[str]:
-    """The files that a table reads for this pattern."""
-    import glob
-    from pathlib import PurePath
+def matches(profile: str) -> list[str]:
+    """The files that a table would open, with each report's own export in its place."""
+    import json
 
-    found = [""]
-    parts = PurePath(pattern).parts
-    for number, part in enumerate(parts, 1):
-        wanted = os.path.isfile if number == len(parts) else os.path.isdir
-        # A part that matches with its brackets taken as they are matches nothing else.
-        for form in dict.fromkeys([part.replace("[", "[[]"), part.replace("[^", "[!")]):
-            patterns = (os.path.join(glob.escape(folder), form) for folder in found)
-            if longer := [path for each in patterns for path in glob.glob(each) if wanted(path)]:
-                break
-        found = longer
-    sides = {path + side for path in found for side in ("-wal", "-shm", "-journal")}
-    files = set(found) - sides - {""}
-    return each_once(sorted(path for path in files if _leader(path) not in files))
+    db = open_loaded(":memory:")
+    try:
+        found: list[str] = json.loads(db.execute("SELECT kstats_files(?)", [profile]).fetchone()[0])
+        return found
+    except sqlite3.OperationalError as error:
+        cause = str(error).removeprefix("kstats_files: ")
+        if cause.startswith("no file matches"):
+            cause = f"no file matches {profile}" if not profile.startswith('["') else cause
+        raise (FileNotFoundError if cause.startswith("no ") else OSError)(cause) from None
+    finally:
+        db.close()
 
 
-def _leader(path: str) -> str | None:
-    import re
-
-    leader, count = re.subn(_COMPANION, "kernel_trace", path)
-    return leader if count else None
+def files_matching(profile: str) -> list[str]:
+    try:
+        return matches(profile)
+    except FileNotFoundError:
+        return []
 
 
 def each_once(paths: Iterable[str]) -> list[str]:
@@ -85,9 +97,6 @@ def _identity(path: str) -> object:
 
 
 def require_file(path: str) -> None:
-    if os.path.isdir(path):
-        example = os.path.join(path, "*.sqlite")
-        raise IsADirectoryError(f"{path} is a folder; name a file, or a pattern like '{example}'")
     if not os.path.exists(path):
         raise FileNotFoundError(f"no such file: {path}")
     if not os.access(path, os.R_OK):

@@ -21,17 +21,20 @@ def _open_uri(uri: str, **options: Any) -> sqlite3.Connection:
     return connection
 
 
-def open_read_only(path: str, opener: Opener = _open_uri, **options: Any) -> sqlite3.Connection:
+def open_read_only(path: str, opener: Opener, **options: Any) -> sqlite3.Connection:
     """`opener` takes a URI and the options of `sqlite3.connect`."""
     real = os.path.realpath(path)
     uri = _uri(path, "mode=ro")
     if os.path.exists(real + "-shm") or not _is_in_wal_mode(path):
         return opener(uri, **options)
     # With no -shm file, no program has it open.
-    if os.path.exists(real + "-wal"):
-        connection = opener(f"{uri}&vfs={'win32' if os.name == 'nt' else 'unix'}-none", **options)
-        connection.execute("PRAGMA main.locking_mode = EXCLUSIVE").fetchall()
-        return connection
+    if os.path.exists(real + "-wal") and os.path.getsize(real + "-wal"):
+        import shlex
+
+        raise sqlite3.OperationalError(
+            f"{path}: some of its rows are in the -wal file that was copied with it; merge the two "
+            f"with: sqlite3 {shlex.quote(real)} 'PRAGMA wal_checkpoint'"
+        )
     if not (os.access(real, os.W_OK) and os.access(os.path.dirname(real), os.W_OK)):
         return opener(uri + "&immutable=1", **options)
     options["factory"] = _tidying(options.get("factory", sqlite3.Connection), real)

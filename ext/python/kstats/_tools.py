@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kstats._progress import Progress
+from kstats._scratch import Scratch
+from kstats._scrub import copy_without_secrets
 
 
 class Tool(NamedTuple):
@@ -20,7 +22,7 @@ class Tool(NamedTuple):
     product: str
     suffix: str  # of what it writes
     command: str  # for a user to run elsewhere
-    convert: Callable[[str, Path, Path, Progress], str | None]  # returns why it failed
+    convert: Callable[[str, Path, Path, Scratch, Progress], str | None]  # returns why it failed
 
     def locate(self, report: str) -> str:
         program = shutil.which(self.name)
@@ -33,9 +35,11 @@ class Tool(NamedTuple):
             )
         return program
 
-    def run(self, program: str, report: str, output: Path, progress: Progress) -> None:
+    def run(
+        self, program: str, report: str, output: Path, scratch: Scratch, progress: Progress
+    ) -> None:
         # An absolute path cannot be taken for an option.
-        failure = self.convert(program, Path(report).absolute(), output.absolute(), progress)
+        failure = self.convert(program, Path(report).absolute(), output, scratch, progress)
         if failure is None and not (output.exists() and output.stat().st_size):
             failure = "it wrote nothing"
         if failure is not None:
@@ -52,39 +56,58 @@ def _failure(status: int, output: bytes) -> str | None:
     return " ".join(text.replace("==ERROR==", "").split())[-400:] or f"exit status {status}"
 
 
-def _nsys_export(program: str, report: Path, output: Path, progress: Progress) -> str | None:
-    command = [program, "export", "--type=sqlite", f"--output={output}", str(report)]
-    said = b""
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    ) as process:
-        assert process.stdout is not None
+def _nsys_export(
+    program: str, report: Path, output: Path, scratch: Scratch, progress: Progress
+) -> str | None:
+    whole = scratch.folder / "whole.sqlite"
+    # The sizes of NCCL's collectives are in the JSON. An old nsys lacks the option, and says so
+    # before it writes anything.
+    for options in (["--include-json=true"], []):
+        command = [program, "export", "--type=sqlite", f"--output={whole}", *options, str(report)]
+        failure = _run_nsys(command, scratch, progress)
+        if failure is None or whole.exists():
+            break
+    if failure is None and whole.exists() and whole.stat().st_size:
         try:
-            while chunk := os.read(process.stdout.fileno(), 65536):
-                said += chunk
-                for percent in re.findall(rb"(\d+)%", chunk)[-1:]:
-                    progress.update(f"{int(percent)}%")
-        except BaseException:
-            process.kill()
-            raise
+            copy_without_secrets(whole, output)
+        except sqlite3.DatabaseError as error:
+            return str(error)
+    return failure
+
+
+def _run_nsys(command: list[str], scratch: Scratch, progress: Progress) -> str | None:
+    said = b""
+    process = subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    with process, scratch.running(process):
+        assert process.stdout is not None
+        while chunk := os.read(process.stdout.fileno(), 65536):
+            said += chunk
+            for percent in re.findall(rb"(\d+)%", chunk)[-1:]:
+                progress.update(f"{int(percent)}%")
     return _failure(process.returncode, said)
 
 
-def _ncu_import(program: str, report: Path, output: Path, progress: Progress) -> str | None:
+def _ncu_import(
+    program: str, report: Path, output: Path, scratch: Scratch, progress: Progress
+) -> str | None:
     command = [program, "--import", str(report), "--csv", "--print-units", "base"]
     # These keep the user's settings out and spell names as nsys does. An old ncu lacks them.
     for options in (["--config-file", "0", "--rename-kernels", "0"], []):
         with output.open("wb") as file:
-            result = subprocess.run(
+            process = subprocess.Popen(
                 command + options,
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=subprocess.PIPE,
                 env={**os.environ, "LC_ALL": "C"},
             )
-        if result.returncode == 0:
+        with process, scratch.running(process):
+            said = process.communicate()[1]
+        if process.returncode == 0:
             return None
-    return _failure(result.returncode, output.read_bytes()[-2000:] + result.stderr)
+    return _failure(process.returncode, output.read_bytes()[-2000:] + said)
 
 
 NSYS = Tool(

@@ -9,18 +9,17 @@ from __future__ import annotations
 import os
 import sqlite3
 import warnings
-from collections.abc import Iterable
 from contextlib import closing
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from kstats import _partial
-from kstats._files import each_once, expand_home, is_pattern, matches
+from kstats._files import each_once, is_several, listed, matches
 from kstats._printable import printable
 from kstats._progress import Progress
 
 if TYPE_CHECKING:
-    from kstats._files import AnyPath
+    from kstats._files import AnyPaths
 
 try:
     import pandas as pd
@@ -36,7 +35,7 @@ _FAN_IN = 8
 
 
 def kernel_stats(
-    paths: AnyPath | Iterable[AnyPath],
+    paths: AnyPaths,
     client: Client,
     *,
     progress: bool = True,
@@ -44,8 +43,8 @@ def kernel_stats(
 ) -> pd.DataFrame:
     """The rows of `kernel_stats` over all the files, which the workers must be able to read.
 
-    `paths` is a pattern, or a list of files and patterns. `arguments` are the table's, such as
-    `warmup=5`, but for `file` and `split_by`. A file that adds no launch gets a warning.
+    `paths` is a folder, a pattern, or a list of those and files. `arguments` are the table's, such
+    as `warmup=5`, but for `file` and `split_by`. A file that adds no launch gets a warning.
     """
     _partial.check_arguments(arguments)
     # sqlite3 would bind a NumPy integer as a BLOB.
@@ -67,12 +66,10 @@ def kernel_stats(
         return pd.read_sql(_partial.FINISH, db, params=parameters)
 
 
-def _list_files(paths: AnyPath | Iterable[AnyPath]) -> list[str]:
+def _list_files(paths: AnyPaths) -> list[str]:
     """Absolute, as a worker has its own current folder, and each file once."""
-    given = map(expand_home, [paths] if isinstance(paths, (str, os.PathLike)) else paths)
-    files = [file for path in given for file in (matches(path) if is_pattern(path) else [path])]
-    if not files:
-        raise ValueError("no paths were given")
+    given = listed(paths)
+    files = [file for path in given for file in (matches(path) if is_several(path) else [path])]
     return each_once(map(os.path.abspath, files))
 
 

@@ -66,7 +66,12 @@ static bool note_warnings(question *asked) {
                                 .message = ks_block_text(rows, i, "message"),
                                 .file = ks_block_text(rows, i, "file"),
                                 .files = ks_block_value(rows, i, "files").whole}));
-  return ks_add_warnings(&asked->document, &warnings, profile && ks_is_pattern(profile));
+  bool names_files = false;
+  for (size_t i = 0; i < warnings.count; i++) {
+    const char *file = warnings.items[i].file;
+    names_files |= profile && file && strcmp(file, profile) != 0;
+  }
+  return ks_add_warnings(&asked->document, &warnings, names_files);
 }
 
 static bool answer_gpu_profile(question *asked) {

@@ -87,6 +87,7 @@ static bool open_trace(ks_trace *trace) {
 
 const ks_trace_format ks_kineto_format = {
     .recognises = recognises,
+    .signs = "\"traceEvents\", \"ph\", \"deviceProperties\", \"distributedInfo\"",
     .open = open_trace,
     KS_STORE_METHODS,
     .help = &cuda_help,

@@ -39,7 +39,7 @@ bool ks_file_kind_of(ks_job *job, const char *path, ks_file_kind *kind) {
   KS_TRY(wide);
   DWORD attributes = GetFileAttributesW(wide);
   ks_free(job, wide);
-  *kind = attributes & FILE_ATTRIBUTE_DIRECTORY ? KS_OTHER_FILE : KS_REGULAR_FILE;
+  *kind = attributes & FILE_ATTRIBUTE_DIRECTORY ? KS_FOLDER : KS_REGULAR_FILE;
   if (attributes == INVALID_FILE_ATTRIBUTES) *kind = KS_NO_FILE;
   return true;
 }
@@ -94,7 +94,9 @@ static const char *folded(ks_job *job, const char *name) {
 bool ks_file_kind_of(ks_job *job, const char *path, ks_file_kind *kind) {
   struct stat status;
   if (stat(path, &status) == 0) {
-    *kind = S_ISREG(status.st_mode) ? KS_REGULAR_FILE : KS_OTHER_FILE;
+    *kind = S_ISREG(status.st_mode)   ? KS_REGULAR_FILE
+            : S_ISDIR(status.st_mode) ? KS_FOLDER
+                                      : KS_OTHER_FILE;
     return true;
   }
   *kind = KS_NO_FILE;
@@ -102,7 +104,7 @@ bool ks_file_kind_of(ks_job *job, const char *path, ks_file_kind *kind) {
   if (cause != ENOENT && cause != ENOTDIR && cause != ENAMETOOLONG)
     return ks_fail(job, "cannot reach '%s': %s", path, strerror(cause));
   return lstat(path, &status) != 0 ||
-         ks_fail(job, "'%s' is a link to a missing file; mend or remove it", path);
+         ks_fail(job, "'%s' is a link to a missing file; fix or remove it", path);
 }
 
 static identity identify(ks_job *job, const char *path) {
@@ -166,10 +168,10 @@ static bool add_matches(ks_job *job, const ks_paths *folders, const char *part, 
       bool concealed = name[0] == '.' && (part[0] != '.' || !name[1] || strcmp(name, "..") == 0);
       if (concealed || sqlite3_strglob(glob, folded(job, name)) != 0) continue;
       const char *path = ks_format(job, "%s%s%s", folders->items[folder], name, separator);
-      ks_file_kind kind = KS_OTHER_FILE;
+      ks_file_kind kind = KS_FOLDER;
       // Only a folder can lead on, so a file with brackets in its name hides none.
       if (path && *separator && strchr(part, '[')) KS_TRY(ks_file_kind_of(job, path, &kind));
-      if (kind == KS_OTHER_FILE) KS_TRY(path && KS_PUSH(job, paths, path));
+      if (kind == KS_FOLDER) KS_TRY(path && KS_PUSH(job, paths, path));
     }
   }
   return ks_job_ok(job);
@@ -194,18 +196,15 @@ static bool is_side_file(const ks_strings *matches, const char *path) {
          ks_strings_find(matches, path, (size_t)(dash - path), &database);
 }
 
-// Keeps the first name of each regular file, or its own name where the first is a link.
+// Keeps the first name of each file, or its own name where the first is a link.
 static bool keep_files(ks_job *job, const ks_paths *found, ks_paths *paths) {
   ks_strings matches = ks_strings_make(job);
   ks_keys files = {.job = job, .width = 4};
   KS_VECTOR(bool) by_link = {0};
   for (size_t i = 0, number; i < found->count; i++) {
     const char *path = found->items[i];
-    ks_file_kind kind;
     KS_TRY(ks_poll(job) && ks_strings_add(&matches, path, strlen(path), &number));
     if (is_side_file(&matches, path)) continue;
-    KS_TRY(ks_file_kind_of(job, path, &kind));
-    if (kind != KS_REGULAR_FILE) continue;
     identity file = identify(job, path);
     if (!file.key[1]) file.key[0] = -1 - (int64_t)i;
     KS_TRY(ks_keys_add(&files, file.key, &number));
@@ -229,6 +228,32 @@ static bool sort_paths(ks_job *job, ks_paths *paths) {
                  NULL);
 }
 
+bool ks_files_once(ks_job *job, ks_paths *paths) {
+  ks_paths found = *paths;
+  *paths = (ks_paths){0};
+  return sort_paths(job, &found) && keep_files(job, &found, paths) && sort_paths(job, paths);
+}
+
+bool ks_folder_list(ks_job *job, const char *folder, ks_paths *files, ks_paths *folders) {
+  const char *start = ks_format(job, "%s%s", folder, *ks_base_name(folder) ? "/" : "");
+  ks_paths names = {0};
+  *files = *folders = names;
+  KS_TRY(start && list_folder(job, start, &names) && sort_paths(job, &names));
+  for (size_t i = 0; i < names.count; i++) {
+    if (names.items[i][0] == '.') continue;
+    const char *path = ks_format(job, "%s%s", start, names.items[i]);
+    KS_TRY(path);
+    ks_job trial;
+    ks_file_kind kind;
+    ks_job_init_trial(&trial, job);
+    if (!ks_file_kind_of(&trial, path, &kind)) kind = KS_REGULAR_FILE;
+    KS_TRY(ks_job_end_trial(&trial, job));
+    if (kind == KS_REGULAR_FILE) KS_TRY(KS_PUSH(job, files, path));
+    if (kind == KS_FOLDER) KS_TRY(KS_PUSH(job, folders, path));
+  }
+  return ks_files_once(job, files);
+}
+
 bool ks_files_match(ks_job *job, const char *pattern, ks_paths *paths) {
   ks_paths found = {0};
   KS_TRY(KS_PUSH(job, &found, ""));
@@ -242,5 +267,10 @@ bool ks_files_match(ks_job *job, const char *pattern, ks_paths *paths) {
     pattern += size + strlen(separator);
   }
   *paths = (ks_paths){0};
-  return sort_paths(job, &found) && keep_files(job, &found, paths) && sort_paths(job, paths);
+  for (size_t i = 0; i < found.count; i++) {
+    ks_file_kind kind;
+    KS_TRY(ks_poll(job) && ks_file_kind_of(job, found.items[i], &kind));
+    if (kind == KS_REGULAR_FILE) KS_TRY(KS_PUSH(job, paths, found.items[i]));
+  }
+  return ks_files_once(job, paths);
 }

@@ -10,7 +10,7 @@
 #define KS_PLAIN_VFS "unix"
 #endif
 
-typedef enum { KS_NO_FILE, KS_REGULAR_FILE, KS_OTHER_FILE } ks_file_kind;
+typedef enum { KS_NO_FILE, KS_REGULAR_FILE, KS_FOLDER, KS_OTHER_FILE } ks_file_kind;
 
 typedef KS_VECTOR(const char *) ks_paths;
 
@@ -33,3 +33,10 @@ bool ks_is_pattern(const char *text);
 // part that matches with its brackets taken as they are, as run[1] does, matches nothing else. The
 // side files of a matching database are left out.
 bool ks_files_match(ks_job *job, const char *pattern, ks_paths *paths);
+
+// Leaves of these paths what ks_files_match would.
+bool ks_files_once(ks_job *job, ks_paths *paths);
+
+// What is in a folder, but for names with a leading dot; its files as ks_files_match gives them.
+// One that cannot be reached, as by a broken link, counts as a file.
+bool ks_folder_list(ks_job *job, const char *folder, ks_paths *files, ks_paths *folders);

@@ -81,3 +81,9 @@ bool ks_file_stamp(const char *path, bool may_wait, ks_text *stamp, bool *settle
                  file.size, file.written, file.changed);
   return ks_text_finish(stamp) != NULL;
 }
+
+bool ks_file_came_first(ks_job *job, const char *first, const char *second) {
+  facts a, b;
+  return look_up(job, first, &a) && look_up(job, second, &b) && a.written <= b.written &&
+         a.changed <= b.changed;
+}

@@ -16,8 +16,8 @@ from kstats._command.session import CommandError, die_on_interrupt
 from kstats._printable import printable
 
 FAILED = 2
-# What a shell reports for a program that SIGINT or SIGPIPE ended.
-INTERRUPTED, PIPE_CLOSED = 130, 141
+# What a shell reports for a program that SIGPIPE ended.
+PIPE_CLOSED = 141
 SUBCOMMANDS = ("diff", "report", "trace", "what-if")
 
 
@@ -29,8 +29,6 @@ def main() -> int:
         status = _run(sys.argv[1:])
         sys.stdout.flush()
         return status
-    except KeyboardInterrupt:
-        return INTERRUPTED
     except BrokenPipeError:
         _discard_output()
         return PIPE_CLOSED
@@ -42,7 +40,7 @@ def main() -> int:
 
 def _run(words: list[str]) -> int:
     if len(words) == 1 and words[0] not in SUBCOMMANDS and not words[0].startswith("-"):
-        return show({"profile": words[0]})
+        return show({"profile": words})
     from kstats._command.arguments import run
 
     return run(words)

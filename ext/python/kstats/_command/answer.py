@@ -24,13 +24,16 @@ _USUAL_WIDTH = 80
 
 
 def show(
-    question: Mapping[str, Value], style: str | None = "table", page: str | None = None
+    question: Mapping[str, Value | list[str]], style: str | None = "table", page: str | None = None
 ) -> int:
-    """Prints the answer, unless `style` is None, and writes its page. Returns the exit status."""
+    """Prints the answer, unless `style` is None, and writes its page. Returns the exit status.
+
+    A list in the question is the files of a profile.
+    """
     if page == files.STDOUT and style in (*EXACT, WHOLE_ANSWER):
         raise CommandError("stdout cannot hold both the page and CSV or JSON; give -o a file")
     given = {
-        name: readable(str(value)) if name.endswith("profile") else value
+        name: readable(value) if isinstance(value, list) else value
         for name, value in question.items()
         if value is not None
     }
@@ -40,7 +43,7 @@ def show(
     columns = f"answer, status, refusal, rows_sql, {'CAST(html AS BLOB)' if page else 'NULL'}"
     text, status, refusal, rows_sql, html = ask(db, columns, given, style or "table", out)
     if page:
-        files.write(page, html, announce=style is None)
+        files.write(page, [html], announce=style is None)
     if style in EXACT:
         from kstats._command.exact import write_rows
 

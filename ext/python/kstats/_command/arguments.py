@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import itertools
 import math
 import os
 import sys
@@ -15,7 +16,7 @@ from kstats._command.session import CommandError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
 # The operands and the purpose of each.
 SUBCOMMANDS = {
@@ -41,6 +42,7 @@ GATES = {
 EXAMPLES = """\
 examples:
   kstats run.nsys-rep
+  kstats traces/
   kstats trace.json.gz --where "steps = 12"
   kstats run.sqlite "SELECT * FROM gpu_steps WHERE state = 'slow'"
   kstats run.sqlite "SELECT name, meaning FROM kstats_help WHERE kind = 'table'"
@@ -76,11 +78,6 @@ def run(words: list[str]) -> int:
     command = words[0] if words and words[0] in SUBCOMMANDS else ""
     parser = _subcommand_parser(command) if command else _main_parser()
     given, extra = parser.parse_known_intermixed_args(words[1:] if command else words or ["-h"])
-    if any(os.path.exists(word) for word in [*extra, vars(given).get("sql") or ""]):
-        raise CommandError(
-            "too many files; to pool files, quote a pattern ('rank*.sqlite'); to compare two, "
-            "use `kstats diff`; to run a file of SQL, use `kstats FILE - < query.sql`"
-        )
     if extra:
         parser.error(f"unexpected {extra[0]}")
     if command == "trace":
@@ -98,9 +95,21 @@ def run(words: list[str]) -> int:
         files.check_replaceable(given.output)
     question = {"where_sql": given.where}
     if command == "diff":
-        question |= {"before_profile": given.before, "after_profile": given.after}
+        question |= _sides([given.before, *given.after])
     names = ("profile", "target", "factor", "fail_if_step_slower", "fail_if_slower")
     return show(question | {name: vars(given).get(name) for name in names}, style, given.output)
+
+
+def _sides(paths: list[str]) -> dict[str, list[str]]:
+    """Where the shell has expanded before/* and after/*, the folders tell the runs apart."""
+    by_folder = [[*files] for _, files in itertools.groupby(paths, os.path.dirname)]
+    sides = [[path] for path in paths] if len(paths) == 2 else by_folder
+    if len(sides) != 2:
+        raise CommandError(
+            "too many files to tell which run each is of; name each run's folder, or quote a "
+            "pattern ('before*.sqlite')"
+        )
+    return {"before_profile": sides[0], "after_profile": sides[1]}
 
 
 def _percentage(text: str) -> float:
@@ -117,9 +126,10 @@ def _subcommand_parser(command: str) -> Parser:
     operands, purpose = SUBCOMMANDS[command]
     parser = Parser(f"kstats {command}", description=purpose, allow_abbrev=False)
     for name in operands.split():
-        meaning = OPERANDS.get(name, "a profile, or a quoted pattern of them")
+        meaning = OPERANDS.get(name, "a profile: its files, their folder or a quoted pattern")
         kind = float if name == "FACTOR" else str
-        parser.add_argument(name.lower(), metavar=name, type=kind, help=meaning)
+        several: dict[str, Any] = {"nargs": "+"} if name in ("PROFILE", "AFTER") else {}
+        parser.add_argument(name.lower(), metavar=name, type=kind, help=meaning, **several)
     for flag, failure in GATES.items() if command == "diff" else ():
         meaning = f"exit with status 1 if {failure}"
         parser.add_argument(flag, type=_percentage, metavar="PCT", help=meaning)
@@ -141,11 +151,11 @@ def _main_parser() -> Parser:
     as_written = argparse.RawDescriptionHelpFormatter
     parser = Parser("kstats", _usage(), None, EXAMPLES, [], as_written, allow_abbrev=False)
     parser.add_argument(
-        "file",
-        nargs="?",
+        "files",
+        nargs="*",
         metavar="FILE",
-        help="an Nsight Systems .sqlite or .nsys-rep, a trace from PyTorch, JAX or rocprofv3, a "
-        "quoted pattern of them, or the output of ncu, perf or line_profiler",
+        help="an Nsight Systems .sqlite or .nsys-rep, a trace from PyTorch, JAX or rocprofv3, "
+        "several of them or their folder, or the output of ncu, perf or line_profiler",
     )
     parser.add_argument(
         "sql",
@@ -167,6 +177,8 @@ def _main_parser() -> Parser:
 
 
 def _run_main(given: argparse.Namespace, style: str) -> int:
+    if len(given.files) > 1 and query.is_sql(given.files[-1]):
+        given.sql = given.files.pop()
     if given.path:
         print(kstats.loadable_path())
     elif given.queries:
@@ -176,12 +188,12 @@ def _run_main(given: argparse.Namespace, style: str) -> int:
         print(completion.script(given.completion, _main_parser(), parsers, kstats.queries()))
     elif given.version:
         print("kstats", kstats.connect().execute("SELECT kstats_version()").fetchone()[0])
-    elif given.file is None:
+    elif not given.files:
         raise CommandError("no FILE was given; see `kstats --help`")
     elif given.sql is None:
-        return show({"profile": given.file, "where_sql": given.where}, style)
+        return show({"profile": given.files, "where_sql": given.where}, style)
     elif given.where is not None:
         raise CommandError("--where does not go with SQL; put it in the query's own WHERE")
     else:
-        query.run(given.file, given.sql, style)
+        query.run(given.files, given.sql, style)
     return 0

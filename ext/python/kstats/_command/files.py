@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from kstats._command.session import CommandError
+from kstats._command.session import CommandError, Tidying
 from kstats._printable import printable
 
 STDOUT = "-"
@@ -14,13 +14,19 @@ _MARK = b'<meta name="generator" content="kstats'
 _MARK_WITHIN = 1024
 
 
-def default_name(profile: str, fallback: str, suffix: str) -> str:
+def default_name(profile: list[str], fallback: str, suffix: str) -> str:
+    """After the file or the folder, or what the names of several share."""
+    stem = os.path.commonprefix([*map(_stem, profile)])  # noqa: RUF071 (these are no paths)
+    return ((stem.strip("-_.") if len(profile) > 1 else stem) or fallback) + suffix
+
+
+def _stem(path: str) -> str:
     import re
 
-    stem = os.path.splitext(os.path.basename(profile.removesuffix(".gz")))[0]
-    if not os.path.exists(profile):
-        stem = re.sub(r"\[.*?\]|[*?]", "", stem).strip("-_.")
-    return (stem or fallback) + suffix
+    if os.path.isdir(path):
+        return os.path.basename(os.path.abspath(path))
+    stem = os.path.splitext(os.path.basename(path.removesuffix(".gz")))[0]
+    return stem if os.path.exists(path) else re.sub(r"\[.*?\]|[*?]", "", stem).strip("-_.")
 
 
 def check_replaceable(
@@ -37,11 +43,32 @@ def check_replaceable(
             raise CommandError(f"{name} exists and is not a kstats {kind}; name another with -o")
 
 
-def write(name: str, content: bytes, *, announce: bool) -> None:
+def write(name: str, pieces: Iterable[bytes], *, announce: bool) -> None:
     if name == STDOUT:
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.writelines(pieces)
         return
-    with open(name, "wb") as file:
-        file.write(content)
+    if os.path.exists(name) and not os.path.isfile(name):
+        with open(name, "wb") as pipe:
+            pipe.writelines(pieces)
+    else:
+        try:
+            with Tidying():
+                _replace(os.path.realpath(name), pieces)
+        except OSError as error:
+            raise CommandError(f"cannot write {name}: {error.strerror}") from error
     if announce:
         print(printable(name))
+
+
+def _replace(path: str, pieces: Iterable[bytes]) -> None:
+    """The old file stays whole until the new one is."""
+    draft = os.path.join(os.path.dirname(path), f".kstats-{os.urandom(6).hex()}")
+    try:
+        with open(draft, "xb") as file:
+            if os.path.exists(path):
+                os.chmod(draft, os.stat(path).st_mode & 0o777)
+            file.writelines(pieces)
+        os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.remove(draft)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -13,14 +15,14 @@ from kstats._command.answer import EXACT, ask
 from kstats._command.session import CommandError, open_session, readable
 
 
-def run(name: str, sql: str, style: str) -> None:
+def run(files: list[str], sql: str, style: str) -> None:
     if sql == "-":
         sql = sys.stdin.buffer.read().decode("utf-8-sig")
     elif re.fullmatch(r"\w+", sql):
         sql = kstats.queries().get(sql, sql)
     if not sql.strip() or "\0" in sql:
         raise CommandError("the SQL is empty or not text; see `kstats --help` for examples")
-    file = readable(name)
+    file = readable(files)
     db, is_profile = open_session(file)
     shown = 0
     for statement in statements(sql):
@@ -31,6 +33,15 @@ def run(name: str, sql: str, style: str) -> None:
                 shown += 1
         except sqlite3.Error as error:
             raise CommandError(f"{error}{_hint(is_profile, statement, str(error))}") from error
+
+
+def is_sql(word: str) -> bool:
+    """Of the last word after a file, which may be one more."""
+    if word in kstats.queries():
+        return True
+    if word.endswith(".sql") and os.path.isfile(word):
+        raise CommandError(f"to run a file of SQL, use `kstats FILE - < {shlex.quote(word)}`")
+    return not (os.path.exists(word) or re.fullmatch(r"[^\s(;]*[./][^\s(;]*", word))
 
 
 def list_ready_made(style: str) -> None:

@@ -7,8 +7,8 @@ import os
 import signal
 import sqlite3
 
-from kstats._connect import NotADatabaseError, connect, export
-from kstats._files import is_pattern, require_file
+from kstats._connect import NotADatabaseError, connect, connect_to_files, export
+from kstats._files import is_pattern, is_several, require_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,19 +27,32 @@ def die_on_interrupt() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def readable(file: str) -> str | bytes:
-    """What to give a table for this command-line argument."""
-    # An export does leave something to tidy.
-    if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        path = export(file)
-    finally:
-        die_on_interrupt()
+class Tidying:
+    """For work that does leave something: a signal to stop becomes an exception."""
+
+    def __enter__(self) -> None:
+        stops = (getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP"))
+        self._caught = [each for each in stops if each and signal.getsignal(each) is signal.SIG_DFL]
+        for each in self._caught:
+            signal.signal(each, _stop)
+
+    def __exit__(self, *exception: object) -> None:
+        for each in self._caught:
+            signal.signal(each, signal.SIG_DFL)
+
+
+def _stop(number: int, frame: object) -> None:
+    raise SystemExit(128 + number)  # as a shell reports it
+
+
+def readable(files: str | list[str]) -> str | bytes:
+    """What to give a table for these command-line arguments."""
+    with Tidying():
+        path = export(files)
     if is_pattern(path):
         return path
     require_file(path)
-    if not os.path.isfile(path):
+    if not (os.path.isfile(path) or os.path.isdir(path)):
         with open(path, "rb") as pipe:  # which can be read only once
             return pipe.read()
     # A table would take these for the names of schemas.
@@ -48,14 +61,14 @@ def readable(file: str) -> str | bytes:
 
 def open_session(file: Value = None) -> tuple[sqlite3.Connection, bool]:
     """A connection, and whether `file` is a profile that its tables read unasked."""
-    is_file = isinstance(file, str) and not is_pattern(file)
     try:
-        db, is_profile = connect(str(file) if is_file else None), isinstance(file, str)
+        if not isinstance(file, str):
+            db, is_profile = connect(), False
+        else:
+            db, is_profile = connect_to_files(file) if is_several(file) else connect(file), True
     except NotADatabaseError:
         db, is_profile = connect(), False
     db.isolation_level = None
     db.text_factory = lambda data: data.decode(errors="replace")
-    if is_profile and not is_file:
-        db.execute("SELECT kstats_config('profile', ?)", [file])
     atexit.register(db.close)
     return db, is_profile

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from kstats._command import files
 from kstats._command.session import CommandError, open_session, readable
-from kstats._files import files_matching, is_pattern
+from kstats._files import files_matching
 
 _MARK = b'{"generator":"kstats '
 _GZIP = 31
@@ -19,11 +19,11 @@ _TAKES = (
 )
 
 
-def run(profile: str, where: str | None, output: str | None) -> int:
+def run(profile: list[str], where: str | None, output: str | None) -> int:
     name = output or files.default_name(profile, "trace", ".perfetto.json.gz")
     files.check_replaceable(name, "trace", _is_ours)
-    _check_not_read(name, profile)
     file = readable(profile)
+    _check_not_read(name, file)
     sql = f"SELECT CAST(json AS BLOB) FROM profile_trace(:file) WHERE ({where or 1}\n)"
     try:
         traces = open_session(file)[0].execute(sql, {"file": file}).fetchmany(2)
@@ -37,7 +37,7 @@ def run(profile: str, where: str | None, output: str | None) -> int:
     if name.endswith(".gz"):
         packer = zlib.compressobj(wbits=_GZIP)
         content = packer.compress(content) + packer.flush()
-    files.write(name, content, announce=True)
+    files.write(name, [content], announce=True)
     return 0
 
 
@@ -47,10 +47,10 @@ def _is_ours(head: bytes) -> bool:
     return head.startswith(_MARK)
 
 
-def _check_not_read(name: str, profile: str) -> None:
+def _check_not_read(name: str, profile: str | bytes) -> None:
     """A trace that kstats wrote can be the profile too."""
-    if name == files.STDOUT or not os.path.exists(name):
+    if name == files.STDOUT or not os.path.exists(name) or isinstance(profile, bytes):
         return
-    for path in files_matching(profile) if is_pattern(profile) else [profile]:
-        if os.path.exists(path) and os.path.samefile(name, path):
+    for path in files_matching(profile):
+        if os.path.samefile(name, path):
             raise CommandError(f"{name} is the profile itself; name another file with -o")

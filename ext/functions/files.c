@@ -1,0 +1,44 @@
+#include "functions/function.h"
+#include "trace/recordings.h"
+#include "util/json_string.h"
+
+static bool find_files(ks_job *job, ks_connection *connection, sqlite3_value *value,
+                       ks_recordings *found) {
+  const char *profile;
+  return ks_function_read_profile(job, value, &profile) && ks_check_paths_on(job, connection) &&
+         ks_recordings_find(found, job, connection, profile) &&
+         (found->files.count || ks_fail(job, "no such file or folder: %s", profile));
+}
+
+static void list_files(sqlite3_context *context, int count, sqlite3_value **values) {
+  (void)count;
+  ks_connection *connection = ks_function_connection(context);
+  ks_recordings found;
+  ks_sql_job sql;
+  ks_sql_job_begin(&sql, connection);
+  if (find_files(&sql.job, connection, values[0], &found)) {
+    sqlite3_str *json = sqlite3_str_new(NULL);
+    for (size_t i = 0; i < found.files.count; i++) {
+      sqlite3_str_appendall(json, i ? "," : "[");
+      ks_json_add_string(json, found.files.items[i]);
+    }
+    sqlite3_str_appendall(json, "]");
+    char *text = sqlite3_str_finish(json);
+    if (text) sqlite3_result_text(context, text, -1, sqlite3_free);
+    if (!text) (void)ks_fail_memory(&sql.job);
+  }
+  ks_function_report(context, &sql.job);
+  ks_sql_job_end(&sql);
+}
+
+const ks_function ks_file_functions[] = {
+    {.name = "kstats_files",
+     .parameters = "profile",
+     .help = "The recordings that a folder, a pattern or a list stands for, as a JSON array of "
+             "paths. It parses none of them.",
+     .fewest = 1,
+     .most = 1,
+     .flags = SQLITE_DIRECTONLY,
+     .scalar = list_files},
+    {0},
+};

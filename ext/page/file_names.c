@@ -1,0 +1,98 @@
+#include "page/file_names.h"
+
+#include "formats/slice.h"
+#include "util/json_string.h"
+
+static bool is_separator(char c) {
+  return c == '/' || c == '\\';
+}
+
+const char *ks_file_title(const ks_overview *overview, size_t file) {
+  const ks_paths *paths = ks_overview_files(overview);
+  const char *path = paths->items[file], *title = ks_base_name(path);
+  for (size_t i = 0; i < paths->count; i++) {
+    ks_slice other = ks_slice_of(paths->items[i]);
+    while (i != file && title > path && ks_slice_take_end(&other, title) &&
+           (!other.size || is_separator(other.bytes[other.size - 1]))) {
+      for (title--; title > path && !is_separator(title[-1]);) title--;
+      other = ks_slice_of(paths->items[i]);
+    }
+  }
+  return title;
+}
+
+static size_t common_folder_size(const ks_paths *paths) {
+  const char *first = paths->items[0];
+  size_t size = (size_t)(ks_base_name(first) - first);
+  for (size_t i = 1; i < paths->count; i++) {
+    while (strncmp(first, paths->items[i], size) != 0) {
+      for (size--; size && !is_separator(first[size - 1]);) size--;
+    }
+  }
+  return size;
+}
+
+// A star stands for each folder below the common one that the title lacks.
+static const char *name_file(const ks_overview *overview, size_t file, size_t common) {
+  const char *path = ks_overview_files(overview)->items[file];
+  const char *title = ks_file_title(overview, file);
+  ks_text name = {.job = overview->job};
+  for (const char *at = path + common; at < title; at++)
+    ks_text_add(&name, "*/", is_separator(*at) ? 2 : 0);
+  ks_text_printf(&name, "%s", title);
+  return ks_text_finish(&name);
+}
+
+static const char *name_profile(const ks_overview *overview, size_t common) {
+  const ks_paths *paths = ks_overview_files(overview);
+  const char *profile = overview->profile, *first = name_file(overview, 0, common);
+  if (paths->count == 1 || !first) return first;
+  const char *pattern = ks_base_name(profile);
+  bool matches = ks_is_pattern(pattern) && strncmp(profile, "[\"", 2) != 0;
+  if (matches && strncmp(profile, paths->items[0], common) == 0 && pattern == profile + common)
+    return pattern;
+  if (!ks_is_pattern(profile)) return ".";
+  sqlite3_str *list = sqlite3_str_new(NULL);
+  for (size_t i = 0; i < paths->count; i++) {
+    const char *name = name_file(overview, i, common);
+    sqlite3_str_appendall(list, i ? ", " : "[");
+    ks_json_add_string(list, name ? name : "");
+  }
+  char *text = sqlite3_str_finish(list);
+  const char *copy = text ? ks_format(overview->job, "%s]", text) : NULL;
+  if (!text) (void)ks_fail_memory(overview->job);
+  sqlite3_free(text);
+  return copy;
+}
+
+// Where the SQL has `string`, else NULL. `size` is that of its spelling.
+static const char *find_string(ks_job *job, const char *sql, const char *string, size_t *size) {
+  ks_text spelling = {.job = job};
+  ks_text_add_sql_string(&spelling, string);
+  const char *found = ks_text_finish(&spelling) ? strstr(sql, spelling.bytes) : NULL;
+  *size = spelling.size;
+  ks_free(job, spelling.bytes);
+  return found;
+}
+
+const char *ks_sql_without_folders(const ks_overview *overview, const char *sql) {
+  const ks_paths *paths = ks_overview_files(overview);
+  if (overview->views.profiles.schema) return sql;
+  size_t common = common_folder_size(paths), size;
+  // The profile comes last, after the files.
+  for (size_t i = 0; i <= paths->count; i++) {
+    const char *path = i < paths->count ? paths->items[i] : overview->profile;
+    const char *rest = sql, *found = find_string(overview->job, rest, path, &size);
+    if (!found) continue;
+    const char *name =
+        i < paths->count ? name_file(overview, i, common) : name_profile(overview, common);
+    ks_text own = {.job = overview->job};
+    for (; found && name; found = find_string(overview->job, rest = found + size, path, &size)) {
+      ks_text_add(&own, rest, (size_t)(found - rest));
+      ks_text_add_sql_string(&own, name);
+    }
+    ks_text_printf(&own, "%s", rest);
+    if (!(sql = ks_text_finish(&own))) return "";
+  }
+  return sql;
+}
