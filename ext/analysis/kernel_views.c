@@ -7,10 +7,8 @@
 bool ks_series_sample(ks_job *job, const ks_group *series, size_t from, size_t to,
                       ks_sample *sample) {
   sample->small.count = sample->large.count = 0;
-  KS_TRY(ks_poll(job) && KS_RESERVE(job, &sample->small, to - from));
-  for (size_t i = from; i < to; i++)
-    KS_TRY(ks_sample_add(job, sample, series->launches.items[i].duration));
-  return ks_sample_sort(job, sample);
+  return ks_poll(job) && ks_timed_sample(job, &series->launches, from, to, sample) &&
+         ks_sample_sort(job, sample);
 }
 
 static int compare_shapes(const ks_group_key *a, const ks_group_key *b) {
@@ -49,6 +47,9 @@ static bool pool(ks_job *job, const ks_group *series, size_t count, ks_sample *d
     *durations = series->durations;
     return true;
   }
+  size_t size = 0;
+  for (size_t i = 0; i < count; i++) size += series[i].durations.small.count;
+  KS_TRY(KS_RESERVE(job, &durations->small, size));
   for (size_t i = 0; i < count; i++) KS_TRY(ks_sample_append(job, durations, &series[i].durations));
   return ks_sample_sort(job, durations);
 }
@@ -111,10 +112,8 @@ static bool list_kernels(ks_job *job, ks_groups *groups, ks_kernel_views *views)
 bool ks_kernel_views_make(ks_groups *groups, ks_kernel_views *views) {
   ks_job *job = groups->job;
   *views = (ks_kernel_views){0};
-  for (ks_group *series = groups->all.items; series < KS_END(&groups->all); series++) {
-    for (size_t i = 0; i < series->launches.count; i++)
-      KS_TRY(ks_add(job, &series->durations.total, series->launches.items[i].duration));
-  }
+  for (ks_group *series = groups->all.items; series < KS_END(&groups->all); series++)
+    series->durations.total = series->launches.total;
   KS_TRY(ks_sort(job, groups->all.items, groups->all.count, sizeof(ks_group), by_kernel_and_shape,
                  NULL) &&
          list_kernels(job, groups, views));

@@ -91,16 +91,14 @@ static bool find_beginning(measuring *at, ks_job *job, const ks_groups *series) 
   double all = 0, biggest = 0;
   KS_TRY(totals);
   for (const ks_group *group = series->all.items; group < KS_END(&series->all); group++) {
-    double total = 0;
-    for (size_t i = 0; i < group->launches.count; i++)
-      total += (double)group->launches.items[i].duration;
+    double total = (double)group->launches.total;
     all += total;
     totals[group->key.kernel] += total;
     biggest = KS_MAX(biggest, totals[group->key.kernel]);
   }
   for (const ks_group *group = series->all.items; group < KS_END(&series->all); group++) {
     double total = totals[group->key.kernel];
-    int64_t start = group->launches.items[0].start;
+    int64_t start = ks_timed_at(&group->launches, 0).start;
     if ((total == biggest || 100 * total >= MAIN_SHARE_PCT * all) &&
         (at->work_begins == KS_NULL || start < at->work_begins))
       at->work_begins = start;

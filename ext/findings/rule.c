@@ -64,11 +64,11 @@ ks_chosen_launch ks_typical_launch(const ks_group *series) {
   double low = ks_sample_percentile(&series->durations, 45, KS_LOWER);
   double high = ks_sample_percentile(&series->durations, 55, KS_HIGHER);
   for (size_t i = 1; i < series->launches.count; i++) {
-    ks_timed launch = series->launches.items[i];
+    ks_timed launch = ks_timed_at(&series->launches, i);
     if ((double)launch.duration >= low && (double)launch.duration <= high)
       return (ks_chosen_launch){series, launch};
   }
-  return (ks_chosen_launch){series, series->launches.items[0]};
+  return (ks_chosen_launch){series, ks_timed_at(&series->launches, 0)};
 }
 
 static const char *or_nothing(const char *text) {

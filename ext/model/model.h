@@ -21,9 +21,10 @@ typedef struct {
   uint32_t names[KS_KERNEL_NAME_KINDS];  // among the model's, by kind; KS_NO_INDEX for a copy
   ks_direction direction;                // of a copy, as are the next two
   ks_memory from, to;
-  bool graph;      // a CUDA graph that was traced as a whole
-  bool off_clock;  // its times and its process's calls are not on one clock
-  int32_t id_top;  // the upper half of its operations' correlation ids
+  bool graph;         // a CUDA graph that was traced as a whole
+  bool off_clock;     // its times and its process's calls are not on one clock
+  int32_t id_top;     // the upper half of its operations' correlation ids
+  uint32_t launches;  // of a kernel
   int64_t pid, device, stream;
   int64_t grid[3], block[3];
   int64_t registers, shared_bytes, graph_id;

@@ -8,8 +8,9 @@
 
 _Static_assert(sizeof(ks_operation) == sizeof(ks_packed), "its form becomes its type, in place");
 
-static ks_operation_type launch_type(const ks_launch *launch, bool graph) {
+static ks_operation_type launch_type(const ks_launch *launch, bool graph, size_t count) {
   ks_operation_type type = {.graph = graph,
+                            .launches = (uint32_t)count,
                             .id_top = ks_id_top(launch->correlation),
                             .pid = launch->pid,
                             .device = launch->device,
@@ -56,7 +57,7 @@ static bool read_launches(ks_model *model, ks_trace *trace, ks_record_kind kind,
   for (size_t i = 0; i < packed.forms.count; i++) {
     ks_launch launch;
     ks_form_get(&packed, i, &launch);
-    KS_TRY(add_type(model, launch_type(&launch, kind == KS_GRAPH_RECORDS)));
+    KS_TRY(add_type(model, launch_type(&launch, kind == KS_GRAPH_RECORDS, packed.counts[i])));
   }
   for (size_t i = 0; first && i < packed.all.count; i++) packed.all.items[i].form += first;
   ks_keys_free(&packed.forms);

@@ -158,6 +158,16 @@ static bool find_held(deep_sum *sum, holding *held, launch_run run) {
   return true;
 }
 
+static ks_range_work take_instance(deep_sum *sum, const holding *held) {
+  ks_range_work work = {0, 0, held->span.start, held->span.end};
+  while (sum->runs.count > held->first_run) {
+    launch_run run = sum->runs.items[--sum->runs.count].run;
+    work.kernels += sum->before[run.end].kernels - sum->before[run.first].kernels;
+    work.kernel_ns += sum->before[run.end].kernel_ns - sum->before[run.first].kernel_ns;
+  }
+  return work;
+}
+
 // Finds the runs of the ranges of one group, whose launches these are, and adds their spans.
 static bool find_runs(deep_sum *sum, launch_run launches) {
   const ks_range_rows *rows = sum->rows;
@@ -169,6 +179,10 @@ static bool find_runs(deep_sum *sum, launch_run launches) {
         &rows->index->ranges[groups->members[at]], sum->runs.count, {INT64_MAX, INT64_MIN}};
     KS_TRY(find_held(sum, &held, launches) && ks_poll(sum->job));
     if (held.first_run == sum->runs.count) continue;
+    if (rows->instances) {
+      rows->instances[groups->members[at]] = take_instance(sum, &held);
+      continue;
+    }
     size_t row;
     KS_TRY(rows->find_row(rows->context, held.range, &row) &&
            ks_add(sum->job, &sums_of(sum, row)->gpu_span_ns, ks_length(held.span)));

@@ -14,6 +14,11 @@ typedef struct {
   bool kernel;
 } ks_held_launch;
 
+typedef struct {
+  int64_t kernels, kernel_ns;
+  int64_t start, end;  // of its operations, copies too; the end is KS_NULL where it has none
+} ks_range_work;
+
 // Whether some moment has so many ranges open that this is the faster way.
 bool ks_ranges_are_deep(const ks_range_index *index);
 
@@ -23,6 +28,7 @@ typedef struct {
   // Finds or adds a range's group in `groups`. Asked only about a range that holds a launch.
   bool (*find_row)(void *context, const ks_range *range, size_t *row);
   void *context;
+  ks_range_work *instances;  // by range; if set, it is filled in place of the groups
 } ks_range_rows;
 
 // Adds one device's launches, which are in order of their runs' starts, to each row's `kernels`,

@@ -68,12 +68,7 @@ bool ks_groups_add(ks_groups *groups, ks_group *from) {
   size_t number;
   KS_TRY(ks_groups_find(groups, &from->key, &number));
   ks_group *into = &groups->all.items[number];
-  if (into->launches.count) {
-    KS_TRY(KS_APPEND(job, &into->launches, from->launches.items, from->launches.count));
-    KS_VECTOR_FREE(job, &from->launches);
-  } else {
-    into->launches = from->launches;
-  }
+  KS_TRY(ks_timed_merge(job, &into->launches, &from->launches));
   KS_TRY(ks_add(job, &into->overlap, from->overlap));
   if (from->sums) KS_TRY(add_sums(job, into->sums, from->sums));
   return ks_sample_merge(job, &into->durations, &from->durations);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/kernels.h"
-#include "stats/sample.h"
+#include "stats/timed.h"
 
 // All integers, so that it serves as a hash key. What is not told apart is 0. Texts are numbered by
 // ks_groups_add_text.
@@ -20,12 +20,6 @@ typedef struct {
   };
   int64_t grid[3], block[3];
 } ks_group_key;
-
-typedef struct {
-  int64_t start, duration;
-} ks_timed;
-
-typedef KS_VECTOR(ks_timed) ks_timed_list;
 
 // Each summary says which of these it fills.
 typedef struct {

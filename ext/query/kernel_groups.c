@@ -91,7 +91,7 @@ __attribute__((always_inline)) static inline bool collect_by(const loader load, 
     portion *group = group_of(&load, chunk, launch, parts);
     ks_timed timed = {launch->start, launch->end - launch->start};
     KS_TRY(group && ks_sample_add(load.job, &group->durations, timed.duration));
-    if (load.timed) KS_TRY(KS_PUSH(load.job, &group->launches, timed));
+    if (load.timed) KS_TRY(ks_timed_add(load.job, &group->launches, timed));
   }
   return true;
 }

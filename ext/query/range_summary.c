@@ -1,14 +1,14 @@
 // What each range name took on the CPU, and what the work launched in it took on the GPU.
 #include "model/owners/owners.h"
 #include "model/steps/steps.h"
-#include "query/deep_ranges.h"
+#include "query/range_work.h"
 #include "query/summaries.h"
 
 // What the ranges of one row have launched on the device in hand.
 typedef struct {
-  ks_union busy;
-  size_t lane;            // plus 1
-  size_t last_operation;  // plus 1
+  int64_t reach;
+  size_t lane;    // plus 1
+  size_t bundle;  // the last that was counted
 } row_state;
 
 // How far the span of one range has been counted.
@@ -28,10 +28,9 @@ typedef struct {
   KS_VECTOR(size_t) rows;
   KS_VECTOR(row_state) states;  // by row
   ks_range_index outermost;
-  span_state *spans;  // by position in `outermost`
-  ks_holder_hints hints, outer_hints;
-  bool deep;  // too deep to credit range by range: a device's launches are gathered in `held`
-  KS_VECTOR(ks_held_launch) held;
+  span_state *spans;    // by position in `outermost`
+  bool deep;            // too deep to credit range by range
+  size_t lane, bundle;  // those in hand; the second counts from 1
 } range_sum;
 
 static bool find_row(void *context, const ks_range *range, size_t *row) {
@@ -158,64 +157,39 @@ static bool index_outermost(range_sum *sum) {
   return sum->spans != NULL;
 }
 
-static bool credit(range_sum *sum, size_t lane, size_t number, uint32_t position) {
-  const ks_operation *operation = &sum->view->model->operations.items[number];
+static bool credit(void *context, uint32_t position, const ks_bundle *bundle, bool first) {
+  range_sum *sum = context;
+  ks_range_work work = bundle->work;
   span_state *span = &sum->spans[position];
-  if (span->lane != lane + 1) {
+  sum->bundle += first;
+  if (span->lane != sum->lane + 1) {
     size_t row;
     KS_TRY(
         find_row(sum, &sum->outermost.ranges[ks_range_index_at(&sum->outermost, position)], &row));
-    *span = (span_state){operation->start, (uint32_t)lane + 1, (uint32_t)row};
+    *span = (span_state){work.start, (uint32_t)sum->lane + 1, (uint32_t)row};
   }
   ks_sums *sums = sum->groups->all.items[span->row].sums;
-  KS_TRY(
-      ks_add(sum->job, &sums->gpu_span_ns, ks_length((ks_interval){span->reach, operation->end})));
-  span->reach = KS_MAX(span->reach, operation->end);
+  KS_TRY(ks_add(sum->job, &sums->gpu_span_ns, ks_length((ks_interval){span->reach, work.end})));
+  span->reach = KS_MAX(span->reach, work.end);
 
   row_state *state = &sum->states.items[span->row];
-  if (state->last_operation == number + 1) return true;  // ranges of one title may overlap
-  if (state->lane != lane + 1) *state = (row_state){.lane = lane + 1};
-  state->last_operation = number + 1;
-  ks_interval run = {operation->start, operation->end};
-  KS_TRY(ks_add(sum->job, &sums->gpu_busy_ns, ks_union_add(&state->busy, run)));
-  if (ks_type_of(sum->view->model, operation)->work == KS_COPY) return true;
-  sums->kernels++;
-  return ks_add(sum->job, &sums->kernel_ns, ks_length(run));
-}
-
-static bool credit_holders(range_sum *sum, size_t lane, size_t number, size_t *steps) {
-  const ks_operation *operation = &sum->view->model->operations.items[number];
-  KS_TRY(ks_poll_step(sum->job, ++*steps));
-  if (ks_left_out(sum->view, operation)) return true;
-  ks_holder holder = ks_host_call_holder(sum->host, &sum->outermost, operation->call, &sum->hints);
-  if (holder.position == KS_NO_INDEX) return true;
-  const ks_api_call *call = &sum->host->calls.all.items[operation->call];
-  if (sum->deep) {
-    ks_held_launch launch = {{call->start, call->end},
-                             {operation->start, operation->end},
-                             holder.group,
-                             ks_type_of(sum->view->model, operation)->work != KS_COPY};
-    KS_TRY(KS_PUSH(sum->job, &sum->held, launch));
-    launch.group = ks_group_around(sum->host, holder.group);
-    return launch.group == KS_NO_INDEX || KS_PUSH(sum->job, &sum->held, launch);
-  }
-  for (; holder.position != KS_NO_INDEX; holder = ks_host_outer(sum->host, &sum->outermost, holder,
-                                                                operation->call, &sum->outer_hints))
-    KS_TRY(credit(sum, lane, number, holder.position) && ks_poll_step(sum->job, ++*steps));
-  return true;
+  if (state->bundle == sum->bundle) return true;  // ranges of one title may overlap
+  int64_t reach = state->lane == sum->lane + 1 ? state->reach : work.start;
+  int64_t counted = ks_length((ks_interval){work.start, KS_MIN(reach, work.end)});
+  *state = (row_state){KS_MAX(reach, work.end), sum->lane + 1, sum->bundle};
+  sums->kernels += work.kernels;
+  return ks_add(sum->job, &sums->gpu_busy_ns, bundle->busy - counted) &&
+         ks_add(sum->job, &sums->kernel_ns, work.kernel_ns);
 }
 
 static bool sum_gpu(range_sum *sum) {
   const ks_gpu_rows *devices = sum->view->model->owners->devices;
-  ks_range_rows rows = {&sum->outermost, sum->groups, find_row, sum};
+  ks_range_rows rows = {&sum->outermost, sum->groups, find_row, sum, NULL};
   KS_TRY(index_outermost(sum));
-  for (size_t lane = 0, steps = 0; lane < devices->lanes.all.count; lane++) {
-    const ks_gpu_row *row = &devices->rows[lane];
-    sum->held.count = 0;
-    for (size_t at = 0; at < row->count; at++)
-      KS_TRY(credit_holders(sum, lane, row->operations ? row->operations[at] : at, &steps));
-    if (sum->held.count)
-      KS_TRY(ks_sum_deep_ranges(sum->job, &rows, sum->held.items, sum->held.count));
+  for (; sum->lane < devices->lanes.all.count; sum->lane++) {
+    const ks_gpu_row *row = &devices->rows[sum->lane];
+    KS_TRY(sum->deep ? ks_credit_deep_ranges(sum->job, sum->view, &rows, row)
+                     : ks_credit_ranges(sum->job, sum->view, rows.index, row, credit, sum));
   }
   return true;
 }

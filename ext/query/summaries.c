@@ -9,16 +9,27 @@ typedef struct {
   unsigned parts;
   ks_keys keys;  // a type or a call's name, its thread, its innermost range's name and its step
   KS_VECTOR(size_t) rows;
+  uint32_t *direct;  // where the first of those is all: by that, a row plus 1
   ks_host_cursor cursor;
 } row_cache;
 
-static row_cache make_cache(ks_groups *groups, const ks_view *view, unsigned parts,
-                            bool by_thread) {
-  return (row_cache){
-      .groups = groups,
-      .view = view,
-      .parts = parts,
-      .keys = {.job = groups->job, .width = parts & (KS_NVTX | KS_STEP) || by_thread ? 4 : 1}};
+// `subjects` are the types or the names.
+static bool make_cache(row_cache *cache, ks_groups *groups, const ks_view *view, unsigned parts,
+                       size_t subjects, bool by_thread) {
+  *cache = (row_cache){groups, view, parts, .keys = {.job = groups->job, .width = 4}};
+  return parts & (KS_NVTX | KS_STEP) || by_thread ||
+         (cache->direct = ks_alloc(groups->job, subjects, sizeof *cache->direct));
+}
+
+static bool make_type_cache(row_cache *cache, ks_groups *groups, const ks_view *view,
+                            unsigned parts) {
+  return make_cache(cache, groups, view, parts, view->model->types.count, false);
+}
+
+// NULL where it must be looked up.
+static inline ks_group *direct_row(const row_cache *cache, size_t subject) {
+  size_t row = cache->direct ? cache->direct[subject] : 0;
+  return row ? &cache->groups->all.items[row - 1] : NULL;
 }
 
 static inline int64_t range_name(row_cache *cache, uint32_t call) {
@@ -47,33 +58,43 @@ static ks_group *add_row(row_cache *cache, const int64_t key[4], ks_group_key ow
       (!texts[2] || ks_groups_add_text(groups, texts[2], &own.kinds[1])) &&
       ks_groups_add_text(groups, key[2] == KS_NULL ? NULL : ks_strings_at(ranges, (size_t)key[2]),
                          &own.nvtx) &&
-      ks_groups_find(groups, &own, &row) && ks_keys_insert(&cache->keys, key, &number) &&
-      KS_PUSH(groups->job, &cache->rows, row);
+      ks_groups_find(groups, &own, &row) &&
+      (cache->direct
+           ? (cache->direct[key[0]] = (uint32_t)row + 1)
+           : ks_keys_insert(&cache->keys, key, &number) && KS_PUSH(groups->job, &cache->rows, row));
   return added ? &groups->all.items[row] : NULL;
+}
+
+// But for the texts of a copy.
+static ks_group_key key_of_type(const ks_view *view, const ks_operation_type *type,
+                                unsigned parts) {
+  ks_group_key own = {0};
+  if (parts & KS_PID) own.pid = type->pid;
+  if (parts & KS_DEVICE) own.device = type->device;
+  if (parts & KS_STREAM) own.stream = type->stream;
+  if (type->work == KS_COPY) return own;
+  if (parts & KS_SHAPE) {
+    memcpy(own.grid, type->grid, sizeof type->grid);
+    memcpy(own.block, type->block, sizeof type->block);
+  }
+  own.kernel = ks_kernel_of(view, type);
+  if (parts & KS_SM_COUNT && type->sm_count > 0) own.sm_count = type->sm_count;
+  return own;
 }
 
 static ks_group *add_operation_row(row_cache *cache, const int64_t key[4],
                                    const ks_operation_type *type) {
-  ks_group_key own = {0};
-  if (cache->parts & KS_PID) own.pid = type->pid;
-  if (cache->parts & KS_DEVICE) own.device = type->device;
-  if (cache->parts & KS_STREAM) own.stream = type->stream;
+  ks_group_key own = key_of_type(cache->view, type, cache->parts);
   if (type->work == KS_COPY) {
     return add_row(cache, key, own,
                    (const char *[]){ks_direction_name(type->direction), ks_memory_name(type->from),
                                     ks_memory_name(type->to)});
   }
-  if (cache->parts & KS_SHAPE) {
-    memcpy(own.grid, type->grid, sizeof type->grid);
-    memcpy(own.block, type->block, sizeof type->block);
-  }
-  own.kernel = ks_kernel_of(cache->view, type);
-  if (cache->parts & KS_SM_COUNT && type->sm_count > 0) own.sm_count = type->sm_count;
   cache->groups->of_kernels = true;
   return add_row(cache, key, own, (const char *[3]){0});
 }
 
-static inline ks_group *row_of_operation(row_cache *cache, const ks_operation *operation) {
+static ks_group *row_of_operation(row_cache *cache, const ks_operation *operation) {
   int64_t key[] = {
       operation->type, 0, range_name(cache, operation->call),
       cache->parts & KS_STEP
@@ -85,15 +106,16 @@ static inline ks_group *row_of_operation(row_cache *cache, const ks_operation *o
 
 bool ks_group_launches(ks_groups *groups, const ks_view *view, unsigned parts, unsigned ignored,
                        uint32_t *group_of) {
-  row_cache cache = make_cache(groups, view, parts, false);
+  row_cache cache;
+  KS_TRY(make_type_cache(&cache, groups, view, parts));
   for (size_t i = 0; i < view->model->operations.count; i++) {
     const ks_operation *launch = &view->model->operations.items[i];
     group_of[i] = KS_NO_INDEX;
     KS_TRY(ks_poll_step(groups->job, i));
     if (ks_left_out(view, launch) & ~ignored || ks_type_of(view->model, launch)->work == KS_COPY)
       continue;
-    const ks_group *row = row_of_operation(&cache, launch);
-    KS_TRY(row);
+    const ks_group *row = direct_row(&cache, launch->type);
+    KS_TRY(row || (row = row_of_operation(&cache, launch)));
     group_of[i] = (uint32_t)(row - groups->all.items);
   }
   return true;
@@ -105,22 +127,55 @@ typedef struct shared_sum {
   const ks_view *view;
   const ks_calls *calls;      // of a summary of those
   ks_kernel_summary kernels;  // likewise
+  const size_t *sizes;        // by type or name, how many its whole group can have; or NULL
   size_t record_count, share_count;
   ks_groups *shares;
 } shared_sum;
 
+// With room for all from the start, no list is moved as it grows or when the shares are joined.
+static bool count_by_group(shared_sum *all, ks_job *job, unsigned parts) {
+  const ks_model *model = all->view->model;
+  enum { WORTH_ROOM = 256 };  // launches of the mean type
+  if (parts & (KS_NVTX | KS_STEP) || model->operations.count / WORTH_ROOM < model->types.count)
+    return true;
+  ks_keys groups = {.job = job, .width = sizeof(ks_group_key) / sizeof(int64_t)};
+  size_t *sizes = ks_alloc(job, model->types.count, 2 * sizeof *sizes);
+  KS_TRY(all->sizes = sizes);
+  size_t *of_group = sizes + model->types.count;
+  for (size_t i = 0; i < model->types.count; i++) {
+    int64_t words[sizeof(ks_group_key) / sizeof(int64_t)];
+    ks_group_key key = key_of_type(all->view, &model->types.items[i], parts);
+    KS_TRY(ks_keys_add(&groups, memcpy(words, &key, sizeof key), &sizes[i]));
+    of_group[sizes[i]] += model->types.items[i].launches;
+  }
+  for (size_t i = 0; i < model->types.count; i++) sizes[i] = of_group[sizes[i]];
+  ks_keys_free(&groups);
+  return true;
+}
+
+#define MAKE_ROOM(job, vector, all, subject) \
+  (!(all)->sizes || (vector)->capacity || KS_RESERVE(job, vector, (all)->sizes[subject]))
+
 static bool sum_launches(ks_groups *groups, const shared_sum *all, size_t first, size_t end) {
-  const ks_view *view = all->view;
+  const ks_view view = *all->view;
+  const ks_model model = *view.model;
   ks_job *job = groups->job;
-  row_cache cache = make_cache(groups, view, view->selection->parts, false);
+  row_cache cache;
+  KS_TRY(make_type_cache(&cache, groups, all->view, view.selection->parts));
   for (size_t i = first; i < end; i++) {
-    const ks_operation *launch = &view->model->operations.items[i];
+    const ks_operation *launch = &model.operations.items[i];
     KS_TRY(ks_poll_step(job, i));
-    if (ks_left_out(view, launch) || ks_type_of(view->model, launch)->work == KS_COPY) continue;
-    ks_group *row = row_of_operation(&cache, launch);
-    KS_TRY(row && ks_add(job, &row->sums->kernel_ns, launch->end - launch->start));
+    if (view.mask && view.mask[i] & view.reasons) continue;
+    ks_group *row = direct_row(&cache, launch->type);
+    if (!row) {
+      if (ks_type_of(&model, launch)->work == KS_COPY) continue;
+      KS_TRY((row = row_of_operation(&cache, launch)) &&
+             MAKE_ROOM(job, &row->durations.small, all, launch->type) &&
+             MAKE_ROOM(job, &row->sums->waits.small, all, launch->type));
+    }
+    KS_TRY(ks_add(job, &row->sums->kernel_ns, launch->end - launch->start));
     row->sums->kernels++;
-    int64_t api = ks_api_time(view->model, launch), queue = ks_queue_time(view->model, launch);
+    int64_t api = ks_api_time(&model, launch), queue = ks_queue_time(&model, launch);
     if (api != KS_NULL) KS_TRY(ks_sample_add(job, &row->durations, api));
     if (queue != KS_NULL) KS_TRY(ks_sample_add(job, &row->sums->waits, queue));
   }
@@ -128,26 +183,31 @@ static bool sum_launches(ks_groups *groups, const shared_sum *all, size_t first,
 }
 
 static bool sum_kernels(ks_groups *groups, const shared_sum *all, size_t first, size_t end) {
-  const ks_view *view = all->view;
+  const ks_view view = *all->view;
+  const ks_operation *operations = view.model->operations.items;
   const ks_kernel_summary summary = all->kernels;
   ks_job *job = groups->job;
-  row_cache cache = make_cache(groups, view, summary.parts, false);
+  row_cache cache;
   ks_stream_sweep sweep = {0};
-  if (summary.overlap) KS_TRY(ks_stream_sweep_make(&sweep, job, view->model));
+  KS_TRY(make_type_cache(&cache, groups, all->view, summary.parts) &&
+         (!summary.overlap || ks_stream_sweep_make(&sweep, job, view.model)));
   for (size_t i = first; i < end; i++) {
-    const ks_operation *launch = &view->model->operations.items[i];
-    unsigned left_out = ks_left_out(view, launch);
+    const ks_operation *launch = &operations[i];
+    unsigned left_out = view.mask ? view.mask[i] & view.reasons : 0;
     KS_TRY(ks_poll_step(job, i));
-    if (ks_type_of(view->model, launch)->work == KS_COPY) continue;
+    ks_group *row = direct_row(&cache, launch->type);
+    if (!row && ks_type_of(view.model, launch)->work == KS_COPY) continue;
     ks_timed run = {launch->start, launch->end - launch->start};
     int64_t overlap = summary.overlap ? run.duration - ks_exclusive_time(&sweep, launch) : 0;
     if (left_out && !(summary.warmup_groups && left_out == KS_WARMUP)) continue;
-    ks_group *row = row_of_operation(&cache, launch);
-    KS_TRY(row);
+    if (!row)
+      KS_TRY((row = row_of_operation(&cache, launch)) &&
+             (!summary.timed || MAKE_ROOM(job, &row->launches, all, launch->type)) &&
+             (!summary.durations || MAKE_ROOM(job, &row->durations.small, all, launch->type)));
     if (left_out) continue;
     if (summary.overlap == KS_DROP_OVERLAP) run.duration -= overlap;
     if (summary.overlap == KS_SUM_OVERLAP) KS_TRY(ks_add(job, &row->overlap, overlap));
-    if (summary.timed) KS_TRY(KS_PUSH(job, &row->launches, run));
+    if (summary.timed) KS_TRY(ks_timed_add(job, &row->launches, run));
     if (summary.durations) KS_TRY(ks_sample_add(job, &row->durations, run.duration));
   }
   return true;
@@ -155,23 +215,25 @@ static bool sum_kernels(ks_groups *groups, const shared_sum *all, size_t first, 
 
 bool ks_summarize_copies(ks_groups *groups, const ks_view *view) {
   ks_job *job = groups->job;
-  row_cache cache = make_cache(groups, view, view->selection->parts, false);
+  row_cache cache;
+  KS_TRY(make_type_cache(&cache, groups, view, view->selection->parts));
   for (size_t i = 0, copies = 0; copies < view->model->copy_bytes.count; i++) {
     const ks_operation *copy = &view->model->operations.items[i];
     KS_TRY(ks_poll_step(job, i));
     if (ks_type_of(view->model, copy)->work != KS_COPY) continue;
     int64_t bytes = view->model->copy_bytes.items[copies++];
     if (ks_left_out(view, copy)) continue;
-    ks_group *row = row_of_operation(&cache, copy);
-    KS_TRY(row && ks_sample_add(job, &row->durations, copy->end - copy->start));
+    ks_group *row = direct_row(&cache, copy->type);
+    KS_TRY((row || (row = row_of_operation(&cache, copy))) &&
+           ks_sample_add(job, &row->durations, copy->end - copy->start));
     row->sums->unsized += bytes == KS_NULL;
     if (bytes != KS_NULL) KS_TRY(ks_add(job, &row->sums->bytes, bytes));
   }
   return true;
 }
 
-static inline ks_group *row_of_call(row_cache *cache, const ks_calls *calls,
-                                    const ks_api_call *call, size_t step) {
+static ks_group *row_of_call(row_cache *cache, const ks_calls *calls, const ks_api_call *call,
+                             size_t step) {
   const ks_host *host = &cache->view->model->host;
   int64_t key[] = {
       call->name, call->thread,
@@ -188,11 +250,14 @@ static bool sum_calls(ks_groups *groups, const shared_sum *all, size_t first, si
   const ks_host *host = &view->model->host;
   const ks_selection *selection = view->selection;
   ks_seen *seen = &groups->seen;
-  row_cache cache = make_cache(groups, view, selection->parts, selection->parts & KS_PID);
-  size_t step = 0;
+  const ks_api_call *calls = all->calls->all.items;
+  row_cache cache;
+  KS_TRY(make_cache(&cache, groups, view, selection->parts, all->calls->names.all.count,
+                    selection->parts & KS_PID));
+  size_t step = 0, selected = 0;
   bool filters = ks_selects_part(selection);
   for (uint32_t i = (uint32_t)first; i < end; i++) {
-    const ks_api_call *call = &all->calls->all.items[i];
+    const ks_api_call *call = &calls[i];
     KS_TRY(ks_poll_step(groups->job, i));
     if (filters) {
       int64_t pid = host->threads.all.items[call->thread].pid;
@@ -204,10 +269,14 @@ static bool sum_calls(ks_groups *groups, const shared_sum *all, size_t first, si
     if (view->steps &&
         !ks_steps_keep(view, host->threads.all.items[call->thread].pid, call->start, &step))
       continue;
-    seen->selected++;
-    ks_group *row = row_of_call(&cache, all->calls, call, step);
-    KS_TRY(row && ks_sample_add(groups->job, &row->durations, call->end - call->start));
+    selected++;
+    ks_group *row = direct_row(&cache, call->name);
+    if (!row)
+      KS_TRY((row = row_of_call(&cache, all->calls, call, step)) &&
+             (!cache.direct || MAKE_ROOM(groups->job, &row->durations.small, all, call->name)));
+    KS_TRY(ks_sample_add(groups->job, &row->durations, call->end - call->start));
   }
+  seen->selected += selected;
   return true;
 }
 
@@ -235,21 +304,22 @@ static bool sum_in_shares(ks_groups *groups, shared_sum all) {
 }
 
 bool ks_summarize_launches(ks_groups *groups, const ks_view *view) {
-  return sum_in_shares(
-      groups, (shared_sum){sum_launches, view, .record_count = view->model->operations.count});
+  shared_sum all = {sum_launches, view, .record_count = view->model->operations.count};
+  return count_by_group(&all, groups->job, view->selection->parts) && sum_in_shares(groups, all);
 }
 
 bool ks_summarize_kernels(ks_groups *groups, const ks_view *view, ks_kernel_summary summary) {
-  return sum_in_shares(groups, (shared_sum){sum_kernels, view, .kernels = summary,
-                                            .record_count = view->model->operations.count});
+  shared_sum all = {sum_kernels, view, .kernels = summary,
+                    .record_count = view->model->operations.count};
+  return count_by_group(&all, groups->job, summary.parts) && sum_in_shares(groups, all);
 }
 
 static bool summarize(ks_groups *groups, const ks_view *view, const ks_calls *calls) {
   groups->seen.calls += calls->all.count;
   groups->seen.possible += calls->all.count;
   groups->seen.impossible += calls->impossible;
-  return sum_in_shares(groups,
-                       (shared_sum){sum_calls, view, calls, .record_count = calls->all.count});
+  return sum_in_shares(groups, (shared_sum){sum_calls, view, calls, .sizes = calls->counts.items,
+                                            .record_count = calls->all.count});
 }
 
 bool ks_summarize_calls(ks_groups *groups, const ks_view *view) {

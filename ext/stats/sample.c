@@ -9,7 +9,7 @@ bool ks_sample_append(ks_job *job, ks_sample *into, const ks_sample *from) {
 }
 
 bool ks_sample_merge(ks_job *job, ks_sample *into, ks_sample *from) {
-  if (ks_sample_count(into) < ks_sample_count(from)) {
+  if (into->small.capacity < from->small.capacity) {
     ks_sample longer = *from;
     *from = *into;
     *into = longer;

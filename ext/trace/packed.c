@@ -18,6 +18,11 @@ typedef struct {
   ks_keys forms;
 } chunk;
 
+// What becomes of one of a chunk's forms.
+typedef struct {
+  uint32_t number, count;
+} renumbered;
+
 typedef struct {
   ks_job *job, *scratch;
 } packer;
@@ -57,24 +62,23 @@ static bool pack_calls(void *jobs, void *state, void *records, size_t count) {
               offsetof(ks_call_record, correlation));
 }
 
-static void renumber(void *records, size_t count, const void *numbers) {
-  for (ks_packed *record = records; count--; record++)
-    record->form = ((const uint32_t *)numbers)[record->form];
+static void renumber(void *records, size_t count, const void *forms) {
+  for (ks_packed *record = records; count--; record++) {
+    renumbered *form = (renumbered *)forms + record->form;
+    form->count++;
+    if (record->form != form->number) record->form = form->number;
+  }
 }
 
 static bool finish_chunk(ks_keys *forms, chunk *own, ks_ordered_chunks *finished) {
-  uint32_t *numbers = ks_alloc(forms->job, own->forms.count, sizeof *numbers);
-  bool same = true;
+  renumbered *numbers = ks_alloc(forms->job, own->forms.count, sizeof *numbers);
   KS_TRY(numbers);
   forms->width = KS_MAX(forms->width, own->forms.width);
   for (size_t i = 0, number; i < own->forms.count; i++) {
     KS_TRY(ks_keys_add(forms, ks_keys_at(&own->forms, i), &number) && ks_poll_step(forms->job, i));
-    numbers[i] = (uint32_t)number;
-    same &= number == i;
+    numbers[i].number = (uint32_t)number;
   }
-  if (own->forms.job) ks_keys_free(&own->forms);
-  return KS_PUSH(forms->job, finished,
-                 (ks_ordered_chunk){&own->all, same ? NULL : renumber, numbers});
+  return KS_PUSH(forms->job, finished, (ks_ordered_chunk){&own->all, renumber, numbers});
 }
 
 bool ks_trace_pack(ks_trace *trace, ks_record_kind kind, ks_job *job, ks_packed_records *packed) {
@@ -92,7 +96,15 @@ bool ks_trace_pack(ks_trace *trace, ks_record_kind kind, ks_job *job, ks_packed_
   *packed = (ks_packed_records){.forms = {.job = trace->job}, .impossible = scanned.impossible};
   for (size_t i = 0; i < scanned.states.count; i++)
     KS_TRY(finish_chunk(&packed->forms, scanned.states.items[i], &finished));
-  return KS_ORDERED_GATHER(job, &packed->all, &finished);
+  KS_TRY(KS_ORDERED_GATHER(job, &packed->all, &finished) &&
+         (packed->counts = ks_alloc(trace->job, packed->forms.count, sizeof *packed->counts)));
+  for (size_t i = 0; i < finished.count; i++) {
+    ks_keys *forms = &((chunk *)scanned.states.items[i])->forms;
+    const renumbered *numbers = finished.items[i].numbers;
+    for (size_t k = 0; k < forms->count; k++) packed->counts[numbers[k].number] += numbers[k].count;
+    if (forms->job) ks_keys_free(forms);
+  }
+  return true;
 }
 
 void ks_form_get(const ks_packed_records *packed, size_t form, void *record) {

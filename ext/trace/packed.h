@@ -7,6 +7,7 @@
 typedef struct {
   ks_packed_list all;  // by start
   ks_keys forms;       // in the trace's job; numbered as the file has them first
+  size_t *counts;      // likewise: of the records, by form
   size_t impossible;
 } ks_packed_records;
 

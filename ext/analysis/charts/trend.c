@@ -12,9 +12,10 @@ static bool place_edges(ks_job *job, const ks_group *groups, size_t count, size_
   size_t calls = 0;
   for (const ks_group *group = groups; group < groups + count; group++) {
     calls += group->launches.count;
-    for (size_t i = 0; i < group->launches.count; i++) {
-      first = KS_MIN(first, group->launches.items[i].start);
-      last = KS_MAX(last, group->launches.items[i].start);
+    for (size_t i = 0, base = 0; i < group->launches.count; i++) {
+      int64_t start = ks_timed_next(&group->launches, i, &base).start;
+      first = KS_MIN(first, start);
+      last = KS_MAX(last, start);
     }
   }
   return ks_edges_linear(job, first, last, slices ? slices : KS_MIN(calls, DEFAULT_SLICES), edges);
@@ -22,8 +23,8 @@ static bool place_edges(ks_job *job, const ks_group *groups, size_t count, size_
 
 static bool distribute(ks_job *job, const ks_timed_list *launches, const ks_edges *edges,
                        ks_sample *samples) {
-  for (size_t i = 0, at = 0; i < launches->count; i++) {
-    ks_timed launch = launches->items[i];
+  for (size_t i = 0, at = 0, base = 0; i < launches->count; i++) {
+    ks_timed launch = ks_timed_next(launches, i, &base);
     if (launch.start < edges->items[at] || launch.start >= edges->items[at + 1])
       at = ks_edges_find(edges, launch.start);
     KS_TRY(ks_poll_step(job, i) && ks_sample_add(job, &samples[at], launch.duration));

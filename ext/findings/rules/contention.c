@@ -14,8 +14,9 @@ static bool list_communication(ks_review *review, const ks_group_key *place, tim
        kernel++) {
     for (size_t i = 0; kernel->communication && i < kernel->series_count; i++) {
       const ks_group *series = &kernel->series[i];
-      if (ks_same_place(&series->key, place))
-        KS_TRY(KS_APPEND(review->job, &all, series->launches.items, series->launches.count));
+      if (!ks_same_place(&series->key, place)) continue;
+      for (size_t k = 0, base = 0; k < series->launches.count; k++)
+        KS_TRY(KS_PUSH(review->job, &all, ks_timed_next(&series->launches, k, &base)));
     }
   }
   KS_TRY(KS_ORDERED_MERGE(review->job, runs, &all));
@@ -42,8 +43,8 @@ typedef struct {
 static bool measure(ks_job *job, const timed_runs *runs, ks_sample samples[2], contention *found) {
   const ks_timed_list *launches = &found->series->launches;
   for (size_t k = 0; k < 2; k++) samples[k].small.count = samples[k].large.count = 0;
-  for (size_t i = 0, next = 0; i < launches->count; i++) {
-    ks_timed launch = launches->items[i];
+  for (size_t i = 0, next = 0, base = 0; i < launches->count; i++) {
+    ks_timed launch = ks_timed_next(launches, i, &base);
     while (next < runs->count &&
            runs->items[next].start + runs->items[next].duration <= launch.start)
       next++;

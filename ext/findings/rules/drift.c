@@ -84,7 +84,8 @@ static bool add_finding(ks_review *review, const direction *all, bool slower) {
       ks_say_series(review, worst->kernel, worst->series), KS_NS(worst->first), KS_NS(worst->last));
   const ks_timed_list *launches = &worst->series->launches;
   bool long_enough =
-      launches->items[launches->count - 1].start - launches->items[0].start >= HEATING_NS;
+      ks_timed_at(launches, launches->count - 1).start - ks_timed_at(launches, 0).start >=
+      HEATING_NS;
   finding.advice =
       slower && !long_enough
           ? "The run is too short for the GPU to heat up, so their input is growing, or they meet "

@@ -19,7 +19,8 @@ typedef struct {
 static bool measure(ks_job *job, ks_sample *later, slow_start *start) {
   const ks_timed_list *launches = &start->series->launches;
   if (launches->count < FEWEST_LAUNCHES ||
-      launches->items[0].duration <= ks_sample_at(&start->series->durations, launches->count / 2))
+      ks_timed_at(launches, 0).duration <=
+          ks_sample_at(&start->series->durations, launches->count / 2))
     return true;
   KS_TRY(ks_series_sample(job, start->series, launches->count / 2, launches->count, later));
   start->usual = ks_quantile(later, 50);
@@ -27,20 +28,21 @@ static bool measure(ks_job *job, ks_sample *later, slow_start *start) {
   double ratio = launches->count < MANY_LAUNCHES ? 2 : 1.5;
   start->limit = fmax(ratio * start->usual, 1.2 * ks_quantile(later, 99));
   while (start->count < launches->count &&
-         (double)launches->items[start->count].duration > start->limit)
-    start->total += (double)launches->items[start->count++].duration;
+         (double)ks_timed_at(launches, start->count).duration > start->limit)
+    start->total += (double)ks_timed_at(launches, start->count++).duration;
   start->excess = start->total - (double)start->count * start->usual;
   return true;
 }
 
 // `warmup` counts a kernel's launches of every shape. False where it would take over a quarter.
 static bool count_warmup(slow_start *start) {
-  int64_t last = start->series->launches.items[start->count - 1].start, calls = 0;
+  int64_t last = ks_timed_at(&start->series->launches, start->count - 1).start, calls = 0;
   for (size_t i = 0; i < start->kernel->series_count; i++) {
     const ks_group *series = &start->kernel->series[i];
     if (!ks_same_place(&series->key, &start->series->key)) continue;
     calls += (int64_t)series->launches.count;
-    for (size_t k = 0; k < series->launches.count && series->launches.items[k].start <= last; k++)
+    for (size_t k = 0;
+         k < series->launches.count && ks_timed_at(&series->launches, k).start <= last; k++)
       start->warmup++;
   }
   return start->warmup <= calls / 4;

@@ -45,7 +45,7 @@ static bool measure(ks_job *job, ks_sample *scratch, unevenness *found) {
 }
 
 static bool is_slow(const unevenness *found, size_t launch) {
-  return (double)found->series->launches.items[launch].duration > found->limit;
+  return (double)ks_timed_at(&found->series->launches, launch).duration > found->limit;
 }
 
 typedef enum { SCATTERED, PERIODIC, ONE_STRETCH } pattern;
@@ -94,7 +94,7 @@ static ks_chosen_launch first_slow_launch(const unevenness *found) {
   // The very first may be slow for a reason of its own.
   size_t at = KS_MAX(found->first, (size_t)(found->slow_calls > 1));
   while (!is_slow(found, at)) at++;
-  return (ks_chosen_launch){found->series, found->series->launches.items[at]};
+  return (ks_chosen_launch){found->series, ks_timed_at(&found->series->launches, at)};
 }
 
 static bool add_finding(ks_review *review, const ks_kernel_view *kernel, const unevenness *worst,

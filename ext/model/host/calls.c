@@ -25,7 +25,8 @@ static bool add_name(ks_calls *calls, ks_record_kind kind, const char *name, uin
   size_t number;
   KS_TRY(ks_strings_add(&calls->names, plain.bytes, plain.size, &number));
   *found = (uint32_t)number;
-  return number < calls->kinds.count || KS_PUSH(job, &calls->kinds, ks_call_kind_of(kind, name));
+  return number < calls->kinds.count || (KS_PUSH(job, &calls->kinds, ks_call_kind_of(kind, name)) &&
+                                         KS_PUSH(job, &calls->counts, 0));
 }
 
 bool ks_calls_read(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_record_kind kind) {
@@ -47,6 +48,7 @@ bool ks_calls_read(ks_calls *calls, ks_trace *trace, ks_threads *threads, ks_rec
            ks_threads_add(threads, record.pid, record.tid, &thread) && ks_poll_step(job, i));
     calls->forms[i] =
         (call_form){{0, 0, number, thread, record.result > 0}, ks_id_top(record.correlation)};
+    calls->counts.items[number] += packed.counts[i];
     any_top |= record.correlation != 0;
   }
   ks_keys_free(&packed.forms);

@@ -19,6 +19,7 @@ typedef struct {
   int32_t *id_tops;  // the upper half; NULL where all are 0
   ks_strings names;
   KS_VECTOR(ks_call_kind) kinds;  // by name
+  KS_VECTOR(size_t) counts;       // likewise: the records, of which some may have been repeats
   size_t impossible;              // left out for their timestamps
   bool disjoint;                  // known to have no thread in two calls at once
   bool ids_ascend;                // known to be in the order of their correlation ids too

@@ -171,8 +171,8 @@ static inline void share_time(sweeper *at, int64_t until) {
   sharers *own = &all[work];
   own->owned += time;
   time += own->rest;
-  own->level += own->count == 1 ? time : time / own->count;
-  own->rest = own->count == 1 ? 0 : time % own->count;
+  own->level += own->count <= 1 ? time : time / own->count;
+  own->rest = own->count <= 1 ? 0 : time % own->count;
   at->usage.end = at->now = until;
 }
 

@@ -1,5 +1,5 @@
-#include "analysis/range_work.h"
 #include "model/steps/steps.h"
+#include "query/range_work.h"
 #include "reports/timeline/shared.h"
 
 #define GPU_COLUMNS "kernels, kernel_ns, gpu_start_ns, gpu_end_ns"
