@@ -70,6 +70,8 @@ static bool read_part(maker *at, ks_need part) {
     case KS_COPIES:
       return (part == KS_COPIES && (at->needs | model->made) & KS_OPERATIONS) ||
              ks_operations_read(model, at->trace, part == KS_OPERATIONS, &at->unmerged);
+    case KS_GPUS:  // the parts that are made beside it write there too
+      return (model->owners = ks_alloc(model->job, 1, sizeof *model->owners)) != NULL;
     default:
       return true;
   }

@@ -101,13 +101,12 @@ static bool list_minor(ks_job *job, const ks_gpu_rows *devices, ks_ids *minor) {
 }
 
 bool ks_gpus_arrange(ks_model *model) {
-  ks_owners *owners = ks_alloc(model->job, 1, sizeof *owners);
+  ks_owners *owners = model->owners;
   ks_lanes devices, processes;
-  KS_TRY(owners && ks_lanes_make(&devices, model->job, model, 0) &&
+  KS_TRY(ks_lanes_make(&devices, model->job, model, 0) &&
          ks_lanes_make(&processes, model->job, model, KS_PID) &&
          (owners->processes = make_rows(model, processes)));
   owners->devices =
       devices.all.count == processes.all.count ? owners->processes : make_rows(model, devices);
-  model->owners = owners;
   return owners->devices && list_minor(model->lasting, owners->devices, &owners->minor_devices);
 }
