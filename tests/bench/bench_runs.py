@@ -49,7 +49,7 @@ def drifting(chance, steps):
     return np.exp(deviations)
 
 
-STEP_COUNTS = (10, 30, 100)
+STEP_COUNTS = (6, 10, 30, 100)
 STEP_NOISES = {
     "2 % noise": lambda chance, steps: chance.lognormal(0, 0.02, steps),
     **{name: noise for name, noise in NOISES.items() if "modes" not in name and "20" not in name},
@@ -93,7 +93,7 @@ def many_files(bench):
     bench.goal("Eight files over one", ratio, at_most=8)
 
 
-def judge(table_name, order, before, after):
+def judge(table_name, order, before, after, column="verdict"):
     """The verdicts on two runs, each an iterable of (start, end, the kernel's number)."""
     with closing(connect()) as db:
         for schema, launches in [("before", before), ("after", after)]:
@@ -108,7 +108,7 @@ def judge(table_name, order, before, after):
                     printf('k%06d', demangledName) FROM {schema}.{KERNELS}"""
             )
             db.commit()
-        sql = f"SELECT verdict FROM {table_name}('before', 'after') {order}"
+        sql = f"SELECT {column} FROM {table_name}('before', 'after') {order}"
         return [verdict for (verdict,) in tuples(db, sql)]
 
 
@@ -122,7 +122,7 @@ def verdicts(before, after):
     return judge("kernel_diff", "ORDER BY name", launches(before), launches(after))
 
 
-def step_verdict(before, after):
+def gate_status(before, after):
     """Of two arrays of steps' times. No range marks a step: it is a wait and then four kernels."""
 
     def launches(times):
@@ -131,24 +131,26 @@ def step_verdict(before, after):
                 start = end - time * (4 - kernel) / 5
                 yield round(start), round(start + time / 5), kernel
 
-    return judge("run_diff", "LIMIT 1", launches(before), launches(after))[0]
+    gate = "CASE WHEN low_pct >= 5 THEN 1 WHEN high_pct < 5 THEN 0 ELSE 2 END"
+    return judge("run_diff", "LIMIT 1", launches(before), launches(after), gate)[0]
 
 
 def step_accuracy(bench):
     pairs, rows = max(1, round(500 * bench.scale)), []
     for seed, (name, noise) in enumerate(STEP_NOISES.items()):
-        chance, alarms, found = np.random.default_rng(seed), [], []
+        chance, cells = np.random.default_rng(seed), [[], [], [], []]
         for steps in STEP_COUNTS:
             counts = Counter()
             for _ in range(pairs):
-                before, same, slower = (1e7 * noise(chance, steps) for _ in range(3))
-                counts["alarms"] += step_verdict(before, same) in ("slower", "faster")
-                counts["found"] += step_verdict(before, 1.1 * slower) == "slower"
-            alarms.append(f"{100 * counts['alarms'] / pairs:.1f}")
-            found.append(f"{100 * counts['found'] / pairs:.0f}")
-        rows.append([name, " / ".join(alarms), " / ".join(found)])
-    print(f"### run_diff on {pairs} simulated pairs of {STEP_COUNTS} steps\n")
-    table(["steps' times", "false alarms, %", "10 % slowdowns found, %"], *rows)
+                before, *later = (1e7 * noise(chance, steps) for _ in range(4))
+                for factor, after in zip((1, 1.1, 1.2), later, strict=True):
+                    counts[factor, gate_status(before, factor * after)] += 1
+            for cell, case in zip(cells, [(1, 1), (1, 0), (1.1, 1), (1.2, 0)], strict=True):
+                cell.append(f"{100 * counts[case] / pairs:.3g}")
+        rows.append([name, *map(" / ".join, cells)])
+    print(f"### The gate at 5 % on {pairs} simulated pairs of {STEP_COUNTS} steps, in percent\n")
+    heads = ["rerun fails", "rerun passes", "10 % slower fails", "20 % slower passes"]
+    table(["steps' times", *heads], *rows)
 
 
 def accuracy(bench):

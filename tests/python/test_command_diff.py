@@ -27,15 +27,12 @@ def runs():
     record(PAIR[1], big=(100, 900_000), gemm=(100, 12_000), norm=(100, 5000), fresh=(10, 1000))
 
 
-def test_changes_in_speed_come_first():
+def test_the_biggest_change_comes_first():
     text = output("diff", *PAIR, "--where", "steps = 'all'")
     lines = text.partition("\nKernels, ")[2].splitlines()[1:]
-    assert [line.split()[:2] for line in lines[2:5]] == [
-        ["gemm", "slower"],
-        ["norm", "faster"],
-        ["big", "same"],
-    ]
-    assert lines[2].split()[2:9] == ["+20.0%", "1.00", "ms", "1.20", "ms", "+200", "us"]
+    listed = {line.split()[0]: line.split()[1:] for line in lines[2:7]}
+    assert next(iter(listed)) == "big"
+    assert listed["gemm"][:8] == ["slower", "+20.0%", "1.00", "ms", "1.20", "ms", "+200", "us"]
     assert (
         "5 kernels: 1 slower, 1 faster, 1 new, 1 gone, 1 same. "
         "Kernel time went from 182 ms to 91.7 ms: "
@@ -80,7 +77,7 @@ def test_where_takes_arguments_and_conditions():
     ("words", "message"),
     [
         (["--where", "name = 'typo'"], "no kernel is left"),
-        (["--where", "name = 'old'", "--fail-if-slower", "5", "--format", "table"], "nothing to"),
+        (["--where", "name = 'old'", "--fail-if-slower", "5", "--format", "table"], "cannot judge"),
         (["--fail-if-slower", "nan"], "not a percentage"),
         (["--fail-if-slower=-1"], "not a percentage"),
         (["after.sqlite"], "quote a pattern"),

@@ -159,8 +159,8 @@ def test_the_gate_on_steps(each, limit, status):
 
 def test_too_few_steps_do_not_pass_the_gate():
     record("before", 3)
-    record("after", 3, each={"length": 2})
-    assert "record at least 6" in failure("diff", *PAIR, "--fail-if-step-slower", "5")
+    record("after", 3, plant={2: {"length": 2}})
+    assert "record more steps" in failure("diff", *PAIR, "--fail-if-step-slower", "5")
 
 
 def test_in_a_diff_arguments_reach_both_tables_and_conditions_only_kernels():
@@ -189,7 +189,7 @@ def test_the_real_pair_fails_the_gate():
     pair = [shared(f"profiles/v2026-2gpu-nccl-{side}.sqlite") for side in ("before", "after")]
     result = run("diff", *pair, "--fail-if-step-slower", "5")
     assert result.returncode == 1
-    assert result.stdout.startswith("The later run is 13 % slower")
+    assert result.stdout.startswith("The later run is 14 % slower")
     assert flat(result.stdout).count("These launches have no API row") == 1
 
 

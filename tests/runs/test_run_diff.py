@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import mannwhitneyu
+from scipy.stats import t as student
 from support.host import error, rows, shared, tuples
 from support.loops import MS, US, Program, data_parallel, forward, start_up, training
 from support.writers import WRITERS, save
@@ -29,29 +29,31 @@ def section(figures, name):
     return {figure["item"]: figure for figure in figures if figure["section"] == name}
 
 
-def test_the_answer_is_the_median_step_and_a_rank_test(compare):
-    before, after = training(STEPS), training(STEPS, seed=1, plant=every_step(load=MS))
+def test_the_answer_is_the_mean_step_with_an_interval(compare):
+    before = training(STEPS, noise=0.05)
+    after = training(STEPS + 1, seed=1, noise=0.05, plant=every_step(load=MS))
     answer, *figures = compare(before, after, "steps = '2-20'")
-    old, new = before.durations()[1:], after.durations()[1:]
-    assert (answer["section"], answer["verdict"]) == ("step", "slower")
-    assert (answer["before_ns"], answer["after_ns"]) == (np.median(old), np.median(new))
-    assert answer["p_value"] == pytest.approx(mannwhitneyu(old, new, method="asymptotic").pvalue)
+    old, new = before.durations()[1:STEPS], after.durations()[1:STEPS]
+    assert (answer["section"], answer["item"], answer["verdict"]) == ("step", "mean step", "slower")
+    assert [answer["before_ns"], answer["after_ns"]] == pytest.approx([np.mean(old), np.mean(new)])
+    # No narrower than Welch's interval, which takes the steps as independent, and not far wider.
+    error = np.hypot(*(np.std(side, ddof=1) / np.mean(side) / len(side) ** 0.5 for side in (old, new)))
+    low, high = (np.log1p(answer[end] / 100) for end in ("low_pct", "high_pct"))
+    assert (low + high) / 2 == pytest.approx(np.log(np.mean(new) / np.mean(old)))
+    assert 1 <= (high - low) / 2 / (student.ppf(0.975, 36) * error) < 3
     parts = section(figures, "gpu").values()
     assert sum(part["before_ns"] for part in parts) == pytest.approx(np.mean(old))
     assert sum(part["after_ns"] for part in parts) == pytest.approx(np.mean(new))
-    percent = 100 * (np.median(new) / np.median(old) - 1)
+    percent = 100 * (np.mean(new) / np.mean(old) - 1)
     assert answer["summary"].startswith(f"The later run is {percent:.0f} % slower: a step went")
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_quicker_steps_with_stalls_among_them_get_no_verdict(compare, order):
-    even = training(40, plant={n: {"load": 2 * MS} for n in range(1, 41)})
-    stalling = training(40, seed=1, plant={n: {"load": 30 * MS} for n in range(6, 41, 6)})
-    sides = [even, stalling][::order]
-    answer, *_ = compare(*sides, "steps = '1-40'")
-    before, after = (np.mean(side.durations()) / MS for side in sides)
-    assert answer["verdict"] == "unsure"
-    assert f"The mean step went from {before:#.3g} ms to {after:#.3g} ms" in answer["note"]
+@pytest.mark.parametrize(("order", "verdict"), [(1, "slower"), (-1, "faster")])
+def test_quicker_steps_with_regular_stalls_among_them_are_slower(compare, order, verdict):
+    even = training(42, plant={n: {"load": 2 * MS} for n in range(1, 43)})
+    stalling = training(42, seed=1, plant={n: {"load": 30 * MS} for n in range(6, 43, 6)})
+    assert np.median(stalling.durations()) < np.median(even.durations())
+    assert compare(*[even, stalling][::order], "steps = '1-42'")[0]["verdict"] == verdict
 
 
 def test_a_stall_that_the_later_run_missed_hides_no_slowdown(compare):
@@ -59,8 +61,8 @@ def test_a_stall_that_the_later_run_missed_hides_no_slowdown(compare):
     after = training(18, seed=1, plant=every_step(load=MS))
     assert np.mean(after.durations()) < 0.95 * np.mean(before.durations())
     answer, *_ = compare(before, after, "steps = '1-18'")
-    assert answer["verdict"] == "slower"
-    assert "The mean step went from" in answer["note"]
+    assert answer["summary"].startswith("But for one stall, the later run is slower")
+    assert "Step 9 of the earlier run stalled" in answer["note"]
 
 
 def test_a_wait_for_input_is_traced_to_its_phase(compare):
@@ -103,12 +105,13 @@ def test_min_change_pct_is_the_least_that_counts(compare):
     assert verdicts == ["slower", "same"]
 
 
-def test_too_few_steps_give_the_change_and_how_many_to_record(compare):
+def test_a_few_steps_show_a_large_change_and_not_a_small_one(compare):
+    before = training(3, marked=True)
     after = training(3, marked=True, seed=1, plant=every_step(length=2))
-    answer = compare(training(3, marked=True), after)[0]
+    assert compare(before, after)[0]["verdict"] == "slower"
+    answer = compare(before, training(3, marked=True, plant={2: {"load": 2 * MS}}))[0]
     assert answer["verdict"] == "unsure"
-    assert answer["change_pct"] > 30
-    assert "record at least 6 steady steps" in answer["note"]
+    assert "3 and 3 steps are too few to tell; record at least" in answer["note"]
 
 
 def test_a_step_is_one_sample_however_many_ranks_ran_it(compare):
@@ -116,12 +119,11 @@ def test_a_step_is_one_sample_however_many_ranks_ran_it(compare):
     slow = data_parallel(4, ranks=8, lengths={(0, n): 2 for n in range(1, 5)})[0]
     answer = compare(ranks, slow)[0]
     assert answer["steps_before"] <= 4
-    assert answer["verdict"] == "unsure"
 
 
 def test_steps_of_other_work_get_no_verdict(compare):
     other = Program()
-    for _ in range(STEPS):
+    for _ in range(50 * STEPS):
         for name in ("advect", "diffuse", "project"):
             other.kernel(name, 100 * US)
         other.wait()
@@ -152,7 +154,7 @@ def test_the_real_pair_is_slower_though_its_kernel_time_fell(db):
     [(verdict, change)] = tuples(
         db, "SELECT verdict, change_pct FROM run_diff(?, ?) LIMIT 1", *pair
     )
-    assert (verdict, round(change)) == ("slower", 13)
+    assert (verdict, round(change)) == ("slower", 14)
     assert tuples(db, "SELECT sum(delta_ns) < 0 FROM kernel_diff(?, ?)", *pair) == [(1,)]
 
 
@@ -163,6 +165,6 @@ def test_a_process_that_prepares_input_at_its_own_pace_is_no_rank(compare, tmp_p
         loader.kernel("resize", 20 * US)
         loader.work(MS)
     answer, *_ = compare(before, after)
-    assert (answer["verdict"], answer["after_ns"]) == ("same", np.median(after.durations()))
+    assert (answer["verdict"], answer["after_ns"]) == ("same", pytest.approx(np.mean(after.durations())))
     db, path = after.connect(tmp_path)
     assert ("slow_rank",) not in tuples(db, "SELECT kind FROM profile_findings(?)", path)

@@ -1,9 +1,12 @@
 // What a comparison of two runs comes to: the verdict, what explains it, the kernels and the gates.
 #pragma once
 
-#include "analysis/kernel_change.h"
-#include "analysis/run_change.h"
+#include "analysis/compare/kernel_change.h"
+#include "analysis/compare/run_change.h"
 #include "findings/answer/answer.h"
+
+// A bar is full at a twentieth of the whole or more, so that no change looks like none.
+enum { KS_SHORTEST_SCALE = 20 };
 
 typedef struct {
   ks_run_change runs;               // of complete overviews
@@ -18,10 +21,14 @@ typedef struct {
 
 // With `briefly`, it has no tables.
 bool ks_diff_write(const ks_diff *diff, bool briefly, ks_document *document);
+bool ks_add_kernel_changes(const ks_diff *diff, ks_document *document);
 bool ks_add_gates(const ks_diff *diff, ks_document *document);
 
 // "The later run is 13 % slower: a step went from 16.7 ms to 18.9 ms."
 const char *ks_say_verdict(const ks_run_change *runs);
+
+// "+10.2 % to +15.9 %", of a figure that has an interval.
+const char *ks_say_interval(ks_job *job, const ks_run_figure *figure);
 
 // Where the change is. "" where there is none to explain.
 const char *ks_say_explanation(const ks_run_change *runs);

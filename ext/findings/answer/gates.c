@@ -4,29 +4,40 @@
 // Each is the command's exit status.
 typedef enum { PASSED, FAILED, UNJUDGED } outcome;
 
+// A kind of step with less of the run's time decides nothing alone.
+static bool is_judged(const ks_run_change *runs, size_t kind) {
+  enum { LEAST_PCT = 5 };
+  const size_t *counts = runs->steps.kinds.items[kind].counts;
+  const ks_run_figure *own = &runs->figures.items[1 + kind];
+  return runs->steps.kinds.count > 1 &&
+         100 * fmax(own->before, own->after) * (double)counts[KS_BEFORE] >=
+             LEAST_PCT * runs->figures.items->before * (double)ks_steps_compared(runs, KS_BEFORE);
+}
+
 static outcome judge_step(const ks_diff *diff, const char *limit, ks_text *why) {
   const ks_run_change *runs = &diff->runs;
-  const char *verdict = runs->figures.items->verdict, *note = runs->figures.items->note;
-  size_t fewest = KS_MIN(ks_steps_compared(runs, KS_BEFORE), ks_steps_compared(runs, KS_AFTER));
-  if (!ks_compares_steps(runs)) {
-    ks_text_printf(why, "steps cannot be compared. %s", note ? note : "");
+  const ks_run_figure *answer = runs->figures.items;
+  const char *note = answer->note ? answer->note : "";
+  const char *subject = !runs->by_step ? "the GPU's work" : runs->whole_loop ? "the loop" : "a step";
+  if (!runs->like_work) {
+    ks_text_printf(why, "steps cannot be compared. %s", note);
     return UNJUDGED;
   }
-  if (strcmp(verdict, "slower") == 0) {
-    ks_text_printf(why, "a step is slower, by the limit of %s%% or more.", limit);
+  for (size_t i = 0; i < runs->first_part; i++) {
+    if ((i && !is_judged(runs, i - 1)) || answer[i].low_pct < diff->step_limit) continue;
+    if (i) subject = ks_format(why->job, "a %s step", answer[i].item);
+    ks_text_printf(why, "%s is slower, by the limit of %s%% or more.", subject ? subject : "", limit);
     return FAILED;
   }
-  if (fewest < KS_ENOUGH_STEPS && strcmp(verdict, "faster") != 0) {
-    ks_text_printf(why, "a run has only %s to compare; record at least %d after the warm-up",
-                   ks_say_count(why->job, (int64_t)fewest, "step", "steps"), KS_ENOUGH_STEPS);
-    return UNJUDGED;
+  // Only a lone stall, which the note names, can put the mean over the limit and the interval under it.
+  if (answer->high_pct < diff->step_limit) {
+    bool stalled = ks_figure_change_pct(answer) >= diff->step_limit;
+    ks_text_printf(why, "%s%s is not slower by %s%% or more.", stalled ? "but for one stall, " : "", subject, limit);
+    return PASSED;
   }
-  ks_text_printf(why,
-                 strcmp(verdict, "unsure")
-                     ? "a step is not slower by %s%% or more."
-                     : "no slowdown of %s%% or more stands out of the steps' noise.",
-                 limit);
-  return PASSED;
+  const char *interval = ks_say_interval(why->job, answer);
+  ks_text_printf(why, "the change may be anything from %s, and so %s%% or more; record more steps.", interval ? interval : "", limit);
+  return UNJUDGED;
 }
 
 static outcome judge_kernels(const ks_diff *diff, const char *limit, ks_text *why) {
@@ -70,7 +81,7 @@ bool ks_add_gates(const ks_diff *diff, ks_document *document) {
     if (found == PASSED || (found == UNJUDGED && document->status != PASSED)) continue;
     document->status = (int)found;
     document->refusal =
-        text ? NULL : ks_format(job, "%s has nothing to judge: %s", gates[i].flag, why.bytes);
+        text ? NULL : ks_format(job, "%s cannot judge: %s", gates[i].flag, why.bytes);
   }
   return ks_job_ok(job);
 }

@@ -30,27 +30,27 @@ const char *ks_say_verdict(const ks_run_change *runs) {
   int direction = direction_of(answer->verdict);
   double change = ks_figure_change_pct(answer);
   bool same = strcmp(answer->verdict, "same") == 0;
-  // The verdict weighs every step, so the median alone can seem to contradict it.
-  bool median_agrees = direction ? direction * change >= runs->min_change_pct
-                                 : !same || change == 0 || fabs(change) < runs->min_change_pct;
-  if (direction && median_agrees) {
-    ks_text_printf(&text, "The later run is %s %s: ", KS_PERCENT(fabs(change), 100),
-                   answer->verdict);
-  } else if (direction) {
-    ks_text_printf(&text, "The later run is %s: ", answer->verdict);
+  if (runs->gpus[KS_BEFORE])
+    ks_text_printf(&text, "The GPU changed, from %s to %s. ", runs->gpus[KS_BEFORE], runs->gpus[KS_AFTER]);
+  // A stall is in the mean, and not in the verdict.
+  bool mean_agrees = direction ? direction * change >= runs->min_change_pct
+                               : !same || change == 0 || fabs(change) < runs->min_change_pct;
+  if (direction && mean_agrees) {
+    ks_text_printf(&text, "The later run is %s %s: ", KS_PERCENT(fabs(change), 100), answer->verdict);
+  } else if (direction || same) {
+    ks_text_printf(&text, "%s later run is %s: ", mean_agrees ? "The" : "But for one stall, the", same ? "about as fast" : answer->verdict);
   } else {
-    ks_text_printf(&text, same ? "The later run is about as fast: " : "The verdict is unsure: ");
+    ks_text_printf(&text, "The verdict is unsure: ");
   }
-  if (!runs->by_step || median_agrees) {
-    say_figures(&text, runs->by_step ? "a step" : "the span of the GPU's work", answer->before,
-                answer->after, !direction);
-  } else {
-    say_figures(&text, "the mean step", ks_sample_mean(&runs->sides[KS_BEFORE].loop.durations),
-                ks_sample_mean(&runs->sides[KS_AFTER].loop.durations), true);
-    say_figures(&text, ", while the median", answer->before, answer->after, true);
-  }
+  say_figures(&text, !runs->by_step ? "the span of the GPU's work" : runs->whole_loop ? "the loop" : "a step",
+              answer->before, answer->after, !direction || !mean_agrees);
   ks_text_printf(&text, ".");
   return ks_text_finish(&text);
+}
+
+const char *ks_say_interval(ks_job *job, const ks_run_figure *figure) {
+  return ks_format(job, "%s%s %% to %s%s %%", figure->low_pct > 0 ? "+" : "", ks_format_real(figure->low_pct, 1).text,
+                   figure->high_pct > 0 ? "+" : "", ks_format_real(figure->high_pct, 1).text);
 }
 
 static double delta_of(const ks_run_figure *figure) {
@@ -74,7 +74,7 @@ static const ks_run_figure *find_telling(const ks_run_change *runs, const char *
 static void say_part(const ks_run_change *runs, const ks_run_figure *part, ks_text *text) {
   ks_text_printf(text, "%s%s (%s)", part->item, strcmp(part->item, "idle") ? "" : " time",
                  ks_say_delta(delta_of(part)).text);
-  ks_step_part kind = (ks_step_part)(part - (runs->figures.items + 1));
+  ks_step_part kind = (ks_step_part)(part - (runs->figures.items + runs->first_part));
   const ks_run_figure *detail =
       kind == KS_STEP_COMPUTE ? find_telling(runs, "category", delta_of(part), NULL)
       : kind == KS_STEP_IDLE  ? find_telling(runs, "idle", delta_of(part), NULL)
@@ -91,7 +91,8 @@ static void say_part(const ks_run_change *runs, const ks_run_figure *part, ks_te
 const char *ks_say_explanation(const ks_run_change *runs) {
   const ks_run_figure *answer = runs->figures.items;
   double change = 0, whole = 0;
-  for (const ks_run_figure *part = answer + 1; part <= answer + KS_STEP_PART_COUNT; part++)
+  const ks_run_figure *parts = answer + runs->first_part;
+  for (const ks_run_figure *part = parts; part < parts + KS_STEP_PART_COUNT; part++)
     change += delta_of(part), whole += part->before;
   int direction = direction_of(answer->verdict);
   bool worth_it = direction ? direction * change > 0

@@ -14,6 +14,8 @@ static bool add_row(ks_query *query, const ks_run_change *runs, const ks_run_fig
   ks_row_real(query, ks_figure_change_pct(figure));
   ks_row_real(query, figure->p_value);
   ks_row_text(query, figure->note);
+  ks_row_real(query, figure->low_pct);
+  ks_row_real(query, figure->high_pct);
   ks_row_text(query, first ? ks_say_verdict(runs) : NULL);
   ks_row_text(query, explanation && *explanation ? explanation : NULL);
   for (int side = KS_BEFORE; side < KS_SIDES; side++)
@@ -27,7 +29,7 @@ static bool add_row(ks_query *query, const ks_run_change *runs, const ks_run_fig
 
 static bool run(ks_query *query) {
   ks_run_change runs;
-  KS_TRY(ks_read_run_change(query, false, NAN, &runs));
+  KS_TRY(ks_read_run_change(query, NAN, &runs));
   for (size_t i = 0; i < runs.figures.count; i++)
     KS_TRY(add_row(query, &runs, &runs.figures.items[i]));
   return true;
@@ -35,20 +37,22 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_COLUMN("section", TEXT,
-              "step, or span where there are no steps: the answer. Then gpu, category, idle, range "
+              "step, or span where there are no steps: the answer. Then kind; and gpu, category, op, idle, range "
               "and api, which explain it."),
     KS_COLUMN("item", TEXT, "What the row is the time of."),
     KS_COLUMN("verdict", TEXT,
-              "slower, faster, same or unsure; only of the answer and of the gpu rows."),
+              "slower, faster, same or unsure; only of the answer and of the kind and gpu rows."),
     KS_COLUMN(
         "before_ns", REAL,
-        "The median step in the first row, and the mean for one step of one GPU in the rest."),
+        "The mean for one step of one GPU, unless the first row's item is another whole."),
     KS_COLUMN("after_ns", REAL, "The same of the later run."),
     KS_COLUMN("delta_ns", REAL, "After minus before."),
     KS_COLUMN("change_pct", REAL, "The same as a share of before_ns."),
-    KS_COLUMN("p_value", REAL, "Of the Mann-Whitney test on the steps; two-sided."),
+    KS_COLUMN("p_value", REAL, "Of Welch's test on the mean steps; two-sided."),
     KS_COLUMN("note", TEXT,
               "Why a verdict is unsure and what to record, or what else it needs said."),
+    KS_COLUMN("low_pct", REAL, "The least that the change may be: the 95 % interval's lower end."),
+    KS_COLUMN("high_pct", REAL, "The most that it may be."),
     KS_HIDDEN("summary", TEXT, "In the first row, the verdict as a sentence."),
     KS_HIDDEN("explanation", TEXT, "In the first row, where the change is, if there is one."),
     KS_HIDDEN("steps_before", INTEGER,

@@ -7,11 +7,10 @@ static double read_min_change(const ks_query *query, double limit) {
                        : ks_argument_number(query, "min_change_pct", KS_DEFAULT_MIN_CHANGE_PCT);
 }
 
-bool ks_read_run_change(ks_query *query, bool complete, double limit, ks_run_change *runs) {
+bool ks_read_run_change(ks_query *query, double limit, ks_run_change *runs) {
   *runs = (ks_run_change){.min_change_pct = read_min_change(query, limit)};
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
     ks_selection *selection = &runs->sides[side].views.selection, all = ks_select_all();
-    runs->sides[side].complete = complete;
     query->job->subject = ks_side_argument(side);
     KS_TRY(ks_prepare_overview(query, ks_side_argument(side), &runs->sides[side]));
     query->job->subject = NULL;
@@ -39,7 +38,7 @@ bool ks_read_kernel_changes(ks_query *query, bool steady, double limit,
 
 bool ks_read_diff(ks_query *query, bool whole_runs, ks_diff *diff) {
   const ks_overview *before = diff->runs.sides;
-  KS_TRY(ks_read_run_change(query, true, diff->step_limit, &diff->runs));
+  KS_TRY(ks_read_run_change(query, diff->step_limit, &diff->runs));
   diff->steady = diff->runs.by_step && before->turns && !ks_argument_given(query, "steps");
   diff->whole_runs = diff->steady && whole_runs;
   // Warm-up takes launches out of steps that still count.

@@ -6,7 +6,7 @@
 
 // Arguments that are only about kernels have no effect on it. With `complete`, so are its
 // overviews. `limit` stands for min_change_pct, unless it is NaN.
-bool ks_read_run_change(ks_query *query, bool complete, double limit, ks_run_change *runs);
+bool ks_read_run_change(ks_query *query, double limit, ks_run_change *runs);
 
 // With `steady`, a query that chooses no steps compares the steady ones.
 bool ks_read_kernel_changes(ks_query *query, bool steady, double limit, ks_kernel_changes *changes);

@@ -1,4 +1,4 @@
-#include "analysis/change.h"
+#include "analysis/compare/change.h"
 
 #include <math.h>
 

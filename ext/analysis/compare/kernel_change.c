@@ -1,8 +1,9 @@
-#include "analysis/kernel_change.h"
+#include "analysis/compare/kernel_change.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "analysis/compare/namesakes.h"
 #include "stats/rank_test.h"
 #include "util/sort.h"
 
@@ -40,8 +41,6 @@ typedef struct {
   KS_VECTOR(kernel_row) rows;
 } comparison;
 
-typedef KS_VECTOR(size_t) graph_list;
-
 static bool load_side(comparison *diff, const ks_kernel_groups *asked, int side,
                       ks_overlap_rule overlap) {
   ks_kernel_groups *loaded = &diff->sides[side];
@@ -54,44 +53,12 @@ static bool load_side(comparison *diff, const ks_kernel_groups *asked, int side,
   return ks_groups_sort_samples(&loaded->groups, NULL);
 }
 
-static int compare_graphs(const void *a, const void *b, void *names) {
-  return ks_compare_naturally(ks_strings_at(names, *(const size_t *)a),
-                              ks_strings_at(names, *(const size_t *)b));
-}
-
-// Takes out the graphs whose names the other side has too.
-static void keep_unmatched(graph_list *graphs, const ks_kernels *own, const ks_kernels *other) {
-  size_t kept = 0, found;
-  for (size_t i = 0; i < graphs->count; i++) {
-    ks_slice name = own->names.all.items[graphs->items[i]];
-    if (!ks_strings_find(&other->names, name.bytes, name.size, &found))
-      graphs->items[kept++] = graphs->items[i];
-  }
-  graphs->count = kept;
-}
-
-// A graph's id counts all the graphs made before it, so it moves between runs while their order
-// stays. Gives the earlier run's graphs the later one's names.
-static bool pair_graphs(comparison *diff) {
-  graph_list graphs[KS_SIDES] = {{0}, {0}};
-  ks_kernels *before = &diff->sides[KS_BEFORE].kernels, *after = &diff->sides[KS_AFTER].kernels;
-  for (int side = KS_BEFORE; side < KS_SIDES; side++) {
-    ks_kernels *kernels = &diff->sides[side].kernels;
-    for (size_t i = 0; i < kernels->graph.count; i++) {
-      if (kernels->graph.items[i]) KS_TRY(KS_PUSH(diff->job, &graphs[side], i));
-    }
-    KS_TRY(ks_sort(diff->job, graphs[side].items, graphs[side].count, sizeof(size_t),
-                   compare_graphs, &kernels->names));
-  }
-  if (graphs[KS_BEFORE].count != graphs[KS_AFTER].count) {
-    keep_unmatched(&graphs[KS_BEFORE], before, after);
-    keep_unmatched(&graphs[KS_AFTER], after, before);
-  }
-  for (size_t i = 0;
-       graphs[KS_BEFORE].count == graphs[KS_AFTER].count && i < graphs[KS_AFTER].count; i++)
-    before->names.all.items[graphs[KS_BEFORE].items[i]] =
-        after->names.all.items[graphs[KS_AFTER].items[i]];
-  return true;
+// Gives the earlier run's kernels the later one's names.
+static bool pair_names(comparison *diff) {
+  ks_kernels *before = &diff->sides[KS_BEFORE].kernels;
+  const ks_slice *later = ks_later_names(diff->job, before, &diff->sides[KS_AFTER].kernels);
+  for (size_t i = 0; later && i < before->names.all.count; i++) before->names.all.items[i] = later[i];
+  return later != NULL;
 }
 
 static bool add_group(comparison *diff, int side, ks_group *group) {
@@ -224,7 +191,7 @@ static bool compare(comparison *diff, const ks_kernel_groups *asked, double min_
                        .shape_keys = {.job = job, .width = SHAPE_KEY_WIDTH},
                        .blocks = {.job = job, .width = BLOCK_KEY_WIDTH}};
   return load_side(diff, asked, KS_BEFORE, overlap) && load_side(diff, asked, KS_AFTER, overlap) &&
-         pair_graphs(diff) && match_shapes(diff) && judge(diff);
+         pair_names(diff) && match_shapes(diff) && judge(diff);
 }
 
 // A kernel that starts early only to wait for the one before it has not become slower. The totals

@@ -1,7 +1,7 @@
 // What changed for each kernel between two runs. docs/compare.md gives the reasoning.
 #pragma once
 
-#include "analysis/change.h"
+#include "analysis/compare/change.h"
 #include "query/kernel_groups.h"
 
 typedef struct {

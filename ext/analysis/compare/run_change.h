@@ -1,30 +1,24 @@
 // Whether a run got faster, and what explains it. docs/compare.md gives the reasoning.
 #pragma once
 
-#include "analysis/change.h"
+#include "analysis/compare/step_change.h"
 #include "analysis/overview.h"
-
-// With fewer on each side, not even a clean gap between the two reaches the test's significance.
-enum { KS_ENOUGH_STEPS = 6 };
-
-typedef struct {
-  const char *section, *item;
-  const char *verdict, *note;  // each may be NULL
-  double before, after;
-  double p_value;  // NaN where there is no test
-} ks_run_figure;
 
 typedef struct {
   // Set by the caller: two overviews that are ready to load.
   ks_overview sides[KS_SIDES];
   double min_change_pct;
 
-  // The first is the answer, and the parts of a step follow in their order. Within each later
-  // section, the biggest change comes first.
+  // The answer, the kinds of step, and from `first_part` on the parts of a step in their order.
+  // Within each later section, the biggest change comes first.
   KS_VECTOR(ks_run_figure) figures;
+  size_t first_part;
   bool by_step;
+  bool whole_loop;  // its steps are other units of work, so the figures are of them all together
   bool like_work;  // a step of one side, or else its whole run, may stand beside the other's
   double turns[KS_SIDES];  // what each side's totals are divided by
+  ks_step_pairing steps;   // where it is by step
+  const char *gpus[KS_SIDES];  // their models, where those differ; else NULL
 } ks_run_change;
 
 bool ks_runs_compare(ks_run_change *runs);
