@@ -1,7 +1,6 @@
 #include "stats/mean_ratio.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 enum {
   LONGEST_CYCLE = 16,  // as many loader workers as are usual
@@ -12,6 +11,7 @@ enum {
 static const double least_noise = 0.01;  // a few steps may agree closer than any two runs do
 static const double lone_noise = 0.1;    // taken for a single step, which shows none
 static const double most_correlation = 0.9;
+static const double unseen_correlation = 0.6;
 static const double significance = 0.05;
 static const double certain = 1e6;  // degrees of freedom
 
@@ -82,8 +82,10 @@ static double variance_of_mean(const residuals *of, double mean) {
   double count = (double)of->series.count, squares = sum_of_squares(of), products = 0;
   for (size_t i = 1; i < of->series.count; i++) products += residual(of, i) * residual(of, i - 1);
   double seen = squares > 0 ? products / squares : 0;
-  // A wait that the next step makes up for counts only where batches can check it.
-  double least = of->series.count >= (size_t)BATCHES * FEWEST_IN_BATCH ? -most_correlation : 0;
+  // A wait that the next step makes up for counts only where batches can check it. A run too short
+  // for those may lie wholly in a slow spell, and cannot show it.
+  double shortness = 1 - count / (BATCHES * FEWEST_IN_BATCH);
+  double least = shortness > 0 ? unseen_correlation * shortness : -most_correlation;
   double correlation =
       fmin(fmax(seen + (1 + 3 * seen) / count + 0.5 / sqrt(count), least), most_correlation);
   double worth = fmax(count * (1 - correlation) / (1 + correlation), 1);
@@ -102,10 +104,22 @@ static ks_estimate estimate_alone(ks_series series, double *spread) {
                        freedom_of(&own)};
 }
 
-void ks_estimate_means(const ks_series series[2], ks_estimate estimates[2]) {
+// Stalls that one run met may have spared the other by chance, so it is no surer of a step.
+static void share_noise(const ks_series series[2], ks_estimate estimates[2]) {
+  double most = 0;
+  for (int side = 0; side < 2; side++) {
+    if (estimates[side].mean > 0)
+      most = fmax(most, estimates[side].variance * (double)series[side].count / pow(estimates[side].mean, 2));
+  }
+  for (int side = 0; side < 2; side++)
+    estimates[side].variance = most * pow(estimates[side].mean, 2) / (double)series[side].count;
+}
+
+void ks_estimate_means(const ks_series series[2], bool may_stall, ks_estimate estimates[2]) {
   enum { FEWEST_PAIRS = 5 };  // fewer agree by chance
   double spreads[2];
   for (int side = 0; side < 2; side++) estimates[side] = estimate_alone(series[side], &spreads[side]);
+  if (may_stall) share_noise(series, estimates);
   if (series[0].count != series[1].count || series[0].count < FEWEST_PAIRS || estimates[0].mean <= 0)
     return;
   residuals paired = {series[1], 1, {0}, series[0].values, estimates[1].mean / estimates[0].mean};

@@ -4,6 +4,7 @@
 // their spread suggests; and they come in cycles, as with several loader workers, which makes it more.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // Values in time order, none below 0.
@@ -18,7 +19,7 @@ typedef struct {
 } ks_estimate;
 
 // Where both have as many steps, what they share step by step, as work that shrinks, is no noise.
-void ks_estimate_means(const ks_series series[2], ks_estimate estimates[2]);
+void ks_estimate_means(const ks_series series[2], bool may_stall, ks_estimate estimates[2]);
 
 // For a sum of independent means. Start from {0}.
 void ks_estimate_add(ks_estimate *sum, ks_estimate part, double weight);

@@ -39,7 +39,7 @@ def test_the_answer_is_the_mean_step_with_an_interval(compare):
     # No narrower than Welch's interval, which takes the steps as independent, and not far wider.
     error = np.hypot(*(np.std(side, ddof=1) / np.mean(side) / len(side) ** 0.5 for side in (old, new)))
     low, high = (np.log1p(answer[end] / 100) for end in ("low_pct", "high_pct"))
-    assert (low + high) / 2 == pytest.approx(np.log(np.mean(new) / np.mean(old)))
+    assert (low + high) / 2 == pytest.approx(np.log(np.mean(new) / np.mean(old)), abs=0.01)
     assert 1 <= (high - low) / 2 / (student.ppf(0.975, 36) * error) < 3
     parts = section(figures, "gpu").values()
     assert sum(part["before_ns"] for part in parts) == pytest.approx(np.mean(old))

@@ -1,8 +1,11 @@
 #include "analysis/compare/step_change.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#include "util/sort.h"
+#include "stats/select.h"
+
+static const double least_peak = 0.03;  // above the median
 
 static bool add_common_kinds(ks_step_pairing *pairing) {
   const ks_loop *before = pairing->loops[KS_BEFORE], *after = pairing->loops[KS_AFTER];
@@ -18,24 +21,27 @@ static bool add_common_kinds(ks_step_pairing *pairing) {
   return true;
 }
 
-static const ks_job_step *find_lone_stall(const ks_loop *loop) {
-  const ks_job_step *stall = NULL;
+// False where it has several, which are then the program's habit and no accident.
+static bool find_lone_stall(const ks_loop *loop, const ks_job_step **stall) {
   for (const ks_job_step *step = loop->all.items; step < KS_END(&loop->all); step++) {
     if (!step->counted || step->state != KS_SLOW) continue;
-    if (stall) return NULL;
-    stall = step;
+    KS_TRY(!*stall);
+    *stall = step;
   }
   // One that hardly moves the mean is not worth a word.
-  bool matters = stall && 100 * ((double)stall->duration - ks_loop_median(loop)) >= (double)loop->durations.total;
-  return matters ? stall : NULL;
+  if (*stall && 100 * ((double)(*stall)->duration - ks_loop_median(loop)) < (double)loop->durations.total)
+    *stall = NULL;
+  return true;
 }
 
 bool ks_steps_pair(ks_step_pairing *pairing) {
   ks_common_kind pooled = {0};
+  bool lone = true;
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
     pooled.counts[side] = ks_sample_count(&pairing->loops[side]->durations);
-    pairing->stalls[side] = find_lone_stall(pairing->loops[side]);
+    lone &= find_lone_stall(pairing->loops[side], &pairing->stalls[side]);
   }
+  if (!lone) pairing->stalls[KS_BEFORE] = pairing->stalls[KS_AFTER] = NULL;
   return add_common_kinds(pairing) &&
          (pairing->kinds.count || KS_PUSH(pairing->job, &pairing->kinds, pooled));
 }
@@ -50,19 +56,29 @@ static double list_times(const ks_step_pairing *pairing, const ks_common_kind *k
     if (!step->counted || (kind->name && step->kind != kind->kinds[side])) continue;
     double time = pairing->scales[side] * (double)(part == KS_STEP_PART_COUNT ? step->duration : step->times[part]);
     total += time;
-    if (step != pairing->stalls[side] || kind->counts[side] == 1) values[series->count++] = time;
+    // Without a marker, the first step lacks the wait before it.
+    bool odd = step == pairing->stalls[side] || (step->number == 1 && !loop->by_ranges);
+    if (!odd || kind->counts[side] <= 2) values[series->count++] = time;
   }
   return total / (double)kind->counts[side];
 }
 
-// Pulls the longest fifth down to the next longest.
-static bool cut_peaks(ks_job *job, double *values, size_t count) {
-  int64_t *sorted = ks_alloc(job, count, sizeof *sorted);
-  KS_TRY(sorted);
-  for (size_t i = 0; i < count; i++) sorted[i] = (int64_t)fmin(values[i], (double)KS_TIME_LIMIT);
-  KS_TRY(ks_sort_by_key(job, sorted, count, sizeof *sorted, 0));
-  for (size_t i = 0; i < count; i++) values[i] = fmin(values[i], (double)sorted[count - 1 - count / 5] + 1);
-  ks_free(job, sorted);
+// Pulls the values that stand far above the rest down to their edge. Where a third or more do, those
+// are no exceptions, and stay.
+static bool cut_peaks(ks_job *job, double *values, size_t count, bool *stay) {
+  enum { DEVIATIONS = 3 };  // median ones, which make two standard ones
+  int64_t *scratch = ks_alloc(job, count, sizeof *scratch), median[2], deviation[2];
+  size_t above = 0;
+  KS_TRY(scratch);
+  for (size_t i = 0; i < count; i++) scratch[i] = (int64_t)fmin(values[i], (double)KS_TIME_LIMIT);
+  KS_TRY(ks_select(job, scratch, count, count / 2, median));
+  for (size_t i = 0; i < count; i++) scratch[i] = llabs(scratch[i] - median[0]);
+  KS_TRY(ks_select(job, scratch, count, count / 2, deviation));
+  double edge = (double)median[0] + fmax(DEVIATIONS * (double)deviation[0], least_peak * (double)median[0]);
+  for (size_t i = 0; i < count; i++) above += values[i] > edge;
+  *stay |= 3 * above >= count;
+  for (size_t i = 0; 3 * above < count && i < count; i++) values[i] = fmin(values[i], edge);
+  ks_free(job, scratch);
   return true;
 }
 
@@ -89,9 +105,9 @@ static void judge(ks_run_figure *figure, const ks_estimate all[KS_SIDES], const 
                                                               : "unsure";
 }
 
-static void add_means(const ks_series series[KS_SIDES], double weight, ks_estimate sums[KS_SIDES]) {
+static void add_means(const ks_series series[KS_SIDES], bool may_stall, double weight, ks_estimate sums[KS_SIDES]) {
   ks_estimate means[KS_SIDES];
-  ks_estimate_means(series, means);
+  ks_estimate_means(series, may_stall, means);
   for (int side = KS_BEFORE; side < KS_SIDES; side++) ks_estimate_add(&sums[side], means[side], weight);
 }
 
@@ -111,9 +127,10 @@ bool ks_steps_compare(const ks_step_pairing *pairing, const ks_common_kind *kind
     ks_series series[KS_SIDES];
     figure->before += weight * list_times(pairing, kind, KS_BEFORE, part, values, &series[KS_BEFORE]);
     figure->after += weight * list_times(pairing, kind, KS_AFTER, part, values + earlier, &series[KS_AFTER]);
-    add_means(series, weight, sums);
-    KS_TRY(cut_peaks(pairing->job, values, series[KS_BEFORE].count) && cut_peaks(pairing->job, values + earlier, series[KS_AFTER].count));
-    add_means(series, weight, usual);
+    add_means(series, true, weight, sums);
+    bool peaks = false;
+    KS_TRY(cut_peaks(pairing->job, values, series[KS_BEFORE].count, &peaks) && cut_peaks(pairing->job, values + earlier, series[KS_AFTER].count, &peaks));
+    add_means(series, peaks, weight, usual);
   }
   judge(figure, sums, usual, pairing->min_change_pct);
   ks_free(pairing->job, values);
@@ -122,7 +139,7 @@ bool ks_steps_compare(const ks_step_pairing *pairing, const ks_common_kind *kind
 
 void ks_compare_once(ks_run_figure *figure, double min_change_pct) {
   ks_estimate means[KS_SIDES];
-  ks_estimate_means((ks_series[]){{&figure->before, 1}, {&figure->after, 1}}, means);
+  ks_estimate_means((ks_series[]){{&figure->before, 1}, {&figure->after, 1}}, false, means);
   judge(figure, means, means, min_change_pct);
   figure->p_value = NAN;
 }
