@@ -6,7 +6,7 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
-  SHORTEST_HASH = 4,       // in hexadecimal
+  SHORTEST_HASH = 4,      // in hexadecimal
   SHORTEST_ABI_TAG = 24,  // in any letters, as Numba's
 };
 
@@ -15,7 +15,8 @@ static bool moves_between_builds(const char *word, size_t size) {
   if (strcspn(word, DIGITS) >= size) return false;
   return strspn(word + (*word == 'l'), DIGITS) + (*word == 'l') >= size ||
          (*word == 'F' && memchr(word, 'L', size) && strspn(word, DIGITS "FL") >= size) ||
-         (size >= SHORTEST_HASH && strncmp(word, "bf16", size) != 0 && strspn(word, DIGITS "abcdef") >= size) ||
+         (size >= SHORTEST_HASH && strncmp(word, "bf16", size) != 0 &&
+          strspn(word, DIGITS "abcdef") >= size) ||
          size >= SHORTEST_ABI_TAG;
 }
 

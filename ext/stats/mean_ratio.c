@@ -11,7 +11,7 @@ enum {
 static const double least_noise = 0.01;  // a few steps may agree closer than any two runs do
 static const double lone_noise = 0.1;    // taken for a single step, which shows none
 static const double most_correlation = 0.9;
-static const double unseen_correlation = 0.6;
+static const double unseen_correlation = 0.7;
 static const double significance = 0.05;
 static const double certain = 1e6;  // degrees of freedom
 
@@ -89,7 +89,8 @@ static double variance_of_mean(const residuals *of, double mean) {
   double correlation =
       fmin(fmax(seen + (1 + 3 * seen) / count + 0.5 / sqrt(count), least), most_correlation);
   double worth = fmax(count * (1 - correlation) / (1 + correlation), 1);
-  return fmax(fmax(squares / freedom_of(of) / worth, pow(least_noise * mean, 2) / count), variance_by_batches(of));
+  return fmax(fmax(squares / freedom_of(of) / worth, pow(least_noise * mean, 2) / count),
+              variance_by_batches(of));
 }
 
 static ks_estimate estimate_alone(ks_series series, double *spread) {
@@ -109,7 +110,8 @@ static void share_noise(const ks_series series[2], ks_estimate estimates[2]) {
   double most = 0;
   for (int side = 0; side < 2; side++) {
     if (estimates[side].mean > 0)
-      most = fmax(most, estimates[side].variance * (double)series[side].count / pow(estimates[side].mean, 2));
+      most = fmax(most, estimates[side].variance * (double)series[side].count /
+                            pow(estimates[side].mean, 2));
   }
   for (int side = 0; side < 2; side++)
     estimates[side].variance = most * pow(estimates[side].mean, 2) / (double)series[side].count;
@@ -118,9 +120,11 @@ static void share_noise(const ks_series series[2], ks_estimate estimates[2]) {
 void ks_estimate_means(const ks_series series[2], bool may_stall, ks_estimate estimates[2]) {
   enum { FEWEST_PAIRS = 5 };  // fewer agree by chance
   double spreads[2];
-  for (int side = 0; side < 2; side++) estimates[side] = estimate_alone(series[side], &spreads[side]);
+  for (int side = 0; side < 2; side++)
+    estimates[side] = estimate_alone(series[side], &spreads[side]);
   if (may_stall) share_noise(series, estimates);
-  if (series[0].count != series[1].count || series[0].count < FEWEST_PAIRS || estimates[0].mean <= 0)
+  if (series[0].count != series[1].count || series[0].count < FEWEST_PAIRS ||
+      estimates[0].mean <= 0)
     return;
   residuals paired = {series[1], 1, {0}, series[0].values, estimates[1].mean / estimates[0].mean};
   if (10 * spread_of(&paired) >= spreads[1] + paired.scale * paired.scale * spreads[0]) return;

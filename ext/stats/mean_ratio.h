@@ -1,7 +1,8 @@
 // How far the ratio of two runs' mean steps can be trusted.
 //
 // A run's steps are no independent samples. They drift, which makes their mean less certain than
-// their spread suggests; and they come in cycles, as with several loader workers, which makes it more.
+// their spread suggests; and they come in cycles, as with several loader workers, which makes it
+// more.
 #pragma once
 
 #include <stdbool.h>

@@ -185,10 +185,11 @@ def test_a_diff_writes_a_page_and_replaces_only_its_own():
     assert "is not a kstats report" in failure("diff", *PAIR, "-o", PAIR[0])
 
 
-def test_the_real_pair_fails_the_gate():
+def test_the_real_pair_does_not_pass_the_gate():
     pair = [shared(f"profiles/v2026-2gpu-nccl-{side}.sqlite") for side in ("before", "after")]
     result = run("diff", *pair, "--fail-if-step-slower", "5")
-    assert result.returncode == 1
+    # Fifteen drifting steps show that it is slower, and not that it is so by 5 %.
+    assert result.returncode == 2
     assert result.stdout.startswith("The later run is 14 % slower")
     assert flat(result.stdout).count("These launches have no API row") == 1
 

@@ -1,10 +1,8 @@
 """The gate, and what makes two runs the same work, on loops whose steps are given."""
 
-import json
-
 import numpy as np
 import pytest
-from support.host import rows, tuples
+from support.host import edit, rows, tuples
 from support.profiles import Profile
 
 MS = 1_000_000
@@ -25,7 +23,10 @@ def loop(path, times, *, kernel="work", grid=1000, marker=lambda n: f"step {n}")
 @pytest.fixture
 def answer(db, tmp_path):
     def first_row(before, after, later=None, **both):
-        paths = loop(tmp_path / "a", before, **both), loop(tmp_path / "b", after, **both | (later or {}))
+        paths = (
+            loop(tmp_path / "a", before, **both),
+            loop(tmp_path / "b", after, **both | (later or {})),
+        )
         found = rows(db, "SELECT * FROM run_diff(?, ?)", *paths)
         status = 1 if found[0]["low_pct"] >= 5 else 0 if found[0]["high_pct"] < 5 else 2
         for path in paths:
@@ -91,6 +92,57 @@ def test_the_same_work_in_more_chunks_is_compared_as_a_whole(answer):
     ],
 )
 def test_names_that_differ_in_a_line_or_a_hash_are_one_kernel(db, tmp_path, before, after, one):
-    paths = [loop(tmp_path / side, [1] * 8, kernel=name) for side, name in [("a", before), ("b", after)]]
+    paths = [
+        loop(tmp_path / side, [1] * 8, kernel=name) for side, name in [("a", before), ("b", after)]
+    ]
     found = tuples(db, "SELECT name, verdict FROM kernel_diff(?, ?) ORDER BY 2", *paths)
     assert found == ([(after, "same")] if one else [(before, "gone"), (after, "new")])
+
+
+def screen(db, before, after, gate=5):
+    sql = "SELECT answer, status FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    return tuples(db, f"{sql} AND fail_if_step_slower = {gate} AND width = 160", before, after)[0]
+
+
+@pytest.mark.parametrize(("times", "status"), [([10] * 8, 0), ([12] * 8, 1), ([8, 9, 14], 2)])
+def test_the_status_says_what_is_shown(db, tmp_path, times, status):
+    assert screen(db, loop(tmp_path / "a", [10] * 8), loop(tmp_path / "b", times))[1] == status
+
+
+def test_kernels_that_replaced_each_other_share_a_row(db, tmp_path):
+    before = loop(tmp_path / "a", [1] * 8, kernel="ampere_sgemm_128x64_nn")
+    after = loop(tmp_path / "b", [1] * 8, kernel="nvjet_tst_256x128_TNN")
+    lines = screen(db, before, after)[0].splitlines()
+    row = next(n for n, line in enumerate(lines) if line.startswith("nvjet_tst_256x128_TNN"))
+    assert lines[row].split()[1:6] == ["new", "500", "us", "500", "us"]
+    assert lines[row + 1].split() == ["in", "place", "of", "ampere_sgemm_128x64_nn"]
+
+
+def test_a_change_of_gpu_is_said_first(db, tmp_path):
+    paths = [loop(tmp_path / name, [1] * 8) for name in "ab"]
+    for path, gpu in zip(paths, ["A100", "H100"], strict=True):
+        table = "DROP TABLE IF EXISTS TARGET_INFO_GPU; CREATE TABLE TARGET_INFO_GPU (id, name)"
+        edit(path, f"{table}; INSERT INTO TARGET_INFO_GPU VALUES (0, '{gpu}')")
+    assert screen(db, *paths)[0].startswith("The GPU changed, from A100 to H100. The later run")
+
+
+def test_a_slower_kind_of_step_fails_the_gate_alone(db, tmp_path):
+    def serve(name, prefill):
+        times = ([prefill] + [10] * 19) * 6
+        return loop(
+            tmp_path / name,
+            times,
+            marker=lambda n: (
+                f"execute_context_{int(n % 20 == 0)}({512 * (n % 20 == 0)})_generation_1(1)"
+            ),
+        )
+
+    paths = serve("a", 20), serve("b", 26)
+    sql = "SELECT item, before_ns, after_ns, verdict FROM run_diff(?, ?) WHERE section = 'kind'"
+    assert sorted(tuples(db, sql, *paths)) == [
+        ("decode", 10 * MS, 10 * MS, "same"),
+        ("prefill", 20 * MS, 26 * MS, "slower"),
+    ]
+    text, status = screen(db, *paths)
+    assert status == 1
+    assert "a prefill step is slower" in text

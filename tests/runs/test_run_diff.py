@@ -37,7 +37,9 @@ def test_the_answer_is_the_mean_step_with_an_interval(compare):
     assert (answer["section"], answer["item"], answer["verdict"]) == ("step", "mean step", "slower")
     assert [answer["before_ns"], answer["after_ns"]] == pytest.approx([np.mean(old), np.mean(new)])
     # No narrower than Welch's interval, which takes the steps as independent, and not far wider.
-    error = np.hypot(*(np.std(side, ddof=1) / np.mean(side) / len(side) ** 0.5 for side in (old, new)))
+    error = np.hypot(
+        *(np.std(side, ddof=1) / np.mean(side) / len(side) ** 0.5 for side in (old, new))
+    )
     low, high = (np.log1p(answer[end] / 100) for end in ("low_pct", "high_pct"))
     assert (low + high) / 2 == pytest.approx(np.log(np.mean(new) / np.mean(old)), abs=0.01)
     assert 1 <= (high - low) / 2 / (student.ppf(0.975, 36) * error) < 3
@@ -165,6 +167,9 @@ def test_a_process_that_prepares_input_at_its_own_pace_is_no_rank(compare, tmp_p
         loader.kernel("resize", 20 * US)
         loader.work(MS)
     answer, *_ = compare(before, after)
-    assert (answer["verdict"], answer["after_ns"]) == ("same", pytest.approx(np.mean(after.durations())))
+    assert (answer["verdict"], answer["after_ns"]) == (
+        "same",
+        pytest.approx(np.mean(after.durations())),
+    )
     db, path = after.connect(tmp_path)
     assert ("slow_rank",) not in tuples(db, "SELECT kind FROM profile_findings(?)", path)

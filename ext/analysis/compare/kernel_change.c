@@ -57,7 +57,8 @@ static bool load_side(comparison *diff, const ks_kernel_groups *asked, int side,
 static bool pair_names(comparison *diff) {
   ks_kernels *before = &diff->sides[KS_BEFORE].kernels;
   const ks_slice *later = ks_later_names(diff->job, before, &diff->sides[KS_AFTER].kernels);
-  for (size_t i = 0; later && i < before->names.all.count; i++) before->names.all.items[i] = later[i];
+  for (size_t i = 0; later && i < before->names.all.count; i++)
+    before->names.all.items[i] = later[i];
   return later != NULL;
 }
 

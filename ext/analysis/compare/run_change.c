@@ -42,24 +42,30 @@ static bool doubt_recordings(const ks_run_change *runs, ks_text *note) {
 }
 
 // The interval narrows with the root of the number of steps.
-static void say_steps_needed(const ks_run_change *runs, const ks_run_figure *figure, ks_text *note) {
+static void say_steps_needed(const ks_run_change *runs, const ks_run_figure *figure,
+                             ks_text *note) {
   enum { FEWEST = 6, MOST = 1000000 };
   size_t before = ks_sample_count(&runs->sides[KS_BEFORE].loop.durations),
          after = ks_sample_count(&runs->sides[KS_AFTER].loop.durations);
   double reach = log((100 + figure->high_pct) / (100 + figure->low_pct)) / 2;
-  double size = fmax(fabs(log(figure->after / figure->before)), log(1 + runs->min_change_pct / 100));
+  double size =
+      fmax(fabs(log(figure->after / figure->before)), log(1 + runs->min_change_pct / 100));
   double factor = fmax(2 * pow(reach / size, 2), 2);
   double needed = fmin(fmax(ceil(factor * (double)KS_MIN(before, after)), FEWEST), MOST);
-  ks_text_printf(note, " %zu and %zu steps are too few to tell; record at least %s steady steps of each run.",
-                 before, after, ks_format_real(needed, 0).text);
+  ks_text_printf(
+      note, " %zu and %zu steps are too few to tell; record at least %s steady steps of each run.",
+      before, after, ks_format_real(needed, 0).text);
 }
 
 static void say_stalls(const ks_run_change *runs, ks_text *note) {
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
     const ks_job_step *stall = runs->steps.stalls[side];
     if (stall)
-      ks_text_printf(note, " Step %zu of the %s run stalled, and took %s; it is in the mean, and not in the verdict.",
-                     stall->number, side == KS_BEFORE ? "earlier" : "later", ks_format_ns((double)stall->duration).text);
+      ks_text_printf(note,
+                     " Step %zu of the %s run stalled, and took %s; it is in the mean, and not in "
+                     "the verdict.",
+                     stall->number, side == KS_BEFORE ? "earlier" : "later",
+                     ks_format_ns((double)stall->duration).text);
   }
 }
 
@@ -69,35 +75,41 @@ static void say_kinds_left_out(const ks_run_change *runs, ks_text *note) {
     size_t left = ks_sample_count(&steps->loops[side]->durations);
     for (size_t i = 0; i < steps->kinds.count; i++) left -= steps->kinds.items[i].counts[side];
     if (left)
-      ks_text_printf(note, " The verdict leaves out %zu step%s of a kind that only the %s run has.", left,
-                     left == 1 ? "" : "s", side == KS_BEFORE ? "earlier" : "later");
+      ks_text_printf(note, " The verdict leaves out %zu step%s of a kind that only the %s run has.",
+                     left, left == 1 ? "" : "s", side == KS_BEFORE ? "earlier" : "later");
   }
 }
 
 // Work that is cut into more and smaller steps keeps its size over the whole loop. A longer
 // recording keeps it in each step.
 static void choose_unit(ks_run_change *runs, ks_likeness work, ks_text *note) {
-  double counts[KS_SIDES] = {steps_of_loop(&runs->sides[KS_BEFORE].loop), steps_of_loop(&runs->sides[KS_AFTER].loop)};
+  double counts[KS_SIDES] = {steps_of_loop(&runs->sides[KS_BEFORE].loop),
+                             steps_of_loop(&runs->sides[KS_AFTER].loop)};
   double by_step = fabs(log(work.size_ratio)),
          by_loop = fabs(log(work.size_ratio * counts[KS_AFTER] / counts[KS_BEFORE]));
   runs->whole_loop = by_step > log(like_size) && by_loop < log(like_size) &&
-                     runs->sides->views.selection.steps.which != KS_NUMBERED_STEPS && runs->sides->turns;
+                     runs->sides->views.selection.steps.which != KS_NUMBERED_STEPS &&
+                     runs->sides->turns;
   for (int side = KS_BEFORE; runs->whole_loop && side < KS_SIDES; side++) {
     runs->steps.scales[side] = counts[side];
     runs->turns[side] /= counts[side];
   }
   if (runs->whole_loop) {
-    ks_text_printf(note, " The same work is cut into %s steps before and %s after, so the whole loops are compared.",
-                   ks_format_real(counts[KS_BEFORE], 0).text, ks_format_real(counts[KS_AFTER], 0).text);
+    ks_text_printf(
+        note,
+        " The same work is cut into %s steps before and %s after, so the whole loops are compared.",
+        ks_format_real(counts[KS_BEFORE], 0).text, ks_format_real(counts[KS_AFTER], 0).text);
   } else if (by_step > log(like_size)) {
-    ks_text_printf(note, " By its grids and copies, a later step is %s times the size of an earlier one.",
+    ks_text_printf(note,
+                   " By its grids and copies, a later step is %s times the size of an earlier one.",
                    ks_format_rate(work.size_ratio).text);
   }
 }
 
 // Ranges of one name mark the same unit, whatever is done in it. Otherwise, where a step's size
 // cannot be seen to stay, its time and the loop's must tell the same story.
-static bool doubt_unit(const ks_run_change *runs, ks_likeness work, const ks_run_figure *figure, ks_text *note) {
+static bool doubt_unit(const ks_run_change *runs, ks_likeness work, const ks_run_figure *figure,
+                       ks_text *note) {
   const ks_loop *before = &runs->sides[KS_BEFORE].loop, *after = &runs->sides[KS_AFTER].loop;
   bool marked_alike = before->by_ranges && strcmp(before->found_by, after->found_by) == 0;
   KS_TRY(!marked_alike && !runs->whole_loop && !(fabs(log(work.size_ratio)) <= log(like_size)));
@@ -107,17 +119,24 @@ static bool doubt_unit(const ks_run_change *runs, ks_likeness work, const ks_run
   ks_text_printf(note, " The steps, found by %s", before->found_by);
   if (strcmp(before->found_by, after->found_by) != 0)
     ks_text_printf(note, " before and by %s after", after->found_by);
-  ks_text_printf(note, ", may not be the same unit of work, as %s; mark them with a range, and name it in step_by.",
-                 isnan(work.size_ratio) ? "they share few kernels" : "their sizes differ");
+  ks_text_printf(
+      note,
+      ", may not be the same unit of work, as %s; mark them with a range, and name it in step_by.",
+      isnan(work.size_ratio) ? "they share few kernels" : "their sizes differ");
   return true;
 }
 
-static bool compare_steps(ks_run_change *runs, ks_likeness work, bool trusted, ks_run_figure *figure, ks_text *note) {
-  runs->steps = (ks_step_pairing){.job = note->job, .loops = {&runs->sides[KS_BEFORE].loop, &runs->sides[KS_AFTER].loop},
-                                  .min_change_pct = runs->min_change_pct, .scales = {1, 1}};
+static bool compare_steps(ks_run_change *runs, ks_likeness work, bool trusted,
+                          ks_run_figure *figure, ks_text *note) {
+  runs->steps =
+      (ks_step_pairing){.job = note->job,
+                        .loops = {&runs->sides[KS_BEFORE].loop, &runs->sides[KS_AFTER].loop},
+                        .min_change_pct = runs->min_change_pct,
+                        .scales = {1, 1}};
   choose_unit(runs, work, note);
   *figure = untested("step", runs->whole_loop ? "whole loop" : "mean step", 0, 0);
-  KS_TRY(ks_steps_pair(&runs->steps) && ks_steps_compare(&runs->steps, NULL, KS_STEP_PART_COUNT, figure));
+  KS_TRY(ks_steps_pair(&runs->steps) &&
+         ks_steps_compare(&runs->steps, NULL, KS_STEP_PART_COUNT, figure));
   runs->like_work = !doubt_unit(runs, work, figure, note) && trusted;
   if (!runs->like_work) return true;
   say_kinds_left_out(runs, note);
@@ -146,10 +165,12 @@ static void say_why_no_steps(const ks_run_change *runs, const bool had_steps[KS_
   }
 }
 
-static ks_run_figure compare_spans(ks_run_change *runs, ks_likeness work, bool trusted, ks_text *note) {
+static ks_run_figure compare_spans(ks_run_change *runs, ks_likeness work, bool trusted,
+                                   ks_text *note) {
   const ks_overview *sides = runs->sides;
-  ks_run_figure figure = untested("span", "GPU span", (double)sides[KS_BEFORE].usage.span / runs->turns[KS_BEFORE],
-                                  (double)sides[KS_AFTER].usage.span / runs->turns[KS_AFTER]);
+  ks_run_figure figure =
+      untested("span", "GPU span", (double)sides[KS_BEFORE].usage.span / runs->turns[KS_BEFORE],
+               (double)sides[KS_AFTER].usage.span / runs->turns[KS_AFTER]);
   double change = ks_figure_change_pct(&figure);
   bool identical = work.identical;
   runs->like_work = identical && trusted;
@@ -190,7 +211,8 @@ static bool add_kinds(ks_run_change *runs) {
   if (!ks_compares_steps(runs) || runs->whole_loop || !steps->kinds.items->name) return true;
   for (const ks_common_kind *kind = steps->kinds.items; kind < KS_END(&steps->kinds); kind++) {
     ks_run_figure figure = untested("kind", kind->name, 0, 0);
-    KS_TRY(ks_steps_compare(steps, kind, KS_STEP_PART_COUNT, &figure) && KS_PUSH(steps->job, &runs->figures, figure));
+    KS_TRY(ks_steps_compare(steps, kind, KS_STEP_PART_COUNT, &figure) &&
+           KS_PUSH(steps->job, &runs->figures, figure));
   }
   return true;
 }
@@ -201,8 +223,10 @@ static bool add_parts(ks_run_change *runs) {
   for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
     ks_run_figure figure = untested("gpu", ks_step_part_name(part), 0, 0);
     if (comparable) KS_TRY(ks_steps_compare(&runs->steps, NULL, part, &figure));
-    figure.before = (double)ks_usage_part(&runs->sides[KS_BEFORE].usage, part) / runs->turns[KS_BEFORE];
-    figure.after = (double)ks_usage_part(&runs->sides[KS_AFTER].usage, part) / runs->turns[KS_AFTER];
+    figure.before =
+        (double)ks_usage_part(&runs->sides[KS_BEFORE].usage, part) / runs->turns[KS_BEFORE];
+    figure.after =
+        (double)ks_usage_part(&runs->sides[KS_AFTER].usage, part) / runs->turns[KS_AFTER];
     if (!figure.before) figure.low_pct = figure.high_pct = NAN;
     KS_TRY(KS_PUSH(runs->sides->job, &runs->figures, figure));
   }
@@ -222,8 +246,7 @@ static bool add_total(ks_run_change *runs, section *into, int side, const char *
   if (!total) return true;
   KS_TRY(ks_strings_add(&into->items, item, strlen(item), &number));
   if (into->first + number == runs->figures.count)
-    KS_TRY(KS_PUSH(runs->sides->job, &runs->figures,
-                   untested(into->name, item, 0, 0)));
+    KS_TRY(KS_PUSH(runs->sides->job, &runs->figures, untested(into->name, item, 0, 0)));
   ks_run_figure *figure = &runs->figures.items[into->first + number];
   *(side == KS_BEFORE ? &figure->before : &figure->after) += (double)total / runs->turns[side];
   return true;
@@ -264,7 +287,8 @@ static bool add_phases(ks_run_change *runs, section *into, int side) {
 }
 
 static bool add_operators(ks_run_change *runs, section *into, int side) {
-  if (!ks_extras_have_operators(&runs->sides[KS_BEFORE].extras) || !ks_extras_have_operators(&runs->sides[KS_AFTER].extras))
+  if (!ks_extras_have_operators(&runs->sides[KS_BEFORE].extras) ||
+      !ks_extras_have_operators(&runs->sides[KS_AFTER].extras))
     return true;
   const ks_operator_times *all = &runs->sides[side].extras.operators;
   for (const ks_operator_time *row = all->rows.items; row < KS_END(&all->rows); row++)
@@ -286,7 +310,8 @@ static bool add_sections(ks_run_change *runs) {
   static const struct {
     const char *name;
     bool (*add)(ks_run_change *runs, section *into, int side);
-  } sections[] = {{"category", add_categories}, {"op", add_operators},
+  } sections[] = {{"category", add_categories},
+                  {"op", add_operators},
                   {"idle", add_causes},
                   {"range", add_phases},
                   {"api", add_calls}};

@@ -15,9 +15,9 @@ typedef struct {
   size_t first_part;
   bool by_step;
   bool whole_loop;  // its steps are other units of work, so the figures are of them all together
-  bool like_work;  // a step of one side, or else its whole run, may stand beside the other's
-  double turns[KS_SIDES];  // what each side's totals are divided by
-  ks_step_pairing steps;   // where it is by step
+  bool like_work;   // a step of one side, or else its whole run, may stand beside the other's
+  double turns[KS_SIDES];      // what each side's totals are divided by
+  ks_step_pairing steps;       // where it is by step
   const char *gpus[KS_SIDES];  // their models, where those differ; else NULL
 } ks_run_change;
 

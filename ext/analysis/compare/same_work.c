@@ -35,7 +35,8 @@ static double weigh(const ks_overview sides[KS_SIDES], int64_t before, int64_t a
 static bool ask_kernels(const ks_overview sides[KS_SIDES], votes *all, bool *identical) {
   ks_job *job = sides->job;
   const ks_kernel_views *before = &sides[KS_BEFORE].kernels, *after = &sides[KS_AFTER].kernels;
-  const ks_slice *later = ks_later_names(job, &sides[KS_BEFORE].views.kernels, &sides[KS_AFTER].views.kernels);
+  const ks_slice *later =
+      ks_later_names(job, &sides[KS_BEFORE].views.kernels, &sides[KS_AFTER].views.kernels);
   ks_strings names = ks_strings_make(job);
   size_t number, same = 0;
   KS_TRY(later);
@@ -46,7 +47,8 @@ static bool ask_kernels(const ks_overview sides[KS_SIDES], votes *all, bool *ide
     if (!ks_strings_find(&names, name.bytes, name.size, &number)) continue;
     const ks_kernel_view *other = &after->all.items[number];
     same += own->calls == other->calls;
-    KS_TRY(KS_PUSH(job, all, (vote){size_of(other) / size_of(own), weigh(sides, own->total, other->total)}));
+    KS_TRY(KS_PUSH(job, all,
+                   (vote){size_of(other) / size_of(own), weigh(sides, own->total, other->total)}));
   }
   *identical = same == before->all.count && same == after->all.count;
   return true;
@@ -61,7 +63,8 @@ static bool ask_copies(const ks_overview sides[KS_SIDES], votes *all) {
   }
   return !bytes[KS_BEFORE] || !bytes[KS_AFTER] ||
          KS_PUSH(sides->job, all,
-                 (vote){bytes[KS_AFTER] / bytes[KS_BEFORE], weigh(sides, sides[KS_BEFORE].usage.copy, sides[KS_AFTER].usage.copy)});
+                 (vote){bytes[KS_AFTER] / bytes[KS_BEFORE],
+                        weigh(sides, sides[KS_BEFORE].usage.copy, sides[KS_AFTER].usage.copy)});
 }
 
 static int compare_votes(const void *a, const void *b, void *context) {
@@ -77,7 +80,9 @@ bool ks_compare_work(const ks_overview sides[KS_SIDES], const double steps[KS_SI
          ks_sort(sides->job, all.items, all.count, sizeof *all.items, compare_votes, NULL));
   double whole = 0, passed = 0;
   for (size_t i = 0; i < all.count; i++) whole += all.items[i].weight;
-  for (size_t i = 0; whole >= least_shared && i < all.count && (!i || 2 * passed < whole); passed += all.items[i++].weight)
+  for (size_t i = 0; whole >= least_shared && 2 * passed < whole && i < all.count; i++) {
     found->size_ratio = all.items[i].ratio * steps[KS_BEFORE] / steps[KS_AFTER];
+    passed += all.items[i].weight;
+  }
   return true;
 }

@@ -15,7 +15,8 @@ static bool add_common_kinds(ks_step_pairing *pairing) {
       // A letter says only that there are several kinds, and not which is which.
       bool named = x->name && y->name && strlen(x->name) > 1;
       if (named && x->counted && y->counted && strcmp(x->name, y->name) == 0)
-        KS_TRY(KS_PUSH(pairing->job, &pairing->kinds, (ks_common_kind){x->name, {a, b}, {x->counted, y->counted}}));
+        KS_TRY(KS_PUSH(pairing->job, &pairing->kinds,
+                       (ks_common_kind){x->name, {a, b}, {x->counted, y->counted}}));
     }
   }
   return true;
@@ -29,7 +30,8 @@ static bool find_lone_stall(const ks_loop *loop, const ks_job_step **stall) {
     *stall = step;
   }
   // One that hardly moves the mean is not worth a word.
-  if (*stall && 100 * ((double)(*stall)->duration - ks_loop_median(loop)) < (double)loop->durations.total)
+  if (*stall &&
+      100 * ((double)(*stall)->duration - ks_loop_median(loop)) < (double)loop->durations.total)
     *stall = NULL;
   return true;
 }
@@ -54,7 +56,8 @@ static double list_times(const ks_step_pairing *pairing, const ks_common_kind *k
   *series = (ks_series){values, 0};
   for (const ks_job_step *step = loop->all.items; step < KS_END(&loop->all); step++) {
     if (!step->counted || (kind->name && step->kind != kind->kinds[side])) continue;
-    double time = pairing->scales[side] * (double)(part == KS_STEP_PART_COUNT ? step->duration : step->times[part]);
+    double time = pairing->scales[side] *
+                  (double)(part == KS_STEP_PART_COUNT ? step->duration : step->times[part]);
     total += time;
     // Without a marker, the first step lacks the wait before it.
     bool odd = step == pairing->stalls[side] || (step->number == 1 && !loop->by_ranges);
@@ -63,8 +66,8 @@ static double list_times(const ks_step_pairing *pairing, const ks_common_kind *k
   return total / (double)kind->counts[side];
 }
 
-// Pulls the values that stand far above the rest down to their edge. Where a third or more do, those
-// are no exceptions, and stay.
+// Pulls the values that stand far above the rest down to their edge. Where a third or more do,
+// those are no exceptions, and stay.
 static bool cut_peaks(ks_job *job, double *values, size_t count, bool *stay) {
   enum { DEVIATIONS = 3 };  // median ones, which make two standard ones
   int64_t *scratch = ks_alloc(job, count, sizeof *scratch), median[2], deviation[2];
@@ -74,7 +77,8 @@ static bool cut_peaks(ks_job *job, double *values, size_t count, bool *stay) {
   KS_TRY(ks_select(job, scratch, count, count / 2, median));
   for (size_t i = 0; i < count; i++) scratch[i] = llabs(scratch[i] - median[0]);
   KS_TRY(ks_select(job, scratch, count, count / 2, deviation));
-  double edge = (double)median[0] + fmax(DEVIATIONS * (double)deviation[0], least_peak * (double)median[0]);
+  double edge =
+      (double)median[0] + fmax(DEVIATIONS * (double)deviation[0], least_peak * (double)median[0]);
   for (size_t i = 0; i < count; i++) above += values[i] > edge;
   *stay |= 3 * above >= count;
   for (size_t i = 0; 3 * above < count && i < count; i++) values[i] = fmin(values[i], edge);
@@ -92,23 +96,26 @@ static ks_ratio narrow(ks_ratio mean, ks_ratio usual, double estimate) {
 }
 
 // A change counts if it is large enough, and the interval leaves out no change at all.
-static void judge(ks_run_figure *figure, const ks_estimate all[KS_SIDES], const ks_estimate usual[KS_SIDES], double least) {
+static void judge(ks_run_figure *figure, const ks_estimate all[KS_SIDES],
+                  const ks_estimate usual[KS_SIDES], double least) {
   ks_ratio ratio = ks_mean_ratio(all);
   double estimate = sqrt(ratio.low * ratio.high), change = 100 * (estimate - 1);
   ratio = narrow(ratio, ks_mean_ratio(usual), estimate);
   figure->low_pct = 100 * (ratio.low - 1);
   figure->high_pct = 100 * (ratio.high - 1);
   figure->p_value = ratio.p_value;
-  figure->verdict = change >= least && ratio.low > 1          ? "slower"
-                    : change <= -least && ratio.high < 1      ? "faster"
+  figure->verdict = change >= least && ratio.low > 1              ? "slower"
+                    : change <= -least && ratio.high < 1          ? "faster"
                     : change > -least && figure->high_pct < least ? "same"
-                                                              : "unsure";
+                                                                  : "unsure";
 }
 
-static void add_means(const ks_series series[KS_SIDES], bool may_stall, double weight, ks_estimate sums[KS_SIDES]) {
+static void add_means(const ks_series series[KS_SIDES], bool may_stall, double weight,
+                      ks_estimate sums[KS_SIDES]) {
   ks_estimate means[KS_SIDES];
   ks_estimate_means(series, may_stall, means);
-  for (int side = KS_BEFORE; side < KS_SIDES; side++) ks_estimate_add(&sums[side], means[side], weight);
+  for (int side = KS_BEFORE; side < KS_SIDES; side++)
+    ks_estimate_add(&sums[side], means[side], weight);
 }
 
 bool ks_steps_compare(const ks_step_pairing *pairing, const ks_common_kind *kind, ks_step_part part,
@@ -116,7 +123,8 @@ bool ks_steps_compare(const ks_step_pairing *pairing, const ks_common_kind *kind
   const ks_common_kind *first = kind ? kind : pairing->kinds.items,
                        *end = kind ? kind + 1 : KS_END(&pairing->kinds);
   size_t earlier = pairing->loops[KS_BEFORE]->all.count;
-  double *values = ks_alloc(pairing->job, earlier + pairing->loops[KS_AFTER]->all.count, sizeof *values);
+  double *values =
+      ks_alloc(pairing->job, earlier + pairing->loops[KS_AFTER]->all.count, sizeof *values);
   double steps = 0;
   ks_estimate sums[KS_SIDES] = {0}, usual[KS_SIDES] = {0};
   KS_TRY(values);
@@ -125,11 +133,14 @@ bool ks_steps_compare(const ks_step_pairing *pairing, const ks_common_kind *kind
   for (kind = first; kind < end; kind++) {
     double weight = (double)kind->counts[KS_BEFORE] / steps;
     ks_series series[KS_SIDES];
-    figure->before += weight * list_times(pairing, kind, KS_BEFORE, part, values, &series[KS_BEFORE]);
-    figure->after += weight * list_times(pairing, kind, KS_AFTER, part, values + earlier, &series[KS_AFTER]);
+    figure->before +=
+        weight * list_times(pairing, kind, KS_BEFORE, part, values, &series[KS_BEFORE]);
+    figure->after +=
+        weight * list_times(pairing, kind, KS_AFTER, part, values + earlier, &series[KS_AFTER]);
     add_means(series, true, weight, sums);
     bool peaks = false;
-    KS_TRY(cut_peaks(pairing->job, values, series[KS_BEFORE].count, &peaks) && cut_peaks(pairing->job, values + earlier, series[KS_AFTER].count, &peaks));
+    KS_TRY(cut_peaks(pairing->job, values, series[KS_BEFORE].count, &peaks) &&
+           cut_peaks(pairing->job, values + earlier, series[KS_AFTER].count, &peaks));
     add_means(series, peaks, weight, usual);
   }
   judge(figure, sums, usual, pairing->min_change_pct);

@@ -1,4 +1,5 @@
-// The change in the mean step between two runs, with its interval. docs/compare.md gives the reasoning.
+// The change in the mean step between two runs, with its interval. docs/compare.md gives the
+// reasoning.
 #pragma once
 
 #include "analysis/compare/change.h"

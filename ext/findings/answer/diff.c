@@ -12,11 +12,12 @@ enum {
 static bool add_verdict(const ks_diff *diff, ks_document *document) {
   const ks_run_change *runs = &diff->runs;
   const ks_run_figure *answer = runs->figures.items;
-  ks_block *headline =
-      KS_ADD_BLOCK(document, KS_HEADLINE, "answer",
-                   "headline; verdict, section, before_ns, after_ns, change_pct, p_value, low_pct, high_pct");
+  ks_block *headline = KS_ADD_BLOCK(
+      document, KS_HEADLINE, "answer",
+      "headline; verdict, section, before_ns, after_ns, change_pct, p_value, low_pct, high_pct");
   KS_TRY(KS_ADD_ROW(headline, ks_say_verdict(runs), answer->verdict, answer->section,
-                    answer->before, answer->after, ks_figure_change_pct(answer), answer->p_value, answer->low_pct, answer->high_pct) &&
+                    answer->before, answer->after, ks_figure_change_pct(answer), answer->p_value,
+                    answer->low_pct, answer->high_pct) &&
          ks_add_remark(document, "why", "Why", ks_say_explanation(runs)) &&
          ks_add_remark(document, "note", "Note", answer->note));
   if (runs->by_step && !document->for_page) {
@@ -24,7 +25,8 @@ static bool add_verdict(const ks_diff *diff, ks_document *document) {
     const char *interval = runs->like_work ? ks_say_interval(document->job, answer) : NULL;
     const char *text = ks_format(
         document->job, "%s before and %s after%s%s%s.", ks_format_count((int64_t)before).text,
-        ks_format_count((int64_t)after).text, interval ? ", which put the change at " : "", interval ? interval : "",
+        ks_format_count((int64_t)after).text, interval ? ", which put the change at " : "",
+        interval ? interval : "",
         diff->steady ? "; only steady steps count, unless --where says \"steps = 'all'\"" : "");
     KS_TRY(KS_ADD_ROW(KS_ADD_BLOCK(document, KS_REMARK, "steps", "text; steps_before, steps_after",
                                    .title = "Steps"),
@@ -46,8 +48,10 @@ static bool add_figures(const ks_run_change *runs, ks_document *document) {
   ks_block *table = KS_ADD_BLOCK(
       document, KS_TABLE, "changes",
       "by:By, item:Item, before_ns:Before, after_ns:After, delta_ns:Change, change_pct:In percent",
-      .title = !runs->by_step ? "The span" : runs->whole_loop ? "The whole loop" : "The mean step", .section = "changes",
-      .spare = "change_pct", .scale = answer->before / KS_SHORTEST_SCALE,
+      .title = !runs->by_step     ? "The span"
+               : runs->whole_loop ? "The whole loop"
+                                  : "The mean step",
+      .section = "changes", .spare = "change_pct", .scale = answer->before / KS_SHORTEST_SCALE,
       .note =
           for_page
               ? "Each figure is of one GPU, and run_diff has them all. The gpu rows add up to the "
@@ -62,7 +66,8 @@ static bool add_figures(const ks_run_change *runs, ks_document *document) {
     bool explains =
         1000 * fabs(delta) > (for_page ? PAGE_PER_MILLE : SCREEN_PER_MILLE) * answer->before &&
         shown++ < (for_page ? PAGE_FIGURES : screen_rows_of(figure->section));
-    if (figure < answer + runs->first_part + KS_STEP_PART_COUNT ? !figure->before && !figure->after : !explains)
+    if (figure < answer + runs->first_part + KS_STEP_PART_COUNT ? !figure->before && !figure->after
+                                                                : !explains)
       continue;
     const char *meaning =
         for_page && strcmp(figure->section, "idle") == 0 ? ks_say_cause_named(figure->item) : NULL;
@@ -76,8 +81,8 @@ static bool add_figures(const ks_run_change *runs, ks_document *document) {
 
 bool ks_diff_write(const ks_diff *diff, bool briefly, ks_document *document) {
   document->question = "diff";
-  KS_TRY(add_verdict(diff, document) &&
-         (briefly || (add_figures(&diff->runs, document) && ks_add_kernel_changes(diff, document))));
+  KS_TRY(add_verdict(diff, document) && (briefly || (add_figures(&diff->runs, document) &&
+                                                     ks_add_kernel_changes(diff, document))));
   if (document->for_page) return true;
   ks_warnings both = {0};
   for (const ks_overview *side = diff->runs.sides; side < diff->runs.sides + KS_SIDES; side++) {

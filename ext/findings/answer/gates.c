@@ -18,7 +18,9 @@ static outcome judge_step(const ks_diff *diff, const char *limit, ks_text *why) 
   const ks_run_change *runs = &diff->runs;
   const ks_run_figure *answer = runs->figures.items;
   const char *note = answer->note ? answer->note : "";
-  const char *subject = !runs->by_step ? "the GPU's work" : runs->whole_loop ? "the loop" : "a step";
+  const char *subject = !runs->by_step     ? "the GPU's work"
+                        : runs->whole_loop ? "the loop"
+                                           : "a step";
   if (!runs->like_work) {
     ks_text_printf(why, "steps cannot be compared. %s", note);
     return UNJUDGED;
@@ -26,17 +28,21 @@ static outcome judge_step(const ks_diff *diff, const char *limit, ks_text *why) 
   for (size_t i = 0; i < runs->first_part; i++) {
     if ((i && !is_judged(runs, i - 1)) || answer[i].low_pct < diff->step_limit) continue;
     if (i) subject = ks_format(why->job, "a %s step", answer[i].item);
-    ks_text_printf(why, "%s is slower, by the limit of %s%% or more.", subject ? subject : "", limit);
+    ks_text_printf(why, "%s is slower, by the limit of %s%% or more.", subject ? subject : "",
+                   limit);
     return FAILED;
   }
-  // Only a lone stall, which the note names, can put the mean over the limit and the interval under it.
+  // Only a lone stall, which the note names, can put the mean over the limit and the interval under
+  // it.
   if (answer->high_pct < diff->step_limit) {
     bool stalled = ks_figure_change_pct(answer) >= diff->step_limit;
-    ks_text_printf(why, "%s%s is not slower by %s%% or more.", stalled ? "but for one stall, " : "", subject, limit);
+    ks_text_printf(why, "%s%s is not slower by %s%% or more.", stalled ? "but for one stall, " : "",
+                   subject, limit);
     return PASSED;
   }
   const char *interval = ks_say_interval(why->job, answer);
-  ks_text_printf(why, "the change may be anything from %s, and so %s%% or more; record more steps.", interval ? interval : "", limit);
+  ks_text_printf(why, "the change may be anything from %s, and so %s%% or more; record more steps.",
+                 interval ? interval : "", limit);
   return UNJUDGED;
 }
 

@@ -23,7 +23,9 @@ static kernel_row make_row(const ks_diff *diff, const ks_kernel_change *change) 
          by_speed =
              isnan(change->change.speed_effect) ? 0 : change->change.speed_effect / steps[KS_AFTER];
   return (kernel_row){change,
-change->label, change->verdict, NULL,
+                      change->label,
+                      change->verdict,
+                      NULL,
                       round(before),
                       round(after),
                       round(after - before),
@@ -37,7 +39,8 @@ static int compare_rows(const void *left, const void *right, void *context) {
   return KS_COMPARE(fabs(b->delta), fabs(a->delta));
 }
 
-// The operator that launches most of a kernel's time, where both runs have operators; else its category.
+// The operator that launches most of a kernel's time, where both runs have operators; else its
+// category.
 static const char *purpose_of(const ks_diff *diff, int side, const char *name, bool by_operator) {
   const ks_overview *own = &diff->runs.sides[side];
   const ks_operator_times *times = &own->extras.operators;
@@ -64,12 +67,16 @@ typedef struct {
 
 static int lone_side(const kernel_row *row) {
   if (row->replaced) return KS_SIDES;
-  return strcmp(row->verdict, "gone") == 0 ? KS_BEFORE : strcmp(row->verdict, "new") == 0 ? KS_AFTER : KS_SIDES;
+  return strcmp(row->verdict, "gone") == 0  ? KS_BEFORE
+         : strcmp(row->verdict, "new") == 0 ? KS_AFTER
+                                            : KS_SIDES;
 }
 
-static const char *name_group(ks_job *job, const kernel_row *rows, const succession *all, int side) {
+static const char *name_group(ks_job *job, const kernel_row *rows, const succession *all,
+                              int side) {
   const char *label = rows[all->first[side] - 1].label;
-  return all->counts[side] == 1 ? label : ks_format(job, "%s (and %zu)", label, all->counts[side] - 1);
+  return all->counts[side] == 1 ? label
+                                : ks_format(job, "%s (and %zu)", label, all->counts[side] - 1);
 }
 
 // The rows are in order of their changes. Only the first few hundred are worth the search.
@@ -82,7 +89,8 @@ static bool pair_replaced(const ks_diff *diff, bool by_operator, kernel_row *row
   KS_TRY(all && member_of);
   for (size_t i = 0, number; i < KS_MIN(*count, MOST_PAIRED); i++) {
     int side = lone_side(&rows[i]);
-    const char *purpose = side == KS_SIDES ? NULL : purpose_of(diff, side, rows[i].change->name, by_operator);
+    const char *purpose =
+        side == KS_SIDES ? NULL : purpose_of(diff, side, rows[i].change->name, by_operator);
     if (!purpose) continue;
     KS_TRY(ks_strings_add(&purposes, purpose, strlen(purpose), &number));
     member_of[i] = number + 1;
@@ -91,22 +99,25 @@ static bool pair_replaced(const ks_diff *diff, bool by_operator, kernel_row *row
   }
   for (succession *own = all; own < all + purposes.all.count; own++) {
     if (!own->counts[KS_BEFORE] || !own->counts[KS_AFTER]) continue;
-    const char *went = name_group(job, rows, own, KS_BEFORE), *came = name_group(job, rows, own, KS_AFTER);
+    const char *went = name_group(job, rows, own, KS_BEFORE),
+               *came = name_group(job, rows, own, KS_AFTER);
     double before = own->times[KS_BEFORE], after = own->times[KS_AFTER];
     kernel_row *row = &rows[own->first[KS_AFTER] - 1];
     KS_TRY(went && came);
-    *row = (kernel_row){row->change, came, "new", went, before, after, after - before, 0, after - before};
+    *row = (kernel_row){row->change, came,           "new", went,          before,
+                        after,       after - before, 0,     after - before};
   }
   for (size_t i = 0; i < *count; i++) {
     const succession *own = member_of[i] ? &all[member_of[i] - 1] : NULL;
-    if (rows[i].replaced || !own || !own->counts[KS_BEFORE] || !own->counts[KS_AFTER]) rows[kept++] = rows[i];
+    if (rows[i].replaced || !own || !own->counts[KS_BEFORE] || !own->counts[KS_AFTER])
+      rows[kept++] = rows[i];
   }
   *count = kept;
   return ks_sort(job, rows, kept, sizeof *rows, compare_rows, NULL);
 }
 
-static const char *sum_up(const ks_diff *diff, const kernel_row *rows, size_t row_count, size_t shown,
-                          bool for_page) {
+static const char *sum_up(const ks_diff *diff, const kernel_row *rows, size_t row_count,
+                          size_t shown, bool for_page) {
   static const char *const verdicts[] = {"slower", "faster", "new", "gone", "unsure", "same"};
   size_t count = diff->kernels.count;
   ks_text text = {.job = diff->runs.sides->job};
@@ -121,7 +132,8 @@ static const char *sum_up(const ks_diff *diff, const kernel_row *rows, size_t ro
     sum.before += row->before, sum.after += row->after, sum.by_speed += row->by_speed,
         sum.by_count += row->by_count;
   ks_text_printf(&text, ". Kernel time went from %s to %s%s: %s by speed, %s by launches.",
-                 KS_NS(sum.before), KS_NS(sum.after), diff->per_step && !diff->runs.whole_loop ? " a step" : "",
+                 KS_NS(sum.before), KS_NS(sum.after),
+                 diff->per_step && !diff->runs.whole_loop ? " a step" : "",
                  ks_say_delta(sum.by_speed).text, ks_say_delta(sum.by_count).text);
   if (for_page)
     ks_text_printf(&text, " A verdict compares launches of one shape, and ignores their number.");
@@ -134,36 +146,41 @@ static bool is_shown(const kernel_row *row, size_t place, size_t most) {
 
 bool ks_add_kernel_changes(const ks_diff *diff, ks_document *document) {
   ks_job *job = document->job;
-  size_t count = diff->kernels.count, most = document->for_page ? PAGE_KERNELS : SCREEN_KERNELS, shown = 0;
+  size_t count = diff->kernels.count, most = document->for_page ? PAGE_KERNELS : SCREEN_KERNELS,
+         shown = 0;
   kernel_row *rows = ks_alloc(job, count, sizeof *rows);
   KS_TRY(rows);
   for (size_t i = 0; i < count; i++) rows[i] = make_row(diff, &diff->kernels.items[i]);
   const ks_overview *sides = diff->runs.sides;
-  bool operators = ks_extras_have_operators(&sides[KS_BEFORE].extras) && ks_extras_have_operators(&sides[KS_AFTER].extras);
+  bool operators = ks_extras_have_operators(&sides[KS_BEFORE].extras) &&
+                   ks_extras_have_operators(&sides[KS_AFTER].extras);
   KS_TRY(ks_sort(job, rows, count, sizeof *rows, compare_rows, NULL) &&
-         (!operators || pair_replaced(diff, true, rows, &count)) && pair_replaced(diff, false, rows, &count));
+         (!operators || pair_replaced(diff, true, rows, &count)) &&
+         pair_replaced(diff, false, rows, &count));
   for (size_t i = 0; i < count; i++) shown += is_shown(&rows[i], i, most);
   const char *columns = ks_format(
       job,
       "label:Kernel, verdict:Verdict, per_call_pct:A launch, before_ns:Before, after_ns:After, "
       "delta_ns:Change%c by_speed_ns, by_count_ns; name",
       document->for_page ? ';' : ',');
-  const char *title = ks_format(job, "Kernels%s%s, in %s", diff->condition ? " where " : "",
-                                diff->condition ? diff->condition : "",
-                                diff->per_step ? diff->runs.whole_loop ? "the whole loop" : "one step"
-                                : diff->whole_runs ? "the whole runs"
-                                                   : "all");
-  ks_block *table =
-      KS_ADD_BLOCK(document, KS_TABLE, "kernels", columns, .title = title,
-                   .note = sum_up(diff, rows, count, shown, document->for_page), .section = "kernels",
-                   .spare = "by_count_ns, by_speed_ns, after_ns",
-                   .scale = diff->per_step ? diff->runs.figures.items->before / KS_SHORTEST_SCALE : 0);
+  const char *title =
+      ks_format(job, "Kernels%s%s, in %s", diff->condition ? " where " : "",
+                diff->condition ? diff->condition : "",
+                diff->per_step     ? diff->runs.whole_loop ? "the whole loop" : "one step"
+                : diff->whole_runs ? "the whole runs"
+                                   : "all");
+  ks_block *table = KS_ADD_BLOCK(
+      document, KS_TABLE, "kernels", columns, .title = title,
+      .note = sum_up(diff, rows, count, shown, document->for_page), .section = "kernels",
+      .spare = "by_count_ns, by_speed_ns, after_ns",
+      .scale = diff->per_step ? diff->runs.figures.items->before / KS_SHORTEST_SCALE : 0);
   for (const kernel_row *row = rows; row < rows + count; row++) {
     if (!is_shown(row, (size_t)(row - rows), most)) continue;
-    KS_TRY(KS_ADD_ROW(table, row->label, row->verdict, row->change->change.speed_pct, row->before, row->after, row->delta,
-                      row->by_speed, row->by_count, row->change->name));
+    KS_TRY(KS_ADD_ROW(table, row->label, row->verdict, row->change->change.speed_pct, row->before,
+                      row->after, row->delta, row->by_speed, row->by_count, row->change->name));
     if (row->replaced)
-      KS_TRY(KS_ADD_ROW(table, ks_format(job, "  in place of %s", row->replaced), (const char *)NULL, NAN, NAN, NAN, NAN, NAN, NAN, (const char *)NULL));
+      KS_TRY(KS_ADD_ROW(table, ks_format(job, "  in place of %s", row->replaced),
+                        (const char *)NULL, NAN, NAN, NAN, NAN, NAN, NAN, (const char *)NULL));
   }
   return table;
 }

@@ -31,26 +31,33 @@ const char *ks_say_verdict(const ks_run_change *runs) {
   double change = ks_figure_change_pct(answer);
   bool same = strcmp(answer->verdict, "same") == 0;
   if (runs->gpus[KS_BEFORE])
-    ks_text_printf(&text, "The GPU changed, from %s to %s. ", runs->gpus[KS_BEFORE], runs->gpus[KS_AFTER]);
+    ks_text_printf(&text, "The GPU changed, from %s to %s. ", runs->gpus[KS_BEFORE],
+                   runs->gpus[KS_AFTER]);
   // A stall is in the mean, and not in the verdict.
   bool mean_agrees = direction ? direction * change >= runs->min_change_pct
                                : !same || change == 0 || fabs(change) < runs->min_change_pct;
   if (direction && mean_agrees) {
-    ks_text_printf(&text, "The later run is %s %s: ", KS_PERCENT(fabs(change), 100), answer->verdict);
+    ks_text_printf(&text, "The later run is %s %s: ", KS_PERCENT(fabs(change), 100),
+                   answer->verdict);
   } else if (direction || same) {
-    ks_text_printf(&text, "%s later run is %s: ", mean_agrees ? "The" : "But for one stall, the", same ? "about as fast" : answer->verdict);
+    ks_text_printf(&text, "%s later run is %s: ", mean_agrees ? "The" : "But for one stall, the",
+                   same ? "about as fast" : answer->verdict);
   } else {
     ks_text_printf(&text, "The verdict is unsure: ");
   }
-  say_figures(&text, !runs->by_step ? "the span of the GPU's work" : runs->whole_loop ? "the loop" : "a step",
+  say_figures(&text,
+              !runs->by_step     ? "the span of the GPU's work"
+              : runs->whole_loop ? "the loop"
+                                 : "a step",
               answer->before, answer->after, !direction || !mean_agrees);
   ks_text_printf(&text, ".");
   return ks_text_finish(&text);
 }
 
 const char *ks_say_interval(ks_job *job, const ks_run_figure *figure) {
-  return ks_format(job, "%s%s %% to %s%s %%", figure->low_pct > 0 ? "+" : "", ks_format_real(figure->low_pct, 1).text,
-                   figure->high_pct > 0 ? "+" : "", ks_format_real(figure->high_pct, 1).text);
+  return ks_format(job, "%s%s %% to %s%s %%", figure->low_pct > 0 ? "+" : "",
+                   ks_format_real(figure->low_pct, 1).text, figure->high_pct > 0 ? "+" : "",
+                   ks_format_real(figure->high_pct, 1).text);
 }
 
 static double delta_of(const ks_run_figure *figure) {

@@ -37,14 +37,14 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_COLUMN("section", TEXT,
-              "step, or span where there are no steps: the answer. Then kind; and gpu, category, op, idle, range "
+              "step, or span where there are no steps: the answer. Then kind; and gpu, category, "
+              "op, idle, range "
               "and api, which explain it."),
     KS_COLUMN("item", TEXT, "What the row is the time of."),
     KS_COLUMN("verdict", TEXT,
               "slower, faster, same or unsure; only of the answer and of the kind and gpu rows."),
-    KS_COLUMN(
-        "before_ns", REAL,
-        "The mean for one step of one GPU, unless the first row's item is another whole."),
+    KS_COLUMN("before_ns", REAL,
+              "The mean for one step of one GPU, unless the first row's item is another whole."),
     KS_COLUMN("after_ns", REAL, "The same of the later run."),
     KS_COLUMN("delta_ns", REAL, "After minus before."),
     KS_COLUMN("change_pct", REAL, "The same as a share of before_ns."),
