@@ -71,7 +71,7 @@ def test_profile_summary_is_the_same_document(simulated_db):
     [
         ("fail_if_step_slower = 5", 0, ["passed"]),
         ("fail_if_step_slower = 5 AND fail_if_slower = 5", 1, ["passed", "failed"]),
-        ("fail_if_step_slower = 50 AND where_sql = 'steps = 3'", 2, ["cannot judge"]),
+        ("fail_if_step_slower = 1 AND where_sql = 'steps = 3'", 2, ["cannot judge"]),
     ],
 )
 def test_gates(simulated_db, gates, status, outcomes):
