@@ -51,8 +51,12 @@ static bool check_launches(ks_trace *trace, const ks_view *view, ks_warnings *wa
                     ? "A few are usual where the recording starts or stops mid-run."
                     : "Record the calls with: ",
                 view->model->host.calls.all.count ? "" : help->record[KS_CALL_RECORDS]);
-  return warn(trace, warnings, "no_gpu_work", !counts.launches && !view->model->doubts.lost.count,
-              ks_format(trace->keep,
+  const char *why = view->launches.seen.why_none;
+  return warn(trace, warnings, "no_gpu_work",
+              !counts.launches && (why || !view->model->doubts.lost.count),
+              why ? ks_format(trace->keep, "This file adds nothing to the kernel tables: %s.", why)
+                  : ks_format(
+                        trace->keep,
                         "No kernel launch was recorded, so this file adds nothing to the kernel "
                         "tables; record with: %s",
                         help->record[KS_KERNEL_RECORDS])) &&
@@ -109,10 +113,22 @@ static bool check_doubts(ks_trace *trace, const ks_doubts *doubts, ks_warnings *
       doubts->overlap_is_waiting
           ? "Findings and verdicts go by the hidden column exclusive_ns, which leaves it out."
           : "The hidden column exclusive_ns leaves it out.");
-  size_t lost = trace->format->help->kernels_elsewhere ? 0 : doubts->lost.count;
+  const char *wild = ks_format(
+      trace->keep,
+      "These operations are stamped far from the calls that launched them, which spoils the span, "
+      "the idle time and their steps. Record again, or choose the others with from_time = %" PRId64
+      " AND to_time = %" PRId64 ".",
+      doubts->sound_time.start, doubts->sound_time.end);
+  size_t lost =
+      trace->format->help->kernels_elsewhere ? 0 : doubts->lost.count - doubts->short_replays;
   return warn(trace, warnings, "missing_gpu_rows", (int64_t)lost,
               "Kernel counts, totals and busy time are too low, and some gaps have no cause, since "
               "these launch calls have no GPU work: " KS_LOST_ROWS_MEND) &&
+         warn(trace, warnings, "missing_gpu_rows", (int64_t)doubts->short_replays,
+              "Kernel counts, totals and busy time are too low, and some gaps have no cause, since "
+              "these replays of a graph seem to lack some of its kernels. Record fewer steps, with "
+              "a newer profiler if it recurs, or run without graphs.") &&
+         warn(trace, warnings, "wild_timestamps", (int64_t)doubts->wild, wild) &&
          warn(trace, warnings, "clock_offset", (int64_t)doubts->off_clock, clock) &&
          warn(trace, warnings, "stream_overlap", (int64_t)doubts->overlapping, overlap) &&
          warn(trace, warnings, "shared_device", (int64_t)doubts->clashing,

@@ -51,7 +51,12 @@ static bool inflate_next(ks_job *job, inflater *gzip, char *buffer, size_t *size
       stream->avail_in = (uInt)got;
       if (!got && gzip->between_members) break;
     }
-    if (gzip->between_members) inflateReset(stream);
+    if (gzip->between_members) {
+      // Tapes and writers that make room beforehand leave zeros, which gzip itself passes over.
+      while (stream->avail_in && !*stream->next_in) stream->next_in++, stream->avail_in--;
+      if (!stream->avail_in) continue;
+      inflateReset(stream);
+    }
     uInt room = stream->avail_out = (uInt)KS_MIN(*size - done, LARGEST_OUTPUT);
     stream->next_out = (Bytef *)buffer + done;
     int status = inflate(stream, Z_NO_FLUSH);

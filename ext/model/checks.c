@@ -1,5 +1,6 @@
 #include "model/checks.h"
 
+#include "model/lost_nodes.h"
 #include "util/sort.h"
 
 // The two clocks of a sound recording agree within this.
@@ -96,9 +97,8 @@ static bool note_launch(const checker *check, uint32_t number, bool counts_lost)
     process->lost_last = 0;
     return true;
   }
-  if (!counts_lost || process->capturing || call->failed ||
-      ks_call_id(&check->model->host.calls, number) == KS_NULL)
-    return true;
+  int64_t id = ks_call_id(&check->model->host.calls, number);
+  if (!counts_lost || process->capturing || call->failed || id == KS_NULL || id == 0) return true;
   process->lost_first += !process->any_linked;
   process->lost_last += process->any_linked;
   ks_lost_launch lost = {call->start, (uint32_t)(process - check->processes), number};
@@ -173,11 +173,18 @@ static bool follow_calls(const checker *check) {
   return true;
 }
 
+// One among several that agree is a wrong time, and no wrong clock.
+static bool is_lone(size_t odd, size_t all) {
+  return odd == 1 && all > 3;
+}
+
 // A wait for one stream, or for one of several devices, may rightly return before the thread's
 // launches start. But not every time, in a process of which no kernel ever starts promptly.
 static int64_t find_offset(const process_state *process) {
-  if (100 * process->early > process->linked) return process->least_delay;
-  if (!process->several_devices && 10 * process->certain_late > process->certain_waits)
+  if (100 * process->early > process->linked && !is_lone(process->early, process->linked))
+    return process->least_delay;
+  if (!process->several_devices && 10 * process->certain_late > process->certain_waits &&
+      !is_lone(process->certain_late, process->certain_waits))
     return process->lateness;
   if (!process->linked || process->least_delay <= CLOCK_TOLERANCE_NS) return 0;
   bool all_late = process->waits && process->late == process->waits;
@@ -201,17 +208,84 @@ static void judge_clocks(const checker *check) {
   }
 }
 
-static int compare_processes(const void *a, const void *b, void *context) {
+static int compare_lost(const void *left, const void *right, void *context) {
   (void)context;
-  return KS_COMPARE(((const ks_lost_launch *)a)->process, ((const ks_lost_launch *)b)->process);
+  const ks_lost_launch *a = left, *b = right;
+  return a->process != b->process ? KS_COMPARE(a->process, b->process)
+                                  : KS_COMPARE(a->start, b->start);
+}
+
+static bool sort_lost(const checker *check) {
+  ks_lost_launches *lost = &check->model->doubts.lost;
+  return ks_sort(check->job, lost->items, lost->count, sizeof *lost->items, compare_lost, NULL);
+}
+
+// A kernel with the id 0, as RCCL's can be, is that of an earlier launch which seems to have none.
+static bool excuse_unnumbered(const checker *check) {
+  ks_model *model = check->model;
+  ks_lost_launches *lost = &model->doubts.lost;
+  const ks_keys *pids = &model->host.threads.processes;
+  size_t *next = ks_alloc(check->job, pids->count, sizeof *next), kept = 0, process;
+  KS_TRY(next);
+  for (size_t i = lost->count; i--;) next[lost->items[i].process] = i;
+  for (const ks_orphan *orphan = model->orphans.items; orphan < KS_END(&model->orphans); orphan++) {
+    const ks_operation *kernel = &model->operations.items[orphan->operation];
+    const ks_operation_type *type = ks_type_of(model, kernel);
+    if (orphan->correlation != 0 || type->work == KS_COPY ||
+        !ks_keys_find(pids, &type->pid, &process) || next[process] == lost->count)
+      continue;
+    ks_lost_launch *launch = &lost->items[next[process]];
+    if (launch->process != process || launch->start > kernel->start) continue;
+    launch->call = KS_NO_INDEX;
+    next[process]++;
+  }
+  for (size_t i = 0; i < lost->count; i++) {
+    if (lost->items[i].call != KS_NO_INDEX) lost->items[kept++] = lost->items[i];
+  }
+  lost->count = kept;
+  return true;
+}
+
+// Far enough from its call to change the span, and for no clock's error or queue to explain it.
+// A GPU may work on long after the last call, but does not begin to then.
+static void find_wild_times(const checker *check) {
+  enum { LEAST_EARLY_NS = 1000000, LEAST_LATE_NS = 1000000000 };
+  ks_model *model = check->model;
+  const ks_api_calls *calls = &model->host.calls.all;
+  if (!calls->count) return;
+  int64_t host_end = calls->items[calls->count - 1].end;
+  int64_t span = host_end - calls->items[0].start;
+  int64_t early = KS_MAX(span / 10, LEAST_EARLY_NS), late = KS_MAX(span, LEAST_LATE_NS);
+  bool any = false;
+  for (size_t i = 0; i < model->host.threads.processes.count; i++) {
+    const process_state *process = &check->processes[i];
+    if (find_offset(process)) return;
+    any |= process->linked && (process->least_delay < -early || process->gpu_end - host_end > late);
+  }
+  ks_interval sound = {INT64_MAX, INT64_MIN};
+  const ks_operation *end = KS_END(&model->operations);
+  for (const ks_operation *own = model->operations.items; any && own < end; own++) {
+    const ks_api_call *call = ks_call_of(model, own);
+    // What follows it on its stream has ended long before it.
+    const ks_operation *next = own + 1 < end ? own + 1 : NULL;
+    bool outlasts = next && own->end - host_end > late && own->end - next->end > late &&
+                    ks_type_of(model, next)->stream == ks_type_of(model, own)->stream &&
+                    ks_type_of(model, next)->device == ks_type_of(model, own)->device &&
+                    ks_type_of(model, next)->pid == ks_type_of(model, own)->pid;
+    if (outlasts || (call && call->start - own->start > early) ||
+        (sound.start <= sound.end && own->start - KS_MAX(host_end, sound.end) > late)) {
+      model->doubts.wild++;
+    } else {
+      sound = (ks_interval){KS_MIN(sound.start, own->start), KS_MAX(sound.end, own->end)};
+    }
+  }
+  model->doubts.sound_time = sound;
 }
 
 // A recording that starts or stops mid-run cuts off the last launches that were still queued, and
 // a few more at either end. One that the program waited for was not cut off.
 static bool excuse_edges(const checker *check) {
   ks_lost_launches *lost = &check->model->doubts.lost;
-  KS_TRY(
-      ks_sort(check->job, lost->items, lost->count, sizeof *lost->items, compare_processes, NULL));
   size_t kept = 0;
   for (size_t first = 0, end = 0; first < lost->count; first = end) {
     const process_state *process = &check->processes[lost->items[first].process];
@@ -239,7 +313,10 @@ static bool check_calls(checker *check) {
   for (size_t i = 0; i < count; i++)
     check->processes[i] =
         (process_state){.least_delay = INT64_MAX, .lateness = INT64_MAX, .gpu_end = INT64_MIN};
-  KS_TRY(follow_operations(check) && follow_calls(check) && excuse_edges(check));
+  KS_TRY(follow_operations(check) && follow_calls(check) && sort_lost(check) &&
+         excuse_edges(check) && excuse_unnumbered(check) &&
+         ks_find_short_replays(model, check->job) && sort_lost(check));
+  find_wild_times(check);
   for (size_t i = 0; i < count; i++) model->doubts.launch_calls += check->processes[i].launches;
   return true;
 }

@@ -60,11 +60,14 @@ typedef KS_VECTOR(ks_lost_launch) ks_lost_launches;
 // What is wrong with a recording, by its own arithmetic. All 0 in a sound one.
 typedef struct {
   // Under KS_CALL_CHECKS.
-  ks_lost_launches lost;  // calls whose GPU rows are missing, by process and start
-  size_t launch_calls;    // lost or not
-  size_t off_clock;       // launches
-  int64_t clock_offset;   // how far, at least, the GPU's clock is ahead
-  size_t clashing;        // processes that may mean different GPUs by one number
+  ks_lost_launches lost;   // calls whose GPU rows are missing, by process and start
+  size_t short_replays;    // those of them that launched a graph, and have some of its rows
+  size_t launch_calls;     // lost or not
+  size_t wild;             // operations whose times lie far from the rest's
+  ks_interval sound_time;  // of that rest
+  size_t off_clock;        // launches
+  int64_t clock_offset;    // how far, at least, the GPU's clock is ahead
+  size_t clashing;         // processes that may mean different GPUs by one number
 
   // Under KS_OVERLAP_CHECK.
   size_t overlapping;       // launches that start before the last on their stream has ended

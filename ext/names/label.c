@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "names/mangled.h"
 #include "names/outline.h"
 #include "util/intern.h"
-#include "util/os/library.h"
 #include "util/sort.h"
 
 enum { LONG_WORD = 20 };
@@ -192,7 +192,7 @@ static bool label_all(ks_job *scratch, ks_label_text *results, const char *const
     one->name = one->readable = names[i];
     one->label = &results[i];
     labels[i] = results[i].text;
-    if (names[i][0] == '_') KS_TRY(one->readable = ks_demangle(scratch, names[i]));
+    if (names[i][0] == '_') KS_TRY(one->readable = ks_readable_name(scratch, names[i]));
     KS_TRY(ks_poll(scratch));
     KS_TRY(ks_signature_parse(scratch, one->readable, &all.first));
     ks_outline outline = ks_outline_of(&all.first);

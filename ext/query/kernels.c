@@ -68,6 +68,7 @@ bool ks_kernels_check(const ks_kernels *kernels, const ks_selection *selection) 
                               "count them with graphs = 1, or record their kernels with: %s",
                    help->graph_nodes);
   }
+  if (kernels->seen.why_none) return ks_fail(kernels->job, KS_NO_ROWS "%s", kernels->seen.why_none);
   if (help->kernels_elsewhere) {
     return ks_fail(kernels->job,
                    KS_NO_ROWS "no GPU work was recorded in this file (no kernel launch): %s",

@@ -214,6 +214,7 @@ static bool release_held(const launch_reader *reader, const ks_scan_states *chun
 bool ks_count_launch_calls(ks_trace *trace, ks_seen *seen) {
   ks_threads threads = ks_threads_make(trace->job);
   ks_calls calls;
+  if (trace->format->why_no_work) seen->why_none = trace->format->why_no_work(trace);
   KS_TRY(ks_calls_load(&calls, trace, &threads, KS_CALL_RECORDS));
   for (const ks_api_call *call = calls.all.items; call < KS_END(&calls.all); call++)
     seen->launch_calls += calls.kinds.items[call->name].role == KS_LAUNCHES_WORK && !call->failed &&

@@ -48,6 +48,7 @@ bool ks_seen_merge(ks_seen *into, const ks_seen *from) {
   into->impossible += from->impossible;
   into->selected += from->selected;
   into->launch_calls += from->launch_calls;
+  if (!into->why_none) into->why_none = from->why_none;
   into->warmup += from->warmup;
   ks_seen_merge_ranges(into, from);
   into->reaching += from->reaching;

@@ -10,8 +10,9 @@ typedef struct {
   const ks_recording_help *help;  // of the first file
   size_t possible, impossible;    // records, by their timestamps
   size_t selected;
-  size_t launch_calls;  // counted only in a file with no launch
-  size_t warmup;        // left out by nothing else, and not counted as selected
+  size_t launch_calls;   // counted only in a file with no launch
+  const char *why_none;  // and what such a file says of that, or NULL
+  size_t warmup;         // left out by nothing else, and not counted as selected
 
   // Noted only under a selection.
   ks_keys places;                 // pid, device and stream

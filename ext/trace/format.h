@@ -131,11 +131,11 @@ typedef struct {
   bool has_ncu;                 // Nsight Compute, and so the ncu tables, apply
   const char *kernel_profiler;  // the program that tells what bounds a kernel
 
-  // Shell lines. The first ends in YOUR_PROGRAM, and profiles every kernel.
+  // Shell lines, or NULL. The first ends in YOUR_PROGRAM, and profiles every kernel.
   const char *kernel_profiler_command, *clock_monitor_command;
 } ks_vendor;
 
-extern const ks_vendor ks_nvidia, ks_amd;
+extern const ks_vendor ks_nvidia, ks_amd, ks_other_maker;
 
 // How to record, with the format's own profiler, what a file lacks.
 typedef struct {
@@ -192,7 +192,9 @@ typedef struct ks_trace_format {
   // These fill zeroed structs.
   bool (*describe)(ks_trace *trace, ks_description *description);
   bool (*gpus)(ks_trace *trace, ks_gpus *gpus);
-  bool (*losses)(ks_trace *trace, ks_losses *losses);        // optional
+  bool (*losses)(ks_trace *trace, ks_losses *losses);  // optional
+  // Optional, for a file without kernels: the cause and the mend, where it tells; else NULL.
+  const char *(*why_no_work)(ks_trace *trace);
   bool (*metrics)(ks_trace *trace, ks_metrics *metrics);     // optional; before their scan
   bool (*streams)(ks_trace *trace, ks_stream_kinds *kinds);  // optional; a stream's first counts
 

@@ -116,7 +116,7 @@ static bool check_output_format(const ks_trace *trace, const char *path) {
   bool is_json = start.size && ks_slice_find(start, "\"rocprofiler-sdk-tool\"");
   return !(is_json || has_suffix(path, ".pftrace")) ||
          ks_fail(trace->job, "kstats does not read this format; with rocprofv3, record with "
-                             "--output-format rocpd or csv");
+                             "--output-format rocpd (before ROCm 7.0, csv)");
 }
 
 static bool open_path(ks_trace *trace, ks_connection *connection, const char *path) {

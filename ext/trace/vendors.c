@@ -16,3 +16,9 @@ const ks_vendor ks_amd = {
     .kernel_profiler_command = "rocprof-compute profile --name kernels -- YOUR_PROGRAM",
     .clock_monitor_command = "amd-smi monitor --power-usage --temperature --gfx --watch 1",
 };
+
+const ks_vendor ks_other_maker = {
+    .api = "GPU",
+    .processor = "compute unit",
+    .kernel_profiler = "its maker's kernel profiler",
+};

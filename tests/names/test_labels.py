@@ -104,8 +104,6 @@ def test_a_hash_parts_names_of_the_same_words(db):
 
 def test_mangled_names_are_made_readable(db):
     [label] = labels(db, ["_ZN2ns6reduceIfLi256EEEvPT_"])
-    if label.startswith("_Z"):
-        pytest.skip("this machine has no C++ runtime")
     assert label == "reduce<float, 256>"
 
 
@@ -136,3 +134,24 @@ def test_real_pytorch_kernels_need_no_hash(name):
     found = [label for [label] in tuples(real_profile(name), "SELECT label FROM kernel_stats")]
     assert len(set(found)) == len(found) == 62
     assert [label for label in found if "~" in label or len(label) > 60] == []
+
+
+def long_symbol(size):
+    tiles = "".join(f"NS_7Tile{i:03}IfEE" for i in range(100))
+    return f"_ZN2ns3runINS_4GemmIiLi{size}ELb1EJ{tiles}EEEEEvT_"
+
+
+def long_name(size):
+    tiles = ", ".join(f"ns::Tile{i:03}<float>" for i in range(100))
+    return f"void ns::run<ns::Gemm<int, {size}, true, {tiles}>>(T)"
+
+
+def test_a_symbol_too_long_for_the_demangler_gets_the_label_of_its_name(db):
+    wanted = labels(db, [long_name(64), long_name(128)])
+    assert labels(db, [long_symbol(64), long_symbol(128)]) == wanted
+    assert "128" in wanted[1]
+
+
+def test_a_symbol_that_is_cut_anywhere_still_names_its_function(db):
+    for size in range(10, 60):
+        assert "run" in labels(db, [long_symbol(64)[:size]])[0].partition("<")[0].split("::")

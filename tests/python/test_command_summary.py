@@ -94,7 +94,7 @@ def test_any_file_name(profile, name):
 
 
 def test_files_that_cannot_be_summarised(profile):
-    assert "no GPU work" in failure(profile.call("cudaMalloc", 1, 2).save())
+    assert "no GPU work" in failure(profile.save())
     assert "no file matches" in failure("rank*.sqlite")
     assert "is in the folder '.bin': kstats is no recording" in failure(".bin")
     Path("empty").touch()

@@ -176,7 +176,7 @@ def test_rocpd_against_its_own_views(db):
     assert tuples(db, ours) == tuples(
         db,
         """SELECT name, duration, printf('%dx%dx%d', grid_x / workgroup_x, grid_y, grid_z),
-             vgpr_count, lds_size FROM run.kernels ORDER BY start""",
+             vgpr_count + accum_vgpr_count, lds_size FROM run.kernels ORDER BY start""",
     )
     assert sorted(tuples(db, "SELECT name, calls, total_ns FROM api_stats")) == tuples(
         db, "SELECT name, count(*), sum(duration) FROM run.regions GROUP BY 1"

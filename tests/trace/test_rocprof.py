@@ -203,3 +203,29 @@ def test_rocpd_gives_its_version_from_the_table_behind_the_view(db, tmp_path):
     )
     sql = "SELECT value FROM profile_info(?) WHERE key = 'schema_version'"
     assert value(db, sql, str(path)) == "3"
+
+
+@pytest.mark.parametrize(("target", "registers"), [(90402, 512), (90008, 384)])
+def test_registers_include_the_accumulators_which_an_mi100_keeps_apart(
+    db, tmp_path, target, registers
+):
+    kernels = tmp_path / "7_kernel_trace.csv"
+    kernels.write_text(
+        "Agent_Id,Kernel_Name,Start_Timestamp,End_Timestamp,VGPR_Count,Accum_VGPR_Count\n"
+        "Agent 2,gemm,1000,2000,128,384\n"
+    )
+    beside(kernels, "agent_info").write_text(
+        f"Logical_Node_Id,Agent_Type,Gfx_Target_Version\n2,GPU,{target}\n"
+    )
+    assert value(db, "SELECT registers FROM kernel_launches(?)", str(kernels)) == registers
+    path = save(small_run(), "rocpd", tmp_path / "8")[0]
+    with closing(sqlite3.connect(path)) as own:
+        sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE ?"
+        symbols, agents = (value(own, sql, f"%info_{kind}%") for kind in ("kernel_symbol", "agent"))
+    edit(
+        path,
+        f"""ALTER TABLE {symbols} ADD accum_vgpr_count DEFAULT 384;
+        UPDATE {symbols} SET arch_vgpr_count = 128;
+        ALTER TABLE {agents} ADD name DEFAULT '{"gfx908" if target == 90008 else "gfx942"}'""",
+    )
+    assert value(db, "SELECT registers FROM kernel_launches(?)", str(path)) == registers

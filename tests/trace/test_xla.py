@@ -1,7 +1,5 @@
 """What the events of JAX's and XLA's traces mean."""
 
-import gzip
-
 import pytest
 from support.host import error, tuples, value
 from support.writers.xla import HOST, event, naming, trace
@@ -78,10 +76,30 @@ def test_lines_may_be_named_after_their_events_or_not_at_all(db, save):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize(("events", "warnings"), [(999_999, 0), (1_000_000, 1)])
-def test_the_exporter_keeps_a_million_events(db, tmp_path, events, warnings):
+@pytest.mark.parametrize(("events", "warnings"), [(999_999, 0), (1_000_000, 1), (5_000_000, 1)])
+def test_the_exporter_keeps_one_or_five_million_events(db, tmp_path, events, warnings):
     frames = '{"ph":"X","name":"$f"},' * (events - 1)
     text = trace([*STREAM, kernel("k")]).replace("{}]", frames + "{}]")
-    (tmp_path / "trace").write_bytes(gzip.compress(text.encode(), 1))
+    (tmp_path / "trace").write_text(text)
     sql = "SELECT count(*) FROM profile_warnings(?) WHERE message LIKE '%VIEWER_MAX_EVENTS%'"
     assert value(db, sql, str(tmp_path / "trace")) == warnings
+
+
+@pytest.mark.parametrize(("queues", "warnings"), [(1, []), (0, [("clock_offset",)])])
+def test_a_copy_that_is_only_queued_may_start_after_its_call(db, save, queues, warnings):
+    events, details = [*STREAM], f"kind_src:device kind_dst:pinned size:4 dest:0 async:{queues}"
+    for step in range(5):
+        at, own = 10_000_000 * (step + 1), 2 * step
+        copy = {"memcpy_details": details, "correlation_id": own + 2}
+        events += [
+            kernel("fusion", pid=HOST, tid=5, start=at, correlation_id=own + 1),
+            kernel("fusion", start=at + 8000, correlation_id=own + 1),
+            event(HOST, 5, "MemcpyD2H", at + 20_000, at + 30_000, **copy),
+            event(3, 14, "MemcpyD2H", at + 1_000_000, at + 1_002_000, **copy),
+        ]
+    assert tuples(db, "SELECT kind FROM profile_warnings(?)", save(events)) == warnings
+
+
+def test_a_tpu_is_not_said_to_be_idle(db, save):
+    path = save([naming("/device:TPU:0", 3), naming("XLA Ops", 3, 1), event(3, 1, "fusion", 1, 9)])
+    assert "this TPU is in a form" in error(db, "SELECT * FROM kernel_stats(?)", path)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "findings/answer/queried.h"
-#include "formats/input.h"
+#include "trace/trace.h"
 
 enum { MOST_ROWS = 20, MOST_ADVICE = 3 };
 
@@ -90,6 +90,10 @@ bool ks_other_profiler_write(const ks_query *query, const char *refusal, ks_docu
   const char *known = strstr(error, KS_WRONG_KIND ": it is ");
   if (!known && refusal && !strstr(refusal, "JSON or CSV trace"))
     return ks_fail(job, "%s", refusal);
+  if (!refusal && (!known || strstr(known, "SQLite")))
+    return ks_fail(job,
+                   "cannot read the input: expected the text of ncu, perf or line_profiler. If "
+                   "it is a GPU profile, it came through " KS_PIPE_IS_NO_PROFILE);
   return ks_fail(job, "cannot read %s: %s", file,
                  known ? known + strlen(KS_WRONG_KIND ": ")
                        : "expected a profile from Nsight Systems, ncu, perf or line_profiler, or a "

@@ -13,3 +13,7 @@ bool ks_prediction_write(const ks_query *query, const char *sql, ks_document *do
 // Of ncu's, perf's or line_profiler's output, whichever :file is; its table becomes the document's
 // question. `refusal` says why it is no GPU profile.
 bool ks_other_profiler_write(const ks_query *query, const char *refusal, ks_document *document);
+
+// Of a recording for which the tables of kernels have `refusal`, which starts with KS_NO_ROWS. It
+// fails with that where the recording holds nothing else either.
+bool ks_without_kernels_write(const ks_query *query, const char *refusal, ks_document *document);

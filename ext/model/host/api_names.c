@@ -34,6 +34,11 @@ static const struct {
     {KS_CALL_RECORDS, "*LaunchHostFunc*", {KS_CAUSE_LAUNCH, KS_NO_ROLE}},
     {KS_CALL_RECORDS, "*LaunchAttribute*", {KS_CAUSE_LAUNCH, KS_NO_ROLE}},
     {KS_CALL_RECORDS, "*Launch*", {KS_CAUSE_LAUNCH, KS_LAUNCHES_WORK}},
+    // Intel's, which the names of CUDA's and HIP's would misread.
+    {KS_CALL_RECORDS, "*Enqueue*Mem*", {KS_CAUSE_COPY, KS_NO_ROLE}},
+    {KS_CALL_RECORDS, "ze*AppendMemory*", {KS_CAUSE_COPY, KS_NO_ROLE}},
+    {KS_CALL_RECORDS, "zeEventHostSynchronize", {KS_CAUSE_SYNC, KS_AWAITS_EVENT}},
+    {KS_CALL_RECORDS, "ze*Synchronize", {KS_CAUSE_SYNC, KS_AWAITS_STREAM}},
     {KS_CALL_RECORDS, "*BeginCapture*", {KS_CAUSE_API, KS_BEGINS_CAPTURE}},
     {KS_CALL_RECORDS, "*EndCapture*", {KS_CAUSE_API, KS_ENDS_CAPTURE}},
     {KS_CALL_RECORDS, "*Graph*", {KS_CAUSE_API, KS_NO_ROLE}},
@@ -60,6 +65,9 @@ static const struct {
     {KS_CALL_RECORDS, "*MemMap*", {KS_CAUSE_ALLOC, KS_NO_ROLE}},
     {KS_CALL_RECORDS, "*MemUnmap*", {KS_CAUSE_ALLOC, KS_NO_ROLE}},
     {KS_CALL_RECORDS, "*MemSetAccess*", {KS_CAUSE_ALLOC, KS_NO_ROLE}},
+
+    {KS_CALL_RECORDS, "urQueueFinish", {KS_CAUSE_SYNC, KS_AWAITS_STREAM}},
+    {KS_CALL_RECORDS, "urEventWait", {KS_CAUSE_SYNC, KS_AWAITS_EVENT}},
 
     {KS_OS_CALL_RECORDS, "pthread_cond_*wait", {KS_CAUSE_OS, KS_AWAITS_THREAD}},
     {KS_OS_CALL_RECORDS, "pthread_*join*", {KS_CAUSE_OS, KS_AWAITS_THREAD}},

@@ -49,14 +49,14 @@ static const char *list_names(const ks_block *rows) {
   return ks_text_finish(&names);
 }
 
-static bool note_warnings(question *asked) {
+// Of all kinds but `unwanted`.
+static bool note_warnings(question *asked, const char *unwanted) {
   const char *profile = ks_argument_text(asked->query, "profile");
   const ks_block *rows = ks_block_of_rows(
-      asked->query,
-      ks_format(
-          asked->job,
-          "SELECT file, kind, count, message, files FROM profile_warnings(%s) WHERE merged = 1",
-          profile ? ":file" : ""));
+      asked->query, ks_format(asked->job,
+                              "SELECT file, kind, count, message, files FROM profile_warnings(%s) "
+                              "WHERE merged = 1 AND kind <> '%s'",
+                              profile ? ":file" : "", unwanted));
   ks_warnings warnings = {0};
   KS_TRY(rows);
   for (size_t i = 0; i < rows->rows; i++)
@@ -71,11 +71,11 @@ static bool note_warnings(question *asked) {
     const char *file = warnings.items[i].file;
     names_files |= profile && file && strcmp(file, profile) != 0;
   }
-  return ks_add_warnings(&asked->document, &warnings, names_files);
+  return ks_add_warnings(&asked->document, &warnings, names_files && !asked->wants_page);
 }
 
 static bool answer_gpu_profile(question *asked) {
-  if (asked->only_notes) return note_warnings(asked);
+  if (asked->only_notes) return note_warnings(asked, "");
   const ks_where *where = &asked->where;
   // A category only chooses kernels, as a condition does.
   const char *others = ks_where_others(where, &ks_profile_summary_table, "in_category");
@@ -112,6 +112,10 @@ static bool answer_file(question *asked) {
   if (is_path) {
     if (answer_gpu_profile(asked)) return true;
     const char *message = asked->job->root->message;
+    if (!asked->where.text && strncmp(message, KS_NO_ROWS, strlen(KS_NO_ROWS)) == 0)
+      return ks_job_take_error(asked->job, refusal) &&
+             ks_without_kernels_write(query, refusal, &asked->document) &&
+             note_warnings(asked, "no_gpu_work");
     KS_TRY(asked->job->root->status == KS_FAILED && ks_argument_given(query, "profile") &&
            (strstr(message, KS_WRONG_KIND) || strstr(message, "not a SQLite database")) &&
            ks_job_take_error(asked->job, refusal));

@@ -42,7 +42,7 @@ static const ks_column columns[] = {
     KS_COLUMN("kind", TEXT,
               "no_gpu_work, whole_graphs, no_api_row, bad_timestamps, unclosed_ranges, "
               "missing_gpu_rows, clock_offset, stream_overlap, shared_device, unused_gpu, "
-              "dropped_events, passed_over, "
+              "dropped_events, passed_over, wild_timestamps, "
               "mended_events, broken_events or unpaired_collectives."),
     KS_COLUMN("count", INTEGER, "How many records it concerns."),
     KS_COLUMN("message", TEXT, "What it does to the figures, and the mend."),

@@ -4,6 +4,7 @@
 // document in order, and it keeps that work only if the block before did end between two events.
 // Otherwise it parses the bytes itself. So a wrong guess costs time, and changes no result.
 #include "trace/chrome/document.h"
+#include "trace/chrome/halves.h"
 
 // The fuzzer's are far smaller.
 #ifndef KS_BLOCK_BYTES
@@ -120,9 +121,8 @@ static bool add_loss(ks_store *store, const char *kind, int64_t count, const cha
                            (ks_loss){.count = count, .message = message, .kind = kind});
 }
 
-bool ks_chrome_read(ks_trace *trace, const ks_chrome_dialect *dialect, ks_store *store,
-                    ks_chrome_tally *tally) {
-  KS_TRY(check_size(trace->job, trace->input.size));
+static bool read_once(ks_trace *trace, const ks_chrome_dialect *dialect, ks_store *store,
+                      ks_chrome_tally *tally) {
   ks_job job;
   ks_job_init_child(&job, trace->job);
   ks_chrome_part *part = ks_alloc(&job, 1, sizeof *part);
@@ -140,7 +140,22 @@ bool ks_chrome_read(ks_trace *trace, const ks_chrome_dialect *dialect, ks_store 
     ks_job_release(&part->records.job);
   }
   ks_job_release(&job);
-  return ks_job_ok(trace->job) &&
+  return ks_job_ok(trace->job);
+}
+
+static bool read_with_halves(ks_trace *trace, ks_chrome_dialect dialect, ks_store *store,
+                             ks_chrome_tally *tally) {
+  ks_chrome_halves halves;
+  KS_TRY(ks_pair_halves(&halves, trace->job, &store->records));
+  ks_store_restart(store, trace);
+  dialect.halves = &halves;
+  return read_once(trace, &dialect, store, tally);
+}
+
+bool ks_chrome_read(ks_trace *trace, const ks_chrome_dialect *dialect, ks_store *store,
+                    ks_chrome_tally *tally) {
+  return check_size(trace->job, trace->input.size) && read_once(trace, dialect, store, tally) &&
+         (!(tally->signs & KS_HAS_HALVES) || read_with_halves(trace, *dialect, store, tally)) &&
          add_loss(store, "broken_events", tally->broken,
                   "Events that cannot be read are left out, and a damaged stretch may have held "
                   "several. Counts and totals may be too low; copy the file again, or record "

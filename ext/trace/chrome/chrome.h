@@ -10,11 +10,13 @@ enum {
   KS_MAX_EVENT_MIB = 32,  // also of any other member of the file's object, and so of a string
 };
 
+enum { KS_HAS_HALVES = 1 << 30 };
+
 // What is known of all the events, whichever kinds of record are kept.
 typedef struct {
   int64_t events;
   int64_t broken, mended;  // events that were not valid JSON: left out, and read all the same
-  unsigned signs;          // the dialect's own flags
+  unsigned signs;          // the dialect's own flags, and KS_HAS_HALVES
 
   // The least and greatest of the dialect's own values; KS_NULL until it has noted one.
   struct {
@@ -46,12 +48,20 @@ typedef struct ks_chrome_dialect {
   // Optional; for each other member of the file's object, in order.
   bool (*take_member)(void *context, ks_slice key, ks_slice value);
   void *context;
+
+  const struct ks_chrome_halves *halves;  // private
 } ks_chrome_dialect;
+
+// A store's why_no_work.
+#define KS_UNREAD_DEVICE(device)                                                                  \
+  "the work of " device " is in a form that kstats does not read, so only the host's ranges and " \
+  "calls are shown; for its kernels, use its maker's tools"
 
 // Whether a file that starts so is JSON.
 bool ks_chrome_recognises(ks_slice head);
 
-// Adds to the store the records, and losses for broken events.
+// Fills the store with the records, and losses for broken events. It may start it afresh and read
+// the file again.
 bool ks_chrome_read(ks_trace *trace, const ks_chrome_dialect *dialect, ks_store *store,
                     ks_chrome_tally *tally);
 

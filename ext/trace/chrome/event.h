@@ -43,6 +43,12 @@ static inline ks_slice ks_event_get(ks_event *event, ks_event_key key) {
   return event->seen & 1U << key ? event->values[key] : (ks_slice){0};
 }
 
+// Once the event is read to its end.
+static inline void ks_event_set(ks_event *event, ks_event_key key, ks_slice value) {
+  event->seen |= 1U << key;
+  event->values[key] = value;
+}
+
 static inline bool ks_event_is_sound(const ks_event *event) {
   return event->json.state == KS_JSON_SOUND;
 }

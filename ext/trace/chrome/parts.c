@@ -1,5 +1,7 @@
 #include "trace/chrome/parts.h"
 
+#include "trace/chrome/halves.h"
+
 ks_chrome_tally ks_tally_make(void) {
   ks_chrome_tally tally = {0};
   for (size_t i = 0; i < KS_COUNT(tally.extremes); i++)
@@ -65,19 +67,23 @@ static ks_json_state check_mendable(ks_slice text) {
   return one ? KS_JSON_SOUND : KS_JSON_MALFORMED;
 }
 
+static inline bool take_open_event(ks_chrome_part *part, ks_event *event) {
+  return ks_is_half(event) ? ks_take_half(part, event) : part->dialect->take_event(part, event);
+}
+
 // Leaves in `state` only what must stop the reading.
 static bool take_event(ks_chrome_part *part, ks_slice text, ks_json_state *state) {
   ks_event event;
   part->tally.events++;
   if (*state == KS_JSON_SOUND) {
     ks_event_open(&event, text, false);
-    KS_TRY(part->dialect->take_event(part, &event));
+    KS_TRY(take_open_event(part, &event));
     *state = event.json.state;
     if (*state == KS_JSON_SOUND || *state == KS_JSON_TOO_DEEP) return true;
   }
   if ((*state = check_mendable(text)) == KS_JSON_SOUND) {
     ks_event_open(&event, text, true);
-    KS_TRY(part->dialect->take_event(part, &event));
+    KS_TRY(take_open_event(part, &event));
     *state = event.json.state;
   }
   ++*(*state == KS_JSON_SOUND ? &part->tally.mended : &part->tally.broken);

@@ -22,6 +22,7 @@ static int64_t integer_of(ks_event *event, ks_event_key key) {
 typedef struct {
   int64_t correlation, device, stream, bytes, registers, shared, graph;
   int64_t event_stream, event_correlation;
+  int64_t hip_kind;    // of a copy's call
   int64_t group_size;  // of a collective
   int64_t own_tid;     // of what kstats wrote beside its thread, as it did not nest there
   int64_t grid[3], block[3];
@@ -57,6 +58,7 @@ static arguments read_arguments(taking *taken, int64_t *duration) {
       ARGUMENT("wait_on_cuda_event_record_corr_id", event_correlation),
       ARGUMENT("Group size", group_size),
       ARGUMENT("own tid", own_tid),
+      ARGUMENT("kind", hip_kind),
   };
   arguments found;
   for (size_t i = 0; i < sizeof found / sizeof(int64_t); i++) ((int64_t *)&found)[i] = KS_NULL;
@@ -117,20 +119,38 @@ static bool take_kernel(taking *taken) {
          add(taken, KS_KERNEL_RECORDS, duration);
 }
 
-// ROCm's "Host" may be pageable or pinned.
+// ROCm's "Host" may be pageable or pinned. A number is CUPTI's.
 static ks_memory memory_of(ks_slice name) {
-  int place =
-      ks_list_find("Pageable, Pinned, Device, Array, Managed, Device Static, Managed Static", name);
+  static const char *const lists[] = {
+      "Pageable, Pinned, Device, Array, Managed, Device Static, Managed Static",
+      "1, 2, 3, 4, 5, device_static, managed_static"};
+  int place = KS_MAX(ks_list_find(lists[0], name), ks_list_find(lists[1], name));
   return place < 0 ? KS_UNKNOWN_MEMORY : (ks_memory)(KS_PAGEABLE + place);
+}
+
+static ks_direction direction_of(ks_slice name) {
+  int place = KS_MAX(ks_list_find(KS_SHORT_DIRECTIONS, name),
+                     ks_list_find("1, 2, 3, 4, 5, 6, 7, 8, 9, 10", name));
+  return (ks_direction)(KS_HOST_TO_DEVICE + place);
+}
+
+// PyTorch's own monitor of CUPTI says no more than "Memcpy" or "Memset" in the name.
+static void read_copy_arguments(ks_event event, ks_copy_record *copy) {
+  if (!ks_event_enter_arguments(&event)) return;
+  for (ks_slice key, value; ks_event_argument(&event, &key, &value);) {
+    if (ks_slice_is(key, "copy kind")) copy->direction = direction_of(value);
+    if (ks_slice_is(key, "src kind")) copy->from = memory_of(value);
+    if (ks_slice_is(key, "dst kind") || ks_slice_is(key, "memory kind"))
+      copy->to = memory_of(value);
+  }
 }
 
 // "Memcpy HtoD (Pageable -> Device)" or "Memset (Device)"; some writers escape the arrow.
 static void read_copy_name(ks_slice name, ks_copy_record *copy) {
   ks_slice_take_word(&name);
-  if (copy->direction != KS_MEMSET) {
-    int place = ks_list_find(KS_SHORT_DIRECTIONS, ks_slice_take_word(&name));
-    copy->direction = (ks_direction)(KS_HOST_TO_DEVICE + place);
-  }
+  if (copy->direction != KS_MEMSET)
+    copy->direction = (ks_direction)(KS_HOST_TO_DEVICE +
+                                     ks_list_find(KS_SHORT_DIRECTIONS, ks_slice_take_word(&name)));
   if (!ks_slice_take(&name, " (") || !ks_slice_take_end(&name, ")")) return;
   const char *arrow = ks_slice_find(name, " -> ");
   if (arrow) copy->from = memory_of(ks_slice_between(name.bytes, arrow));
@@ -144,6 +164,7 @@ static bool take_transfer(taking *taken, ks_direction direction) {
   ks_slice name = ks_json_text(ks_event_get(taken->event, KS_EVENT_NAME), &taken->part->scratch);
   KS_TRY(name.bytes);
   read_copy_name(name, copy);
+  if (copy->to == KS_UNRECORDED_MEMORY) read_copy_arguments(*taken->event, copy);
   int64_t duration;
   arguments found = read_gpu_arguments(taken, &duration);
   copy->bytes = found.bytes < 0 ? KS_NULL : found.bytes;
@@ -169,6 +190,18 @@ static int64_t note_process(taking *taken, int which) {
   return taken->part->latest = pid;
 }
 
+static int64_t work_asked_by(ks_slice call, int64_t hip_kind) {
+  static const ks_direction by_kind[] = {KS_HOST_TO_HOST, KS_HOST_TO_DEVICE, KS_DEVICE_TO_HOST,
+                                         KS_DEVICE_TO_DEVICE};
+  if (ks_slice_starts(call, "hipMemset")) return KS_MEMSET;
+  if (!ks_slice_take(&call, "hipMemcpy"))
+    return ks_list_find("hipExtModuleLaunchKernel, hipHccModuleLaunchKernel", call) < 0
+               ? KS_NULL
+               : KS_GRID_IN_THREADS;
+  if (hip_kind >= 0 && hip_kind < (int64_t)KS_COUNT(by_kind)) return by_kind[hip_kind];
+  return direction_of((ks_slice){call.bytes, KS_MIN(call.size, strlen("HtoD"))});
+}
+
 static bool note_request(taking *taken, ks_slice name, const arguments *found) {
   ks_note *note = &taken->record.note;
   ks_record_clear(&taken->record, KS_NOTES);
@@ -178,8 +211,7 @@ static bool note_request(taking *taken, ks_slice name, const arguments *found) {
   memcpy(&note->values[KS_ASKED_BLOCK], found->block, sizeof found->block);
   note->values[KS_ASKED_SHARED] = found->shared;
   note->values[KS_ASKED_BYTES] = found->bytes;
-  note->values[KS_COUNTS_THREADS] = ks_slice_is(name, "hipExtModuleLaunchKernel") ||
-                                    ks_slice_is(name, "hipHccModuleLaunchKernel");
+  note->values[KS_ASKED_WORK] = work_asked_by(name, found->hip_kind);
   return add(taken, KS_NOTES, 0);
 }
 
@@ -273,6 +305,13 @@ static bool take_overhead(taking *taken) {
              ks_kineto_time(taken->part, ks_event_get(taken->event, KS_DUR)));
 }
 
+#define INSTANTS "cpu_instant_event"
+
+// With use_python_export, an allocation is a whole event of no length.
+static bool take_instant(taking *taken) {
+  return ks_kineto_take_instant(taken->part, taken->event);
+}
+
 // The commonest first. A category without a function only tells when the trace starts.
 static const struct {
   ks_slice name;
@@ -295,16 +334,40 @@ static const struct {
     {WORD("Kernel"), take_kernel, KS_MIXES_ANNOTATIONS},
     {WORD("Memcpy"), take_copy, 0},
     {WORD("Memset"), take_memset, 0},
+    {WORD(INSTANTS), take_instant, 0},
+    {WORD("hpu_op"), NULL, KS_HAS_UNREAD_WORK},
+    {WORD("mtia_ccp_events"), NULL, KS_HAS_UNREAD_WORK},
+    {WORD(""), take_call, KS_OF_OTHER_MAKER},  // such as xpu_runtime or privateuse1_driver
 };
+
+// SIZE_MAX for one that is not read.
+static size_t find_category(ks_slice name) {
+  size_t last = KS_COUNT(categories) - 1;
+  for (size_t i = 0; i < last; i++) {
+    if (ks_slice_equal(name, categories[i].name)) return i;
+  }
+  bool is_call = ks_slice_take_end(&name, "_runtime") || ks_slice_take_end(&name, "_driver");
+  return is_call ? last : SIZE_MAX;
+}
+
+// Ascend's kernels have no category, and are known by the name of their process.
+static bool take_name(ks_chrome_part *part, ks_event event) {
+  ks_slice arguments = ks_event_get(&event, KS_ARGS);
+  if (ks_slice_find(arguments, "\"Ascend Hardware\""))
+    part->tally.signs |= KS_KNOWN_CATEGORY | KS_ON_ASCEND;
+  return true;
+}
 
 bool ks_kineto_take_event(ks_chrome_part *part, ks_event *event) {
   ks_slice phase = ks_event_get(event, KS_PH);
-  if (!ks_slice_is(phase, "X"))
-    return !ks_slice_is(phase, "i") || ks_kineto_take_instant(part, event);
-  ks_slice category = ks_event_get(event, KS_CAT);
-  size_t i = 0;
-  while (i < KS_COUNT(categories) && !ks_slice_equal(category, categories[i].name)) i++;
-  if (i == KS_COUNT(categories)) return true;
+  if (!ks_slice_is(phase, "X")) {
+    if (ks_slice_is(phase, "M")) return take_name(part, *event);
+    if (!ks_slice_is(phase, "i") && !ks_slice_is(phase, "I")) return true;
+    if (!ks_slice_is(ks_event_get(event, KS_CAT), INSTANTS))
+      return ks_kineto_take_instant(part, event);
+  }
+  size_t i = find_category(ks_event_get(event, KS_CAT));
+  if (i == SIZE_MAX) return true;
   taking taken;
   taken.part = part;
   taken.event = event;

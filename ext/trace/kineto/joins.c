@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
   ks_store *store;
-  bool one_process, keeps_guesses;
+  bool one_process, keeps_guesses, is_own;
   int64_t pid;  // the only one, or that of the record before
   row_index calls, requests;
   ks_call_record *stalled;  // for each stall from the next on, the call that it held up
@@ -71,18 +71,49 @@ static int64_t find_process(joiner *join, int64_t pid_nearby, int64_t correlatio
   return join->pid;
 }
 
+// ROCm makes many a copy with a kernel, and then draws it as that or as one within the GPU.
+static void follow_request(ks_copy_record *copy, const int64_t *asked) {
+  int64_t way = asked[KS_ASKED_WORK];
+  if (copy->bytes == KS_NULL && asked[KS_ASKED_BYTES] >= 0) copy->bytes = asked[KS_ASKED_BYTES];
+  bool crosses = way == KS_HOST_TO_DEVICE || way == KS_DEVICE_TO_HOST;
+  if (copy->direction == KS_DEVICE_TO_DEVICE ? !crosses : copy->direction || way <= 0) return;
+  copy->direction = (ks_direction)way;
+  if (way != KS_MEMSET)
+    copy->from =
+        way == KS_HOST_TO_DEVICE || way == KS_HOST_TO_HOST ? KS_UNKNOWN_MEMORY : KS_DEVICE_MEMORY;
+  copy->to =
+      way == KS_DEVICE_TO_HOST || way == KS_HOST_TO_HOST ? KS_UNKNOWN_MEMORY : KS_DEVICE_MEMORY;
+}
+
+// A failure stays in the job.
+static void add_as_copy(ks_records *records, const ks_launch *launch) {
+  ks_record record;
+  ks_record_clear(&record, KS_COPY_RECORDS);
+  ks_copy_record *copy = &record.copy;
+  copy->start = launch->start, copy->end = launch->end;
+  copy->pid = launch->pid, copy->device = launch->device, copy->stream = launch->stream;
+  copy->correlation = launch->correlation;
+  (void)ks_records_add(records, KS_COPY_RECORDS, &record);
+}
+
 static bool revise_kernel(void *join, ks_record *record) {
   ks_launch *launch = &record->launch;
   launch->pid = find_process(join, launch->pid, launch->correlation);
   ks_record request;
   if (!find_row(join, KS_NOTES, launch->pid, launch->correlation, &request)) return true;
   const int64_t *asked = request.note.values;
+  ks_records *records = &((joiner *)join)->store->records;
+  const char *name = asked[KS_ASKED_WORK] >= 0 ? ks_records_text(records, launch->name) : NULL;
+  if (name && !((joiner *)join)->is_own && ks_slice_starts(ks_slice_of(name), "__amd_rocclr_")) {
+    add_as_copy(records, launch);
+    return false;
+  }
   if (launch->static_shared == KS_NULL) launch->static_shared = asked[KS_ASKED_SHARED];
   for (int i = 0; i < 3; i++) {
     int64_t *grid = &launch->grid[i], *block = &launch->block[i];
     if (*grid == KS_NULL) *grid = asked[KS_ASKED_GRID + i];
     if (*block == KS_NULL) *block = asked[KS_ASKED_BLOCK + i];
-    if (asked[KS_COUNTS_THREADS] && *grid == asked[KS_ASKED_GRID + i])
+    if (asked[KS_ASKED_WORK] == KS_GRID_IN_THREADS && *grid == asked[KS_ASKED_GRID + i])
       *grid = ks_blocks_of(*grid, *block);
   }
   return true;
@@ -92,9 +123,8 @@ static bool revise_copy(void *join, ks_record *record) {
   ks_copy_record *copy = &record->copy;
   copy->pid = find_process(join, copy->pid, copy->correlation);
   ks_record request;
-  if (copy->bytes == KS_NULL && find_row(join, KS_NOTES, copy->pid, copy->correlation, &request) &&
-      request.note.values[KS_ASKED_BYTES] >= 0)
-    copy->bytes = request.note.values[KS_ASKED_BYTES];
+  if (find_row(join, KS_NOTES, copy->pid, copy->correlation, &request))
+    follow_request(copy, request.note.values);
   return true;
 }
 
@@ -167,10 +197,12 @@ static bool revise_range(void *context, ks_record *record) {
   return true;
 }
 
-bool ks_kineto_join(ks_job *job, ks_store *store, const ks_chrome_tally *tally) {
+bool ks_kineto_join(ks_job *job, const ks_kineto *kineto, const ks_chrome_tally *tally) {
+  ks_store *store = kineto->store;
   bool has_calls = tally->extremes[KS_CALLERS].least != KS_NULL;
   joiner join = {
       .store = store,
+      .is_own = kineto->is_own,
       .one_process = !ks_kineto_has_several_processes(tally),
       .keeps_guesses = tally->signs & KS_MIXES_ANNOTATIONS && !(tally->signs & KS_HAS_ANNOTATIONS),
       .pid = tally->extremes[has_calls ? KS_CALLERS : KS_HOST_PIDS].least};

@@ -1,6 +1,8 @@
 // The Chrome JSON of PyTorch's profiler, whose library is Kineto.
 #include "trace/kineto/kineto.h"
 
+#include "trace/rocprof/rocprof.h"
+
 // A trace whose first time is later than this does not count from 0; a time of 0 is then a fault.
 #define LATEST_START_FROM_ZERO INT64_C(600000000000)
 
@@ -8,21 +10,23 @@
 #define RECORD "torch.profiler.profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA])"
 #define RECORD_WITH(option) "torch.profiler.profile(" option "=True)"
 #define UNSEEN "another profiler, since PyTorch's does not see them"
-#define HELP(maker, call_name, waits)                                                       \
-  {                                                                                         \
-    .vendor = &(maker), .call = (call_name), .range = "annotation",                         \
-    .marking = "torch.profiler.record_function",                                            \
-    .record = KS_RECORD_WITH(RECORD, UNSEEN, waits, RECORD, RECORD_WITH("profile_memory")), \
-    .graph_nodes = RECORD, .shapes = RECORD_WITH("record_shapes"),                          \
-    .modules = RECORD_WITH("with_stack"),                                                   \
+#define HELP(maker, call_name, command, waits)                                                \
+  {                                                                                           \
+    .vendor = &(maker), .call = (call_name), .range = "annotation",                           \
+    .marking = "torch.profiler.record_function",                                              \
+    .record = KS_RECORD_WITH(command, UNSEEN, waits, command, RECORD_WITH("profile_memory")), \
+    .graph_nodes = (command), .shapes = RECORD_WITH("record_shapes"),                         \
+    .modules = RECORD_WITH("with_stack"),                                                     \
   }
 
 static const ks_recording_help cuda_help =
-    HELP(ks_nvidia, "CUDA call",
+    HELP(ks_nvidia, "CUDA call", RECORD,
          "torch.profiler.profile(experimental_config="
          "torch.profiler._ExperimentalConfig(enable_cuda_sync_events=True))");
-static const ks_recording_help rocm_help =
-    HELP(ks_amd, "HIP call", "rocprofv3 --runtime-trace --output-format rocpd");
+static const ks_recording_help rocm_help = HELP(ks_amd, "HIP call", RECORD, KS_ROCPD_COMMAND);
+static const ks_recording_help other_help =
+    HELP(ks_other_maker, "runtime call",
+         "torch.profiler.profile(), with the device among its activities", UNSEEN);
 
 static bool recognises(const ks_trace *trace) {
   return ks_chrome_recognises(trace->head);
@@ -46,7 +50,9 @@ static int64_t find_origin(const ks_chrome_tally *tally) {
 
 static bool read_events(ks_trace *trace, ks_store *store, ks_kineto *kineto,
                         ks_chrome_tally *tally) {
-  ks_chrome_dialect dialect = {ks_kineto_take_event_or_operator, ks_kineto_take_member, kineto};
+  ks_chrome_dialect dialect = {.take_event = ks_kineto_take_event_or_operator,
+                               .take_member = ks_kineto_take_member,
+                               .context = kineto};
   KS_TRY(ks_chrome_read(trace, &dialect, store, tally));
   // It is rare, and known only at the end.
   if (!lacks_leading_zeros(tally)) return true;
@@ -68,14 +74,18 @@ static bool read_trace(ks_trace *trace, ks_store *store) {
         RECORD);
   }
   bool on_rocm = kineto.on_rocm || tally.signs & KS_ON_ROCM;
-  store->help = on_rocm ? &rocm_help : &cuda_help;
+  bool of_other_maker = tally.signs & (KS_OF_OTHER_MAKER | KS_ON_ASCEND | KS_HAS_UNREAD_WORK);
+  store->help = on_rocm ? &rocm_help : of_other_maker ? &other_help : &cuda_help;
+  if (tally.signs & KS_ON_ASCEND) store->why_no_work = KS_UNREAD_DEVICE("this Ascend NPU");
+  if (tally.signs & KS_HAS_UNREAD_WORK) store->why_no_work = KS_UNREAD_DEVICE("this accelerator");
   store->description.exporter = "PyTorch profiler";
   store->origin = find_origin(&tally);
   if (kineto.base > 0 && store->origin >= 0 && kineto.base < KS_TIME_LIMIT - store->origin)
     store->session_start = kineto.base + store->origin;
   ks_job scratch;
   ks_job_init_child(&scratch, trace->job);
-  bool joined = ks_kineto_join(&scratch, store, &tally) &&
+  bool joined = ks_kineto_join(&scratch, &kineto, &tally) &&
+                (!on_rocm || kineto.is_own || ks_kineto_correct_rocm(&scratch, &store->records)) &&
                 (!on_rocm || ks_kineto_renumber_gpus(&scratch, store));
   ks_job_release(&scratch);
   return joined;

@@ -15,6 +15,10 @@ enum {
   KS_SHORT_FRACTION = 1 << 5,
   KS_LEADING_ZERO = 1 << 6,
   KS_TRAILING_ZERO = 1 << 7,
+
+  KS_OF_OTHER_MAKER = 1 << 8,  // than NVIDIA and AMD
+  KS_ON_ASCEND = 1 << 9,
+  KS_HAS_UNREAD_WORK = 1 << 10,
 };
 
 // The tally's extremes.
@@ -27,8 +31,10 @@ enum {
   KS_ASKED_BLOCK = 4,
   KS_ASKED_SHARED = 7,
   KS_ASKED_BYTES,
-  KS_COUNTS_THREADS
+  KS_ASKED_WORK  // a copy's direction, KS_GRID_IN_THREADS, or KS_NULL for any other launch
 };
+
+enum { KS_GRID_IN_THREADS = -1 };
 
 // The domain, until the file is read, of an operator that may be an annotation.
 #define KS_MAYBE_ANNOTATION 1
@@ -44,6 +50,7 @@ typedef struct {
   ks_store *store;
   int64_t base;  // when, since 1970, its times are 0
   bool has_schema, on_rocm;
+  bool is_own;  // kstats wrote it, and it is to be read as it stands
 } ks_kineto;
 
 bool ks_kineto_take_event(ks_chrome_part *part, ks_event *event);
@@ -65,7 +72,10 @@ bool ks_kineto_looks_like_operator(ks_slice name);
 bool ks_kineto_is_operator(void *store, ks_record *record);
 
 // Gives records what only their calls, or the file as a whole, can tell.
-bool ks_kineto_join(ks_job *job, ks_store *store, const ks_chrome_tally *tally);
+bool ks_kineto_join(ks_job *job, const ks_kineto *kineto, const ks_chrome_tally *tally);
+
+// After the join.
+bool ks_kineto_correct_rocm(ks_job *job, ks_records *records);
 
 // ROCm numbers its GPUs in one way in the events, and in another in deviceProperties.
 bool ks_kineto_renumber_gpus(ks_job *job, ks_store *store);

@@ -56,6 +56,9 @@ static bool read_log(ks_store *store, ks_slice lines) {
       .count = 1,
       .message = "The profiler's buffers filled, so it stopped recording the GPU early. Counts and "
                  "totals are too low; record fewer steps."};
+  if (ks_slice_find(lines, "CUPTI initialization failed"))
+    store->why_no_work = "no GPU work was recorded, since CUPTI did not start; see that no other "
+                         "profiler runs, and that you may profile this GPU";
   bool stopped = ks_slice_find(lines, "stopped early? = 1") ||
                  ks_slice_find(lines, "Exceeded max GPU buffer count");
   return !stopped || store->losses.count || KS_PUSH(&store->records.job, &store->losses, loss);
@@ -66,9 +69,10 @@ bool ks_kineto_take_member(void *context, ks_slice key, ks_slice value) {
   ks_store *store = kineto->store;
   if (ks_slice_is(key, "deviceProperties")) return read_gpus(kineto, value);
   if (ks_list_find("INFO, WARNING, ERROR", key) >= 0) return read_log(store, value);
+  if (ks_slice_is(key, "generator")) kineto->is_own = ks_slice_starts(value, "kstats ");
   if (ks_slice_is(key, "baseTimeNanoseconds")) kineto->base = ks_json_integer(value);
   if (ks_slice_is(key, "distributedInfo")) read_rank(store, value);
-  if (ks_slice_is(key, "schemaVersion") && !kineto->has_schema) {
+  if (ks_slice_is(key, "schemaVersion") && !store->description.schema_version) {
     kineto->has_schema = true;
     store->description.schema_version = text_of(&store->records.job, value);
   }

@@ -2,7 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/slice.h"
 #include "trace/nsys/nsys.h"
+
+enum { LONGEST_QUOTE = 300 };
 
 static bool read_exporter(ks_trace *trace, ks_description *description) {
   ks_database *database = &trace->database;
@@ -58,46 +61,94 @@ bool ks_nsys_find_origin(ks_trace *trace) {
   return true;
 }
 
-// How many records a diagnostic says were lost: its first number, if it has one.
+static bool has_any(const char *text, const char *list) {
+  for (ks_slice part; ks_list_next(&list, &part);) {
+    for (const char *at = text; *at; at++) {
+      if (ks_starts_nocase(at, part.bytes, part.size)) return true;
+    }
+  }
+  return false;
+}
+
+// How many records a diagnostic says were lost, where its first number is that.
 static int64_t count_lost(const char *text) {
   const char *digits = text + strcspn(text, "0123456789");
-  return *digits && strspn(digits, "0123456789") < 12 ? strtoll(digits, NULL, 10) : 1;
+  size_t size = strspn(digits, "0123456789");
+  ks_slice rest = ks_slice_of(digits + size);
+  bool counts = ks_contains_nocase(text, "number of") ||
+                ks_list_find("CUPTI, GPU, records, records.", ks_slice_take_word(&rest)) >= 0;
+  return counts && size && size < 12 ? strtoll(digits, NULL, 10) : 1;
 }
 
 static bool tells_of_loss(const char *text) {
-  static const char *const signs[] = {"not all cuda", "not all nvtx",     "dropped",       " lost",
-                                      "size limit",   "might be missing", "may be missing"};
-  // Samples are a statistic already.
-  static const char *const others[] = {"sampl", "opengl", "vulkan", "ftrace", "symbol"};
-  bool found = false;
-  for (size_t i = 0; i < KS_COUNT(signs); i++) found |= ks_contains_nocase(text, signs[i]);
-  for (size_t i = 0; i < KS_COUNT(others); i++) found &= !ks_contains_nocase(text, others[i]);
-  return found;
+  return (ks_contains_nocase(text, " lost") ||
+          has_any(text, "not all cuda, not all nvtx, dropped, size limit, might be missing, "
+                        "may be missing, cupti activity record, detected incomplete, "
+                        "events were discarded, cupti buffer allocation, allocate cupti buffer, "
+                        "buffer for cupti, fail to be traced")) &&
+         // Samples are a statistic already.
+         !has_any(text, "sampl, opengl, vulkan, ftrace, symbol, de-allocate");
+}
+
+// Of each text and process, with how often it was said. NULL, which has no rows, without any.
+static sqlite3_stmt *list_diagnostics(ks_database *database) {
+  ks_database_columns columns = {0};
+  if (!ks_database_find(database, "DIAGNOSTIC_EVENT") ||
+      !ks_database_describe(database, "DIAGNOSTIC_EVENT", &columns) ||
+      !ks_database_column_find(&columns, "text"))
+    return NULL;
+  return ks_database_prepare(
+      database,
+      "SELECT text, %s, count(*) FROM \"%w\".DIAGNOSTIC_EVENT GROUP BY 1, 2 ORDER BY 3 DESC, 1",
+      ks_database_column_find(&columns, "globalPid") ? "globalPid" : "NULL", database->schema);
 }
 
 bool ks_nsys_losses(ks_trace *trace, ks_losses *losses) {
   ks_database *database = &trace->database;
-  ks_database_columns columns = {0};
-  if (ks_database_find(database, "DIAGNOSTIC_EVENT"))
-    KS_TRY(ks_database_describe(database, "DIAGNOSTIC_EVENT", &columns));
-  if (!ks_database_column_find(&columns, "text")) return true;
-  sqlite3_stmt *list = ks_database_prepare(
-      database,
-      "SELECT text, %s, count(*) FROM \"%w\".DIAGNOSTIC_EVENT GROUP BY 1, 2 ORDER BY 3 DESC, 1",
-      ks_database_column_find(&columns, "globalPid") ? "globalPid" : "NULL", database->schema);
-  while (ks_database_step(database, list)) {
+  sqlite3_stmt *list = list_diagnostics(database);
+  while (list && ks_database_step(database, list)) {
     const char *text = ks_database_text(database, list, 0);
     KS_TRY(text);
     if (!tells_of_loss(text)) continue;
-    ks_loss loss = {.count = sqlite3_column_int64(list, 2),
-                    .pid = KS_MAX(ks_pid_of(ks_database_integer(list, 1)), 0)};
-    if (ks_contains_nocase(text, "number of"))
-      loss.count = KS_MIN(loss.count, INT32_MAX / 1000) * count_lost(text);
-    loss.message = ks_format(trace->keep,
-                             "nsys reported \"%s\" Counts and totals may be too low; let "
-                             "the program exit normally, or record a shorter stretch.",
-                             text);
+    ks_loss loss = {
+        .count = KS_MIN(sqlite3_column_int64(list, 2), INT32_MAX / 1000) * count_lost(text),
+        .pid = KS_MAX(ks_pid_of(ks_database_integer(list, 1)), 0)};
+    loss.message =
+        ks_format(trace->keep, "nsys reported \"%s\" Counts and totals may be too low%s.", text,
+                  has_any(text, "cupti activity record, timestamps, fail to be traced")
+                      ? ""
+                      : "; let the program exit normally, or record a shorter stretch");
     KS_TRY(KS_PUSH(trace->keep, losses, loss));
   }
   return ks_job_ok(trace->job);
+}
+
+// Many a sound recording has the last of these too, so they explain only a file without kernels.
+const char *ks_nsys_why_no_work(ks_trace *trace) {
+  static const struct {
+    const char *signs, *mend;
+  } causes[] = {
+      {"already subscribed to cupti",
+       "turn off the other profiler in the program, such as PyTorch's"},
+      {"cuda tracing is not supported", "record on another GPU, or in another mode"},
+      {"is no longer supported", "record with a newer driver or an older nsys"},
+      {"load the cupti library, find cupti directory, cuda injection initialization failed, "
+       "cannot initialize cuda, cupti activity record",
+       "record with an nsys that supports this driver"},
+      {"not supported by this build, using libraries for older driver", "record with a newer nsys"},
+  };
+  ks_database *database = &trace->database;
+  sqlite3_stmt *list = list_diagnostics(database);
+  const char *said = NULL;
+  size_t best = KS_COUNT(causes);
+  while (list && ks_database_step(database, list)) {
+    const char *text = ks_database_text(database, list, 0);
+    for (size_t i = 0; text && i < best; i++) {
+      if (has_any(text, causes[i].signs)) said = text, best = i;
+    }
+  }
+  // What follows a colon may be a path.
+  return said ? ks_format(trace->keep, "no GPU work was recorded, and nsys reported \"%.*s\"; %s",
+                          (int)KS_MIN(strcspn(said, ":"), LONGEST_QUOTE), said, causes[best].mend)
+              : NULL;
 }

@@ -130,7 +130,9 @@ static bool read_streams(ks_trace *trace, ks_stream_kinds *kinds) {
 
 #define RECORD "nsys profile --trace=cuda,nvtx"
 #define GRAPH_NODES "nsys profile --cuda-graph-trace=node"
-#define EMIT_NVTX "torch.autograd.profiler.emit_nvtx"
+#define PYTORCH(option, arguments)                                                         \
+  RECORD " --pytorch=" option " (before nsys 2025, with the program under torch.autograd." \
+         "profiler.emit_nvtx(" arguments "))"
 #define EXPORTED " --export=sqlite YOUR_PROGRAM"
 
 const ks_recording_help ks_nsys_help = {
@@ -146,12 +148,13 @@ const ks_recording_help ks_nsys_help = {
                [KS_CPU_SAMPLE_RECORDS] = RECORD
                " --sample=process-tree; where it takes none all the same, nsys status -e says why",
                [KS_METRIC_RECORDS] =
-                   RECORD " --gpu-metrics-devices=all, and export with nsys 2024 or later",
-               [KS_WAIT_RECORDS] = RECORD " --cuda-event-trace=true",
-               [KS_OPERATOR_RECORDS] = RECORD ", with the program under " EMIT_NVTX "()",
+                   RECORD " --gpu-metrics-devices=all (in an older nsys, --gpu-metrics-device), "
+                          "and export with nsys 2024 or later",
+               [KS_WAIT_RECORDS] = RECORD " --cuda-event-trace=true (needs CUDA driver 12.8)",
+               [KS_OPERATOR_RECORDS] = PYTORCH("autograd-nvtx", ""),
                [KS_ALLOCATION_RECORDS] = RECORD " --cuda-memory-usage=true",
                [KS_RANGE_RECORDS] = RECORD},
-    .shapes = EMIT_NVTX "(record_shapes=True)",
+    .shapes = PYTORCH("autograd-shapes-nvtx", "record_shapes=True"),
     .graph_nodes = GRAPH_NODES,
     .graph_nodes_command = GRAPH_NODES EXPORTED,
     .sampling_command = RECORD ",osrt --sample=process-tree" EXPORTED,
@@ -165,6 +168,7 @@ const ks_trace_format ks_nsys_format = {
     .describe = ks_nsys_describe,
     .gpus = ks_nsys_gpus,
     .losses = ks_nsys_losses,
+    .why_no_work = ks_nsys_why_no_work,
     .metrics = ks_nsys_metrics,
     .streams = read_streams,
     .help = &ks_nsys_help,

@@ -45,6 +45,7 @@ bool ks_nsys_read_devices(ks_trace *trace);
 bool ks_nsys_describe(ks_trace *trace, ks_description *description);
 bool ks_nsys_gpus(ks_trace *trace, ks_gpus *gpus);
 bool ks_nsys_losses(ks_trace *trace, ks_losses *losses);
+const char *ks_nsys_why_no_work(ks_trace *trace);
 bool ks_nsys_metrics(ks_trace *trace, ks_metrics *metrics);
 
 // The number that records have for a physical GPU; KS_NULL where no process sees it.

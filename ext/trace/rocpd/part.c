@@ -52,6 +52,20 @@ static bool classify_strings(ks_rocpd_part *part) {
   return ks_job_ok(database->job);
 }
 
+static bool add_accumulators(ks_rocpd_part *part) {
+  ks_database *database = &part->trace->database;
+  sqlite3_stmt *list = list_column(part, "info_agent", "name", "WHERE name = 'gfx908'");
+  bool on_mi100 = list && ks_database_step(database, list);
+  list = list_column(part, "info_kernel_symbol", "accum_vgpr_count", "");
+  while (list && ks_database_step(database, list)) {
+    int64_t id = ks_database_integer(list, 0), *plain = part->registers.values.items;
+    size_t number;
+    if (plain && ks_keys_find(&part->registers.ids, &id, &number))
+      plain[number] = ks_rocprof_registers(plain[number], ks_database_integer(list, 1), on_mi100);
+  }
+  return ks_job_ok(database->job);
+}
+
 bool ks_rocpd_load_part(ks_rocpd_part *part) {
   ks_id_map empty = {.ids = {.job = part->trace->job, .width = 1}};
   part->pids = part->tids = part->devices = part->registers = part->kinds = part->directions =
@@ -61,7 +75,7 @@ bool ks_rocpd_load_part(ks_rocpd_part *part) {
          load_map(part, "info_thread", "tid", &part->tids) &&
          load_map(part, "info_agent", "type_index", &part->devices) &&
          load_map(part, "info_kernel_symbol", "arch_vgpr_count", &part->registers) &&
-         classify_strings(part);
+         add_accumulators(part) && classify_strings(part);
 }
 
 typedef struct {

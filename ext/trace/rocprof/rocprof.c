@@ -1,6 +1,6 @@
 #include "trace/rocprof/rocprof.h"
 
-#define RECORD "rocprofv3 --runtime-trace --output-format rocpd"
+#define RECORD KS_ROCPD_COMMAND
 #define UNSEEN "another profiler, since rocprofv3 does not see them"
 #define HELP                                                                                    \
   .vendor = &ks_amd, .call = "HIP call", .range = "ROCTx range", .marking = "roctxRangePush",   \

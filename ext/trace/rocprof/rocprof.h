@@ -3,6 +3,9 @@
 
 #include "trace/format.h"
 
+#define KS_ROCPD_COMMAND \
+  "rocprofv3 --runtime-trace --output-format rocpd (before ROCm 7.0, --output-format csv)"
+
 extern const ks_recording_help ks_rocprof_help;
 extern const ks_recording_help ks_rocprof_companion_help;  // for a CSV file without kernels
 
@@ -25,4 +28,11 @@ ks_direction ks_rocprof_direction(const char *name);
 // A range from roctxRangeStart is of no thread. The main one's ranges hold every thread's calls.
 static inline int64_t ks_rocprof_thread(int64_t pid, int64_t tid) {
   return tid ? tid : pid;
+}
+
+// A thread's vector registers. The accumulators share their file, but on an MI100.
+static inline int64_t ks_rocprof_registers(int64_t plain, int64_t accumulators, bool on_mi100) {
+  enum { MOST = 512 };
+  if (plain < 0 || accumulators < 0 || KS_MAX(plain, accumulators) > MOST) return plain;
+  return on_mi100 ? KS_MAX(plain, accumulators) : plain + accumulators;
 }

@@ -8,6 +8,8 @@
 
 #define KERNELS "kernel_trace"
 
+enum { MI100_TARGET = 90008 };
+
 // In the order of reading: the kernels need the agents' numbers, and the calls' process.
 static const char *const companions[] = {"agent_info", "hip_api_trace", "marker_api_trace",
                                          "memory_copy_trace"};
@@ -19,6 +21,7 @@ typedef struct {
   ks_record record;
   ks_keys agents;  // the GPUs, in order
   int64_t pid;
+  bool on_mi100;
 } reader;
 
 static bool add(reader *all, ks_record_kind kind) {
@@ -53,6 +56,7 @@ static bool take_agent(reader *all) {
   ks_gpu gpu = {.device = (int64_t)device,
                 .name = name.size ? ks_format(job, "%.*s", (int)name.size, name.bytes) : NULL,
                 .sm_count = count > 0 ? count : KS_NULL};
+  all->on_mi100 |= ks_sheet_integer(sheet, KS_Gfx_Target_Version) == MI100_TARGET;
   ks_rocprof_describe_gpu(&gpu, ks_sheet_integer(sheet, KS_Gfx_Target_Version),
                           ks_sheet_integer(sheet, KS_Max_Engine_Clk_Fcompute));
   return KS_PUSH(job, &all->store->gpus, gpu);
@@ -121,7 +125,9 @@ static bool take_kernel(reader *all) {
     launch->block[i] = ks_sheet_integer(sheet, KS_Workgroup_Size_X + i);
     launch->grid[i] = ks_blocks_of(ks_sheet_integer(sheet, KS_Grid_Size_X + i), launch->block[i]);
   }
-  launch->registers = ks_sheet_integer(sheet, KS_VGPR_Count);
+  launch->registers =
+      ks_rocprof_registers(ks_sheet_integer(sheet, KS_VGPR_Count),
+                           ks_sheet_integer(sheet, KS_Accum_VGPR_Count), all->on_mi100);
   launch->static_shared = either(sheet, KS_LDS_Block_Size, KS_Group_Segment_Size);
   launch->dynamic_shared = 0;
   ks_slice name = ks_sheet_text(sheet, KS_Kernel_Name);

@@ -24,6 +24,7 @@
   X(Workgroup_Size_Y)        \
   X(Workgroup_Size_Z)        \
   X(VGPR_Count)              \
+  X(Accum_VGPR_Count)        \
   X(LDS_Block_Size)          \
   X(Group_Segment_Size)      \
   X(Direction)               \

@@ -123,3 +123,7 @@ bool ks_store_losses(ks_trace *trace, ks_losses *losses) {
     losses->items[i].message = kept(trace, losses->items[i].message);
   return ks_job_ok(trace->job);
 }
+
+const char *ks_store_why_no_work(ks_trace *trace) {
+  return kept(trace, ks_store_of(trace)->why_no_work);
+}

@@ -16,6 +16,7 @@ typedef struct {
   ks_description description;  // but for its counts
   ks_gpus gpus;
   ks_losses losses;
+  const char *why_no_work;
 } ks_store;
 
 // Fills a new store from the trace's file.
@@ -36,7 +37,9 @@ bool ks_store_text(ks_trace *trace, ks_name_kind kind, int64_t id, const char **
 bool ks_store_describe(ks_trace *trace, ks_description *description);
 bool ks_store_gpus(ks_trace *trace, ks_gpus *gpus);
 bool ks_store_losses(ks_trace *trace, ks_losses *losses);
+const char *ks_store_why_no_work(ks_trace *trace);
 
-#define KS_STORE_METHODS                                                 \
-  .parse = ks_store_parse, .scan = ks_store_scan, .text = ks_store_text, \
-  .describe = ks_store_describe, .gpus = ks_store_gpus, .losses = ks_store_losses
+#define KS_STORE_METHODS                                                           \
+  .parse = ks_store_parse, .scan = ks_store_scan, .text = ks_store_text,           \
+  .describe = ks_store_describe, .gpus = ks_store_gpus, .losses = ks_store_losses, \
+  .why_no_work = ks_store_why_no_work

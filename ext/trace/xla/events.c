@@ -1,4 +1,6 @@
 // From XLA's events to records. What an event is depends on its line too, which lines.c knows.
+#include <stdio.h>
+
 #include "trace/xla/xla.h"
 
 typedef struct {
@@ -110,6 +112,13 @@ static bool take_call(taking *taken) {
   record.call.tid = taken->tid;
   // A launch is often named after its kernel.
   ks_slice name = named ? taken->name : ks_slice_of("LaunchKernel");
+  // And a copy after its direction, whether or not it waits for it.
+  char queued[sizeof "MemcpyOtherAsync"];
+  if (ks_slice_is(detail(taken->copy, "async"), "1") &&
+      ks_list_find("MemcpyH2D, MemcpyD2H, MemcpyD2D, MemcpyP2P, MemcpyOther", name) >= 0) {
+    (void)snprintf(queued, sizeof queued, "%.*sAsync", (int)name.size, name.bytes);
+    name = ks_slice_of(queued);
+  }
   return ks_chrome_name(taken->part, KS_CALL_RECORDS, name, &record.call.name) &&
          add(taken, KS_CALL_RECORDS, &record);
 }

@@ -32,6 +32,7 @@ static bool read_names(sorter *all) {
     if (!name) continue;
     KS_TRY(ks_keys_add(&all->lines, note.values, &number) && ks_poll_step(all->job, i));
     if (number == all->names.count) KS_TRY(KS_PUSH(all->job, &all->names, ks_slice_of(name)));
+    if (strstr(name, "/device:TPU:")) all->store->why_no_work = KS_UNREAD_DEVICE("this TPU");
     // CUPTI's collector calls them Compute.
     all->on_rocm |= strstr(name, "Stream #") && strstr(name, "(Kernel");
   }

@@ -36,6 +36,12 @@ rare = [
     chrome.kernel("ncclDevKernel_Generic", 6, 9, 3, **collective),
     chrome.event("overhead", "Buffer Flush", 20, 5),
     chrome.event("cpu_instant_event", "[memory]", 5, 0, **memory) | {"ph": "i"},
+    {"ph": "B", "cat": "user_annotation", "name": "half", "pid": 1, "tid": 1, "ts": 1},
+    {"ph": "E", "pid": 1, "tid": 1, "ts": 9},
+    chrome.call("hipMemcpyAsync", 30, 1, 4, kind="2"),
+    chrome.kernel("__amd_rocclr_copyBuffer", 32, 1, 4),
+    chrome.call("hipGraphLaunch", 40, 1, 5),
+    chrome.kernel("node", 42, 1, 5),
 ]
 malformed = [
     chrome.dumps(chrome.event("Operator", "NAME", 0, 9)).replace("NAME", '{"a": "b"}(1): C:\\x'),

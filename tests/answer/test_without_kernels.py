@@ -1,0 +1,81 @@
+"""The first screen of a recording that has no kernels."""
+
+import json
+
+import pytest
+from support import chrome
+from support.host import error, shared, tuples, value
+
+DRIVER = "Installed CUDA driver version (12.2) is not supported by this build of Nsight Systems."
+
+
+def blocks(db, *profile):
+    sql = f"SELECT answer FROM kstats_answer({'?' * len(profile)}) WHERE format = 'json'"
+    return {block["key"]: block["rows"] for block in json.loads(value(db, sql, *profile))["blocks"]}
+
+
+def test_it_shows_all_that_the_file_holds_within_a_screen(profile):
+    for i in range(30):
+        name = f"{chr(97 + i % 26) * (1 + i // 26)}"
+        profile.range(f"range_{name}", 1000 * i + 1, 1000 * i + 101 + i)
+        profile.call(f"cudaMalloc_{name}", 1000 * i + 5, 1000 * i + 10 + i)
+        profile.call(f"read_{name}", 1000 * i + 500, 1000 * i + 600 + i, table="OSRT_API")
+    db = profile.copy(5, 25).connect()
+    found = blocks(db)
+    assert "only copied" in found["answer"][0]["headline"]
+    assert found["copies"][0]["total_ns"] == 20
+    assert (found["ranges"][0]["name"], found["ranges"][0]["cpu_ns"]) == ("range_dd", 129)
+    assert found["calls"][0]["total_ns"] == 34
+    assert found["os_calls"][0] == {"name": "read_dd", "calls": 1, "total_ns": 129}
+    text, status, page = tuples(db, "SELECT answer, status, html FROM kstats_answer")[0]
+    assert len(text.splitlines()) <= 40
+    assert status == 0
+    assert "range_dd" in text
+    assert "range_dd" in page
+    assert "no GPU work" in error(db, "SELECT * FROM kernel_stats")
+
+
+def test_operators_count_once_where_they_nest(db, tmp_path):
+    events = [
+        chrome.event("cpu_op", "aten::linear", 0, 100),
+        chrome.event("cpu_op", "aten::mm", 10, 80),
+        chrome.event("cpu_op", "aten::mm", 200, 30),
+    ]
+    for name in "ab":
+        chrome.save(tmp_path / f"{name}.json", events)
+    assert [tuple(row.values()) for row in blocks(db, str(tmp_path))["operators"]] == [
+        ("aten::linear", 2, 200),
+        ("aten::mm", 2, 60),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("said", "fix"),
+    [(DRIVER, "a newer nsys"), ("A client is already subscribed to CUPTI.", "other profiler")],
+)
+def test_the_profiler_s_own_cause_takes_the_place_of_a_guess(profile, said, fix):
+    profile.add("DIAGNOSTIC_EVENT", text="No CUDA events collected. Does the process use CUDA?")
+    db = profile.add("DIAGNOSTIC_EVENT", text=said).range("main", 1, 9).connect()
+    for message in (
+        error(db, "SELECT * FROM kernel_stats"),
+        error(db, "SELECT * FROM gpu_usage"),
+        value(db, "SELECT message FROM profile_warnings"),
+        " ".join(value(db, "SELECT answer FROM kstats_answer").split()),
+    ):
+        assert said in message
+        assert fix in message
+        assert "--trace=cuda" not in message
+
+
+def test_that_cause_is_no_warning_where_kernels_were_recorded(profile):
+    profile.call("cudaLaunchKernel", 1, 2, correlation=1).kernel("k", 3, 9, correlation=1)
+    db = profile.add("DIAGNOSTIC_EVENT", text=DRIVER).connect()
+    assert tuples(db, "SELECT * FROM profile_warnings") == []
+
+
+def test_real_recordings(db):
+    ranges = blocks(db, str(shared("runs/ranges-only.sqlite")))["ranges"]
+    assert (ranges[0]["name"], ranges[0]["instances"]) == ("3D_backbone", 188)
+    found = blocks(db, str(shared("runs/driver-too-new.sqlite")))
+    assert "(12.2) is not supported" in found["answer"][0]["headline"]
+    assert found["host_code"][0]["samples"] == 649
