@@ -20,6 +20,7 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 
 add_test_program(print_records c/print_records.c)
+add_test_program(price_edits c/price_edits.c)
 
 if(KSTATS_FUZZ)
   set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)

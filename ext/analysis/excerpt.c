@@ -67,6 +67,16 @@ static ks_interval chosen_time(const ks_view *view, const process_part *process,
   return (ks_interval){steps->bounds[steps->selected[0] - 1], steps->bounds[steps->selected[1]]};
 }
 
+// Whether it lies in a step that is left out between two selected ones.
+static bool is_skipped(const ks_view *view, uint32_t thread, ks_interval time) {
+  int64_t pid = view->model->host.threads.all.items[thread].pid;
+  const ks_process_steps *steps = ks_steps_of_process(view->steps, pid);
+  KS_TRY(steps && steps->left_out);
+  size_t step = ks_step_search(steps->bounds, steps->count, time.start);
+  return step > steps->selected[0] && step < steps->selected[1] &&
+         !ks_step_is_selected(steps, step) && time.end <= steps->bounds[step];
+}
+
 static bool add_on_thread(const cutter *cut, ks_piece_kind kind, size_t source, uint32_t thread,
                           ks_interval time) {
   int64_t pid = cut->view->model->host.threads.all.items[thread].pid;
@@ -82,7 +92,8 @@ static bool add_calls(const cutter *cut) {
     ks_interval time = {call->start, call->end};
     KS_TRY(ks_poll_step(cut->job, i));
     if (cut->launches[i] ? cut->excerpt->last_start[i] == KS_NULL
-                         : time.start < process->time.start || time.start >= process->time.end)
+                         : time.start < process->time.start || time.start >= process->time.end ||
+                               is_skipped(cut->view, call->thread, time))
       continue;
     process->reach = hull(process->reach, time);
     KS_TRY(add_on_thread(cut, KS_CALL_PIECE, i, call->thread, time));
@@ -97,7 +108,8 @@ static bool add_ranges(const cutter *cut) {
     const process_part *process = &cut->processes[host->threads.all.items[range->thread].process];
     ks_interval time = {range->start, range->end};
     KS_TRY(ks_poll_step(cut->job, i));
-    if (time.start < process->time.end && time.end > process->time.start)
+    if (time.start < process->time.end && time.end > process->time.start &&
+        !is_skipped(cut->view, range->thread, time))
       KS_TRY(add_on_thread(cut, KS_RANGE_PIECE, i, range->thread, ks_clip(time, process->reach)));
   }
   return true;

@@ -23,7 +23,7 @@ typedef struct {
   int64_t *last_start;  // by call: of the selected operations that it launched, or KS_NULL
 } ks_excerpt;
 
-// Needs KS_LAUNCH_RANGES. `window` is when the selected work ran.
+// Needs KS_STEPS. `window` is when the selected work ran.
 bool ks_excerpt_make(ks_excerpt *excerpt, ks_job *job, const ks_view *view, ks_interval window);
 
 static inline bool ks_same_track(const ks_piece *a, const ks_piece *b) {

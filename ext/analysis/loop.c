@@ -117,8 +117,7 @@ static const ks_lane_steps *find_busiest(const ks_views *all) {
   return busiest;
 }
 
-// A process that does little, at a pace of its own, as one that prepares the input.
-static bool is_bystander(const ks_lane_steps *lane, const ks_lane_steps *busiest) {
+bool ks_is_bystander(const ks_lane_steps *lane, const ks_lane_steps *busiest) {
   return lane->process != busiest->process && 4 * lane->kernel_time < busiest->kernel_time &&
          (lane->median > 1.5 * busiest->median || 1.5 * lane->median < busiest->median);
 }
@@ -133,7 +132,7 @@ bool ks_loop_pool(ks_loop *loop, const ks_views *all) {
     const ks_steps *steps = all->files[file].steps;
     for (const ks_lane_steps *lane = steps->lanes.items; lane < KS_END(&steps->lanes); lane++) {
       if (!is_chosen(all, file, lane)) continue;
-      if (is_bystander(lane, busiest)) {
+      if (ks_is_bystander(lane, busiest)) {
         loop->has_bystanders = true;
         continue;
       }

@@ -47,6 +47,9 @@ typedef struct {
 // Whether it is selected and not empty; where the whole file is, whether it is steady or slow too.
 bool ks_step_is_counted(const ks_selection *selection, const ks_lane_steps *lane, size_t number);
 
+// A process that does little, at a pace of its own, as one that prepares the input.
+bool ks_is_bystander(const ks_lane_steps *lane, const ks_lane_steps *busiest);
+
 // After the visit, which must have explained the steps if the slow ones are to have reasons.
 bool ks_loop_pool(ks_loop *loop, const ks_views *all);
 

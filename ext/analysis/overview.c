@@ -26,7 +26,7 @@ typedef struct {
 } measuring;
 
 // Independent passes over a view, the longest first.
-enum { GRAPH, KERNELS, CALLS, COPIES, OWNERS, PASS_COUNT };
+enum { KERNELS, CALLS, COPIES, OWNERS, PASS_COUNT };
 
 static bool list_series(const measuring *at) {
   ks_kernel_summary summary = {
@@ -71,9 +71,6 @@ static bool run_pass(void *context, size_t pass) {
   const loader *load = at->load;
   const ks_overview *overview = load->overview;
   switch (pass) {
-    case GRAPH:  // that of several files must wait for them all
-      return !overview->graph || ks_overview_files(overview)->count > 1 ||
-             ks_graph_build(overview->graph);
     case KERNELS:
       return at->has_series || list_series(at);
     case CALLS:
@@ -189,14 +186,6 @@ static bool pool_files(const loader *load) {
          ks_warnings_merge(&overview->warnings, job);
 }
 
-// A graph holds all the files in memory at once, which nothing else here needs.
-static bool fit_together(ks_job *job, const ks_paths *files) {
-  double bytes = 0;
-  for (size_t i = 0; files->count > 1 && i < files->count; i++)
-    bytes += (double)ks_file_size(job, files->items[i]);
-  return bytes <= 1e9 * KS_MOST_REPLAYED_GB;
-}
-
 bool ks_overview_load(ks_overview *overview) {
   ks_job *job = overview->job;
   ks_views *all = &overview->views;
@@ -208,9 +197,9 @@ bool ks_overview_load(ks_overview *overview) {
   all->selection.working_gpus = true;
   all->selection.parts = 0;  // or the summaries would be split
   all->needs = KS_CPU_SAMPLES | KS_STEP_REASONS | KS_WARNING_SOURCES;
-  if (overview->replays && fit_together(job, &all->profiles.files))
+  if (overview->replays)
     KS_TRY((overview->graph = ks_alloc(job, 1, sizeof(ks_graph))) &&
-           ks_graph_prepare(overview->graph, all));
+           ks_graph_prepare(overview->graph, all, KS_LIMITING_FILES));
   overview->files = ks_alloc(job, count, sizeof *overview->files);
   loader load = {.overview = overview,
                  .metrics = ks_alloc(job, count, sizeof *load.metrics),
@@ -225,7 +214,7 @@ bool ks_overview_load(ks_overview *overview) {
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels) &&
          pool_files(&load) && ks_kernel_views_make(&overview->series, &overview->kernels) &&
          find_varying(overview) &&
-         (!overview->graph || count == 1 || ks_graph_build(overview->graph));
+         (!overview->graph || ks_graph_build(overview->graph, &overview->loop));
 }
 
 bool ks_loop_is_minor(const ks_overview *overview) {

@@ -13,8 +13,6 @@
 #include "query/time_by.h"
 #include "query/views.h"
 
-enum { KS_MOST_REPLAYED_GB = 2 };
-
 typedef struct {
   ks_gpus gpus;
   ks_usages usages;  // gpu_usage's rows
@@ -49,7 +47,7 @@ typedef struct {
   ks_groups phases, phase_kernels;  // as time_by has them, the second with the kernels too
   ks_cpu_tally host_code;           // cpu_hotspots' rows, in the gaps whose cause is the host
   ks_loop loop;
-  ks_graph *graph;  // only where `replays` is set, and several files are not too big together
+  ks_graph *graph;  // only where `replays` is set
   int64_t turns;    // the steps that the totals are of, summed over the devices; else 0
   bool has_lost_rows, has_clock_offset, has_device_clash;  // in any file
   bool doubts_exposure;  // GPUs may be merged, or kernels that hid other work may be lost
@@ -74,6 +72,14 @@ static inline bool ks_overview_is_steady(const ks_overview *overview) {
 // A total over the devices as the time of one step of one, where there are steps.
 static inline double ks_per_step(const ks_overview *overview, double total) {
   return overview->turns ? total / (double)overview->turns : total;
+}
+
+// Whether most kernels are replayed from graphs, and so have no launch left to capture.
+static inline bool ks_is_mostly_replayed(const ks_overview *overview) {
+  uint64_t calls = 0;
+  for (size_t i = 0; i < ks_overview_files(overview)->count; i++)
+    calls += overview->views.files[i].doubts.launch_calls;
+  return calls && 2 * calls < overview->views.kernels.seen.possible;
 }
 
 // Whether any of its time has a phase.

@@ -1,5 +1,6 @@
 #include "analysis/shown_steps.h"
 
+#include "analysis/path/cover.h"
 #include "analysis/path/walk.h"
 #include "util/sort.h"
 
@@ -14,7 +15,8 @@ ks_span ks_span_of_step(const ks_graph *graph, ks_rank_step step) {
   const int64_t *end = &step.run->steps->times[step.number];
   return (ks_span){
       {ks_common_time(graph, step.run->file, end[-1]), ks_common_time(graph, step.run->file, *end)},
-      graph->bounds.items[step.run->first + step.number].node};
+      graph->body.bounds[step.run->first + step.number].node,
+      1};
 }
 
 // Orders by duration the runs on which this step counts.
@@ -22,7 +24,7 @@ static bool rank_runs(const ks_graph *graph, size_t number, ranking *runs) {
   runs->count = 0;
   for (size_t i = 0; i < graph->runs.count; i++) {
     const ks_bound_run *run = &graph->runs.items[i];
-    if (run->steps && number < run->count &&
+    if (run->steps && number < run->count && ks_step_weight(graph, number) &&
         ks_step_is_counted(&graph->all->selection, run->steps, number))
       KS_TRY(KS_PUSH(graph->job, runs, (ranked_run){ks_step_duration(run->steps, number), run}));
   }
@@ -36,17 +38,12 @@ typedef struct {
   KS_VECTOR(int64_t) times;
 } tally;
 
-static bool count_segments(void *context, const ks_segment *segments, size_t count) {
-  tally *sums = context;
-  for (const ks_segment *segment = segments; count--; segment++) {
-    const ks_node *node = &sums->graph->nodes.items[segment->node];
-    const ks_view *view = ks_view_of(sums->graph, node);
-    int64_t pid =
-        ks_is_on_host(node)
-            ? view->model->host.threads.all.items[ks_node_call(sums->graph, node)->thread].pid
-            : ks_type_of(view->model, ks_node_operation(sums->graph, node))->pid;
+static bool count_segments(tally *sums, const ks_segments *segments) {
+  for (const ks_segment *segment = segments->items; segment < KS_END(segments); segment++) {
+    const ks_node *node = ks_node_at(sums->graph, segment->node);
+    int64_t key[] = {(int64_t)ks_file_of(sums->graph, node), ks_node_pid(sums->graph, node)};
     size_t number;
-    KS_TRY(ks_keys_add(&sums->processes, (int64_t[]){node->file, pid}, &number) &&
+    KS_TRY(ks_keys_add(&sums->processes, key, &number) &&
            (number < sums->times.count || KS_PUSH(sums->graph->job, &sums->times, 0)));
     sums->times.items[number] += ks_length(segment->time);
   }
@@ -66,7 +63,9 @@ static bool follow_path(const ks_graph *graph, ks_rank_step *step, ranking *runs
   tally sums = {.graph = graph, .processes = {.job = graph->job, .width = 2}};
   KS_TRY(rank_runs(graph, step->number, runs));
   if (runs->count < 2) return true;
-  KS_TRY(ks_path_walk(graph, NULL, ks_span_of_step(graph, *step), count_segments, &sums));
+  ks_span span = ks_span_of_step(graph, *step);
+  ks_segments segments;
+  KS_TRY(ks_path_list(graph, &span, 1, graph->job, &segments) && count_segments(&sums, &segments));
   for (size_t i = runs->count; i-- > 0;) {
     if (time_on(&sums, runs->items[i].run) > time_on(&sums, step->run))
       step->run = runs->items[i].run;

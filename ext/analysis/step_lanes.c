@@ -69,7 +69,7 @@ static bool add_streams(filler *fill) {
   KS_TRY(fill->of_stream = give_lanes(job, busy, fill->streams.all.count,
                                       &fill->step->lanes[KS_FIRST_STREAM_LANE], KS_DRAWN_STREAMS, 1,
                                       &fill->step->streams_left_out));
-  ks_host_cursor cursor = {0};
+  ks_site_cursor sites = ks_site_cursor_make(view->model, KS_PHASES);
   for (const ks_operation *operation = first; operation < end; operation++) {
     size_t stream = fill->streams.of_type[operation->type];
     ks_step_lane *lane = fill->of_stream[stream];
@@ -77,12 +77,12 @@ static bool add_streams(filler *fill) {
     if (!lane || operation->end <= fill->window.start) continue;
     lane->kind = KS_STREAM_LANE;
     lane->id = streams[stream].stream;
-    uint32_t range = ks_host_innermost(&view->model->host, &cursor, operation->call);
+    ks_site_seek_call(&sites, ks_call_of(view->model, operation));
     KS_TRY(add_bar(fill, &lane->bars, fill->window,
                    (ks_lane_bar){.time = {operation->start, operation->end},
                                  .name = ks_operation_label(fill->graph->all,
                                                             fill->step->which.run->file, operation),
-                                 .range = ks_range_name(view, range),
+                                 .range = ks_title_text(view, sites.site.range),
                                  .paint = paint_of(ks_type_of(view->model, operation))}));
   }
   return true;
@@ -101,13 +101,15 @@ static bool list_calls(filler *fill) {
 // The main thread first, then those that launch, then those with the most to show.
 static bool choose_threads(filler *fill) {
   const ks_host *host = &fill->view->model->host;
-  const bool *launches = fill->graph->files[fill->step->which.run->file].launches;
   size_t count = host->threads.all.count;
   double *weights = ks_alloc(fill->graph->job, count, sizeof *weights);
-  KS_TRY(weights);
+  bool *launches = ks_alloc(fill->graph->job, count, sizeof *launches);
+  KS_TRY(weights && launches);
   for (size_t i = 0; i < fill->calls.count; i++) {
     const ks_api_call *call = fill->calls.items[i];
     weights[call->thread] += (double)time_within(fill, call->start, call->end);
+    ks_cause cause = ks_kind_of(&host->calls, call).cause;
+    launches[call->thread] |= cause == KS_CAUSE_LAUNCH || cause == KS_CAUSE_COPY;
   }
   for (size_t i = 0; i < host->ranges.all.count; i++) {
     const ks_range *range = &host->ranges.all.items[i];
@@ -175,9 +177,11 @@ static bool add_threads(const filler *fill) {
 
 // Sets its paint, and gives the lane that it runs through, or NULL.
 static ks_step_lane *place_segment(const filler *fill, const ks_segment *segment, unsigned *paint) {
-  const ks_node *node = &fill->graph->nodes.items[segment->node];
+  const ks_node *node = ks_node_at(fill->graph, segment->node);
   *paint = segment->kind == KS_ON_LATENCY ? KS_PAINT_LATENCY : KS_PAINT_ELSEWHERE;
-  if (segment->kind == KS_ON_LATENCY || node->file != fill->step->which.run->file) return NULL;
+  if (segment->kind == KS_ON_LATENCY ||
+      ks_file_of(fill->graph, node) != fill->step->which.run->file)
+    return NULL;
   if (ks_is_on_host(node)) {
     uint32_t thread = ks_node_call(fill->graph, node)->thread;
     if (fill->view->model->host.threads.all.items[thread].pid != fill->gpu.pid) return NULL;
@@ -196,7 +200,7 @@ static bool add_path(const filler *fill) {
   const ks_graph *graph = fill->graph;
   ks_span span = ks_span_of_step(graph, fill->step->which);
   ks_segments segments;
-  KS_TRY(ks_path_list(graph, span, graph->job, &segments));
+  KS_TRY(ks_path_list(graph, &span, 1, graph->job, &segments));
   for (size_t i = 0; i < segments.count; i++) {
     const ks_segment *segment = &segments.items[i];
     ks_lane_bar bar = {.time = segment->time, .name = ks_segment_label(graph, segment)};

@@ -15,18 +15,26 @@ typedef struct {
   int64_t *groups;  // by process, for those with a piece on a thread; else 0
 } file_part;
 
-typedef struct {
+// Of a piece of the text, which then takes about a megabyte.
+enum { SLICES_OF_A_PIECE = 4096 };
+
+typedef struct ks_chrome_trace {
   ks_job *job;
   ks_graph graph;
   file_part *files;
   ks_segments path;
+  size_t piece_count, slices_of_a_piece;
+
+  // Set afresh whenever the writing starts over.
   ks_events events;
   int64_t next_group;
+  ks_track path_track;
   ks_keys devices;  // by file and number
   ks_gpus gpus;     // in that order, with the trace's numbers
 
   // Where the writing is.
-  size_t file;
+  size_t next_piece, next_segment, file, next_slice, next_step;
+  const ks_lane_steps *steps;  // of the GPU that was begun last
   const ks_view *view;
   int64_t earlier_calls;  // of the files before
   int64_t gpu_group, device;
@@ -35,19 +43,15 @@ typedef struct {
 
 static bool visit_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   writer *out = context;
-  return ks_graph_visit(&out->graph, file, trace, view) &&
-         trace->format->gpus(trace, &out->files[file].gpus);
+  (void)view;
+  return trace->format->gpus(trace, &out->files[file].gpus);
 }
 
 static bool load(writer *out, ks_views *all) {
   ks_graph *graph = &out->graph;
-  all->needs = KS_STEPS;
   KS_TRY((out->files = ks_alloc(out->job, all->profiles.files.count, sizeof *out->files)) &&
-         ks_graph_prepare(graph, all) && ks_views_visit(all, visit_file, out));
-  all->kernels.seen.reaching = all->copies_seen.reaching = 0;
-  KS_TRY(ks_views_check(all, !all->kernels.seen.selected && !all->copies_seen.selected) &&
-         ks_kernels_label(&all->kernels) && ks_graph_build(graph) &&
-         ks_path_list(graph, ks_span_of(graph, graph->bounds.items), out->job, &out->path));
+         ks_graph_load(graph, all, KS_ALL_FILES, visit_file, out) &&
+         ks_path_list_all(graph, &out->path));
   for (size_t i = 0; i < graph->file_count; i++)
     KS_TRY(ks_excerpt_make(&out->files[i].excerpt, out->job, graph->files[i].view,
                            graph->files[i].window));
@@ -110,21 +114,23 @@ static void name_group(writer *out, int64_t group, const char *part, int64_t pid
                                  numbered(out, "process", pid)));
 }
 
-static bool write_path(writer *out) {
+static void begin_path(writer *out) {
   ks_events *events = &out->events;
   int64_t group = ks_events_claim_next(events, KS_GROUP_IDS, &out->next_group);
-  ks_track track = {group, group};
+  ks_track track = out->path_track = (ks_track){group, group};
   ks_events_name_group(events, group, "Critical path");
   ks_events_name_track(events, track, "critical path");
-  for (size_t i = 0; i < out->path.count; i++) {
-    const ks_segment *segment = &out->path.items[i];
-    ks_events_begin_slice(events, track, segment->time, "critical_path",
-                          ks_segment_label(&out->graph, segment));
-    ks_events_add_text(events, "kind", ks_path_kind_name(segment->kind));
-    ks_events_add_text(events, "file", file_name(out, out->graph.nodes.items[segment->node].file));
-    KS_TRY(ks_events_end_slice(events));
-  }
-  return true;
+}
+
+static bool write_segment(writer *out, const ks_segment *segment) {
+  ks_events *events = &out->events;
+  ks_events_begin_slice(events, out->path_track, segment->time, "critical_path",
+                        ks_segment_label(&out->graph, segment));
+  ks_events_add_text(events, "kind", ks_path_kind_name(segment->kind));
+  ks_events_add_text(
+      events, "file",
+      file_name(out, ks_file_of(&out->graph, ks_node_at(&out->graph, segment->node))));
+  return ks_events_end_slice(events);
 }
 
 // The main thread is the one with its process's id.
@@ -140,22 +146,26 @@ static void begin_thread(writer *out, const ks_piece *piece, bool first_of_proce
                   numbered(out, "thread", track.id == thread->tid ? KS_NULL : thread->tid), true);
 }
 
-static bool write_steps(writer *out, ks_lane gpu) {
+static void begin_steps(writer *out, ks_lane gpu) {
   const ks_lane_steps *lane = ks_steps_of_lane(out->view, gpu, KS_PID);
-  if (!lane || lane->lane.pid != gpu.pid || lane->lane.device != gpu.device) return true;
+  if (!lane || lane->lane.pid != gpu.pid || lane->lane.device != gpu.device) return;
+  ks_events_name_track(&out->events, (ks_track){out->gpu_group, out->gpu_group}, "steps");
+  out->steps = lane;
+  out->next_step = 1;
+}
+
+static bool write_step(writer *out, size_t number) {
+  const ks_lane_steps *lane = out->steps;
   ks_events *events = &out->events;
-  ks_track track = {out->gpu_group, out->gpu_group};
-  ks_events_name_track(events, track, "steps");
-  for (size_t n = 1; n <= lane->process->count; n++) {
-    ks_interval time = ks_clip((ks_interval){lane->times[n - 1], lane->times[n]},
-                               out->graph.files[out->file].window);
-    if (!ks_step_is_selected(lane->process, n) || !ks_length(time)) continue;
-    ks_events_begin_slice(events, track, on_common_clock(out, out->file, time), "step",
-                          numbered(out, "step", (int64_t)n));
-    ks_events_add_text(events, "state", ks_step_state_name(lane->steps[n - 1].state));
-    KS_TRY(ks_events_end_slice(events));
-  }
-  return true;
+  ks_interval time = ks_clip((ks_interval){lane->times[number - 1], lane->times[number]},
+                             out->graph.files[out->file].window);
+  if (!ks_step_is_selected(lane->process, number) || !ks_length(time)) return true;
+  char name[32];
+  sqlite3_snprintf(sizeof name, name, "step %llu", (sqlite3_uint64)number);
+  ks_events_begin_slice(events, (ks_track){out->gpu_group, out->gpu_group},
+                        on_common_clock(out, out->file, time), "step", name);
+  ks_events_add_text(events, "state", ks_step_state_name(lane->steps[number - 1].state));
+  return ks_events_end_slice(events);
 }
 
 // Files that use one number mean different GPUs by it.
@@ -172,7 +182,8 @@ static bool begin_gpu(writer *out, ks_lane lane) {
   out->gpu_group = ks_events_claim_next(&out->events, KS_GROUP_IDS, &out->next_group);
   ks_events_claim(&out->events, out->gpu_group, out->gpu_group);
   name_group(out, out->gpu_group, numbered(out, "GPU", lane.device), lane.pid);
-  return write_steps(out, lane);
+  begin_steps(out, lane);
+  return true;
 }
 
 static bool begin_stream(writer *out, const ks_piece *piece, const ks_piece *before) {
@@ -270,22 +281,31 @@ static bool write_operation(writer *out, const ks_piece *piece, ks_track track, 
   return true;
 }
 
-static bool write_file(writer *out) {
-  const ks_excerpt *excerpt = &out->files[out->file].excerpt;
+static bool write_slice(writer *out, size_t number) {
+  const ks_piece *piece = &out->files[out->file].excerpt.pieces.items[number],
+                 *before = number && piece[-1].pid == piece->pid ? piece - 1 : NULL;
+  bool on_gpu = piece->kind == KS_OPERATION_PIECE,
+       begins = !before || !ks_same_track(before, piece);
   out->view = out->graph.files[out->file].view;
-  for (size_t i = 0; i < excerpt->pieces.count; i++) {
-    const ks_piece *piece = &excerpt->pieces.items[i],
-                   *before = i && piece[-1].pid == piece->pid ? piece - 1 : NULL;
-    bool on_gpu = piece->kind == KS_OPERATION_PIECE,
-         begins = !before || !ks_same_track(before, piece);
-    if (begins && on_gpu) KS_TRY(begin_stream(out, piece, before));
-    if (begins && !on_gpu) begin_thread(out, piece, !before);
-    ks_interval time = on_common_clock(out, out->file, piece->time);
-    ks_track track;
-    KS_TRY(ks_tracks_place(&out->tracks, &out->events, time, &track) &&
-           (on_gpu ? write_operation : write_on_thread)(out, piece, track, time));
+  if (begins && on_gpu) KS_TRY(begin_stream(out, piece, before));
+  if (begins && !on_gpu) begin_thread(out, piece, !before);
+  ks_interval time = on_common_clock(out, out->file, piece->time);
+  ks_track track;
+  return ks_tracks_place(&out->tracks, &out->events, time, &track) &&
+         (on_gpu ? write_operation : write_on_thread)(out, piece, track, time);
+}
+
+// The path comes first, and then each file. Does nothing after the last.
+static bool write_next(writer *out) {
+  if (out->next_segment < out->path.count)
+    return write_segment(out, &out->path.items[out->next_segment++]);
+  if (out->steps && out->next_step <= out->steps->process->count)
+    return write_step(out, out->next_step++);
+  for (; out->file < out->graph.file_count; out->file++, out->next_slice = 0) {
+    if (out->next_slice < out->files[out->file].excerpt.pieces.count)
+      return write_slice(out, out->next_slice++);
+    out->earlier_calls += (int64_t)out->graph.files[out->file].view->model->host.calls.all.count;
   }
-  out->earlier_calls += (int64_t)out->view->model->host.calls.all.count;
   return true;
 }
 
@@ -302,27 +322,63 @@ static void write_gpus(writer *out) {
   sqlite3_str_appendall(events->json, "]");
 }
 
-const char *ks_chrome_trace_make(ks_views *all) {
-  ks_job *job = all->profiles.job;
-  writer out = {.job = job,
-                .events = ks_events_make(job, all->profiles.connection->db),
-                .next_group = 1,
-                .devices = {.job = job, .width = 2}};
-  sqlite3_str *json = out.events.json;
-  if (!json || !load(&out, all) || !claim_processes(&out)) return NULL;
-  out.events.base = find_base(&out);
+static bool start_over(writer *out) {
+  ks_job *job = out->job;
+  const ks_views *all = out->graph.all;
+  *out = (writer){job,
+                  out->graph,
+                  out->files,
+                  out->path,
+                  out->piece_count,
+                  out->slices_of_a_piece,
+                  ks_events_make(job, all->profiles.connection->db),
+                  .next_group = 1,
+                  .devices = {.job = job, .width = 2}};
+  KS_TRY(out->events.json && claim_processes(out));
+  out->events.base = find_base(out);
   sqlite3_str_appendf(
-      json,
+      out->events.json,
       "{\"generator\":\"kstats " KSTATS_VERSION "\",\"schemaVersion\":1,\"displayTimeUnit\":\"ns\","
       "\"baseTimeNanoseconds\":%lld,%s\"traceEvents\":[",
-      (sqlite3_int64)out.events.base,
+      (sqlite3_int64)out->events.base,
       all->kernels.seen.help->vendor == &ks_amd ? "\"hip_runtime_version\":null," : "");
-  if (!write_path(&out)) return NULL;
-  for (; out.file < out.graph.file_count; out.file++) {
-    if (!write_file(&out)) return NULL;
+  begin_path(out);
+  return true;
+}
+
+static bool write_piece(writer *out) {
+  if (out->next_piece++) sqlite3_str_reset(out->events.json);
+  for (size_t i = 0; i < out->slices_of_a_piece; i++) KS_TRY(write_next(out));
+  if (out->next_piece == out->piece_count) {
+    sqlite3_str_appendall(out->events.json, "\n],");
+    write_gpus(out);
+    sqlite3_str_appendall(out->events.json, "}\n");
   }
-  sqlite3_str_appendall(json, "\n],");
-  write_gpus(&out);
-  sqlite3_str_appendall(json, "}\n");
-  return ks_events_check(&out.events) ? sqlite3_str_value(json) : NULL;
+  return ks_events_check(&out->events);
+}
+
+ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool in_pieces, size_t *piece_count) {
+  writer *out = ks_alloc(all->profiles.job, 1, sizeof *out);
+  if (!out) return NULL;
+  out->job = all->profiles.job;
+  if (!load(out, all)) return NULL;
+  size_t slices = out->path.count;
+  for (size_t i = 0; i < out->graph.file_count; i++) {
+    const ks_steps *steps = out->graph.files[i].view->steps;
+    slices += out->files[i].excerpt.pieces.count;
+    for (size_t k = 0; k < steps->lanes.count; k++) slices += steps->lanes.items[k].process->count;
+  }
+  slices = KS_MAX(slices, 1);
+  out->slices_of_a_piece = in_pieces ? SLICES_OF_A_PIECE : slices;
+  *piece_count = out->piece_count = (slices - 1) / out->slices_of_a_piece + 1;
+  return start_over(out) ? out : NULL;
+}
+
+const char *ks_chrome_trace_text(ks_chrome_trace *trace, size_t piece) {
+  if (piece + 1 < trace->next_piece && !start_over(trace)) return NULL;
+  while (trace->next_piece <= piece) {
+    if (!write_piece(trace)) return NULL;
+  }
+  const char *text = sqlite3_str_value(trace->events.json);
+  return text ? text : "";
 }

@@ -25,7 +25,8 @@ typedef struct {
   ks_mend mend;
   int64_t saved;  // by that, of the run's length; KS_NULL where it is not predicted
   double saved_pct;
-  const char *gain;  // then NULL; else a sentence with the assumption and the gain
+  double saved_per_step;  // of the mean step; without steps, `saved`
+  const char *gain;       // then NULL; else a sentence with the assumption and the gain
 } ks_finding;
 
 typedef KS_VECTOR(ks_finding) ks_findings;
@@ -41,8 +42,3 @@ double ks_expected_gain(const ks_overview *overview, const ks_finding *finding);
 
 // Puts the biggest of those first instead.
 bool ks_findings_rank(const ks_overview *overview, ks_findings *findings);
-
-static inline double ks_saved_per_step(const ks_overview *overview, const ks_finding *finding) {
-  return ks_per_step(overview,
-                     (double)finding->saved * (double)(overview->turns ? overview->devices : 1));
-}

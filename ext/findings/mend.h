@@ -28,6 +28,7 @@ typedef enum {
 typedef struct {
   const ks_group *series;
   double above, factor;
+  double excess;  // that they lose in all; 0 where that is not known
 } ks_series_mend;
 
 typedef struct {
@@ -46,5 +47,6 @@ static inline bool ks_mend_series(ks_job *job, ks_mend *mend, const ks_group *se
                                   double excess, double total) {
   mend->target = KS_MEND_SERIES;
   return excess <= 0 || KS_PUSH(job, &mend->series,
-                                (ks_series_mend){series, above, KS_MAX(1 - excess / total, 0)});
+                                (ks_series_mend){series, above, KS_MAX(1 - excess / total, 0),
+                                                 KS_MIN(excess, total)});
 }

@@ -31,7 +31,10 @@ static const char *make_page(const ks_profiles *profiles, const char *profile) {
 
 static const char *make_trace(const ks_profiles *profiles, const char *profile) {
   (void)profile;
-  return ks_chrome_trace_make(&(ks_views){.profiles = *profiles, .selection = ks_select_all()});
+  size_t pieces;
+  ks_chrome_trace *trace = ks_chrome_trace_make(
+      &(ks_views){.profiles = *profiles, .selection = ks_select_all()}, false, &pieces);
+  return trace ? ks_chrome_trace_text(trace, 0) : NULL;
 }
 
 static void report(sqlite3_context *context, int count, sqlite3_value **values) {

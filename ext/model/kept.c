@@ -106,6 +106,7 @@ static bool serves(const ks_model *model, ks_reading reading, unsigned needs) {
 }
 
 static ks_model *add_model(ks_kept_file *file, ks_trace *trace, ks_reading reading) {
+  static atomic_size_t made;
   ks_job *job = &file->columns.job;
   ks_model *model = ks_alloc(job, 1, sizeof *model);
   if (!model || (reading.step_by && !(reading.step_by = ks_format(job, "%s", reading.step_by))))
@@ -113,6 +114,7 @@ static ks_model *add_model(ks_kept_file *file, ks_trace *trace, ks_reading readi
   *model = (ks_model){.job = job,
                       .lasting = &file->lasting->job,
                       .reading = reading,
+                      .serial = ++made,
                       .category_rules = trace->connection->categories,
                       .help = trace->format->help,
                       .host.threads = ks_threads_make(job)};

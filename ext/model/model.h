@@ -99,6 +99,7 @@ typedef struct ks_model {
   const ks_recording_help *help;
   int threads;    // this file's share of the query's
   unsigned made;  // of ks_need
+  size_t serial;  // no other model of this process has it
 
   ks_host host;
   ks_operations operations;       // by start, and kernels first
@@ -158,6 +159,13 @@ static inline int64_t ks_queue_time(const ks_model *model, const ks_operation *o
   const ks_api_call *call = ks_call_of(model, operation);
   bool known = call && !ks_type_of(model, operation)->off_clock;
   return known && call->end <= operation->start ? operation->start - call->end : KS_NULL;
+}
+
+// Needs KS_LAUNCHERS. Whether it is replayed from a graph, and has no launch of its own.
+static inline bool ks_is_replayed(const ks_model *model, const ks_operation *operation) {
+  const ks_api_call *call = ks_call_of(model, operation);
+  return ks_type_of(model, operation)->graph ||
+         (call && ks_kind_of(&model->host.calls, call).replays);
 }
 
 // Managed memory that moves on demand.

@@ -50,15 +50,7 @@ static bool consume(void *reader, void *chunk, void *records, size_t count) {
 }
 
 static uint32_t find_recording(const ks_syncs *syncs, size_t before, uint32_t call) {
-  size_t low = 0, high = before;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (syncs->all.items[middle].call < call) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  size_t low = ks_count_before(syncs->all.items, before, sizeof(ks_sync), call);
   return low < before && syncs->all.items[low].role == KS_RECORDS_EVENT ? (uint32_t)low
                                                                         : KS_NO_INDEX;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "util/ordered.h"
 
 // A wait, or the recording of an event that a wait names. What is not recorded is KS_NULL.
 typedef struct {
@@ -16,6 +17,11 @@ typedef struct ks_syncs {
   ks_stream_kinds streams;
   int64_t clock_start;  // when the file's clock is 0, on a clock that files of one job may share
 } ks_syncs;
+
+// The position of the first that is of this call or a later one.
+static inline size_t ks_first_sync(const ks_syncs *syncs, uint32_t call) {
+  return KS_COUNT_BEFORE(&syncs->all, call);
+}
 
 // In the model's job; NULL on a failure.
 const ks_syncs *ks_syncs_load(ks_trace *trace, const ks_model *model);

@@ -23,7 +23,7 @@ def measure(bench, title, path):
 def run(bench):
     small, large = bench.profile(), bench.profile(1e7)
     first = measure(bench, "The critical path", small)
-    for name, most in [*((name, 1) for name in QUERIES), (FINDINGS, 1.5)]:
+    for name, most in [*((name, 1.2) for name in QUERIES), (FINDINGS, 1)]:
         share = first[name].seconds / first[BARE_SCAN].seconds
         bench.goal(f"{name} over the bare scan", share, at_most=most)
     second = measure(bench, "Ten times the size", large)

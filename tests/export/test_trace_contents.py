@@ -197,3 +197,14 @@ def test_past_the_length_limit_it_says_to_choose_less(db, tmp_path):
 def test_a_step_that_is_not_there(db, tmp_path):
     path = saved(training(4), tmp_path)
     assert "the last is 4" in error(db, "SELECT json FROM profile_trace(?) WHERE steps = 9", path)
+
+
+def test_pieces_join_to_the_whole_and_do_not_grow_with_it(profile):
+    db = connect(profile.kernels("k", [100] * 20_000).save())
+    pieces = [text for [text] in tuples(db, "SELECT json FROM profile_trace WHERE in_pieces = 1")]
+    assert "".join(pieces) == value(db, "SELECT json FROM profile_trace")
+    assert len(pieces) > 5
+    assert max(map(len, pieces)) < 2**21
+    twice = """SELECT json FROM (SELECT 1 UNION ALL SELECT 2) CROSS JOIN profile_trace
+               WHERE in_pieces = 1"""
+    assert [text for [text] in tuples(db, twice)] == pieces * 2

@@ -5,9 +5,10 @@ Usage: PYTHONPATH=tests python tests/path/accuracy.py [PROGRAMS]
 
 import sys
 from dataclasses import dataclass
+from math import isclose
 from pathlib import Path
 from random import Random
-from statistics import median, quantiles
+from statistics import mean, median, quantiles
 from tempfile import TemporaryDirectory
 
 from machine import Change, simulate
@@ -23,7 +24,7 @@ PREDICTION = f"SELECT * FROM what_if(?, ?, ?) WHERE steps = '2-{STEPS}' AND step
 class Outcome:
     change: Change
     gain_pct: float  # the true one
-    error_pct: float  # of the mean step or of the median one, whichever is worse
+    error_pct: float  # of the span or of the mean step, whichever is worse
     caveat: str | None
 
 
@@ -35,10 +36,10 @@ def step_ends(process):
 
 
 def measure(processes):
-    """The span of all steps but the first, and the median step."""
+    """The span of all steps but the first, and the mean step."""
     ranks = [*map(step_ends, processes)]
     span = max(ends[-1] for ends in ranks) - min(ends[0] for ends in ranks)
-    return span, median(median(ends[n] - ends[n - 1] for ends in ranks) for n in range(1, STEPS))
+    return span, mean((ends[-1] - ends[0]) / (STEPS - 1) for ends in ranks)
 
 
 def compare(db, seed, *, features=None, form=None, waits=(True,), changes=()):
@@ -60,7 +61,7 @@ def compare(db, seed, *, features=None, form=None, waits=(True,), changes=()):
             outcomes = []
             for path in paths:
                 [row] = rows(db, PREDICTION, change.target, change.factor, path)
-                assert row["step_ns"] == step
+                assert isclose(row["step_ns"], step)
                 errors = abs(row["predicted_ns"] - true_span) / span
                 error = max(errors, abs(row["predicted_step_ns"] - true_step) / step)
                 gain = 1 - true_span / span

@@ -12,6 +12,7 @@ from support.runs import Call, Operation, Range, Run
 
 LEGACY = 7
 QUEUE_DEPTH = 1024
+PAGE_NS = 500  # to migrate one
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Work:
     duration: int
     after_launch: int
     after_work: int
+    faults: int = 0  # on managed memory, spread over its time
 
 
 @dataclass(frozen=True)
@@ -119,10 +121,20 @@ class Process:
         self.step_of, self.step = {}, 0
         self.ranges = []  # open on its main thread
         self.finished = False
+        self.lock = Flag(0)  # the runtime's, raised once it is free
+        self.awaited = {}  # by event: raised once a worker's wait for it is over
         machine.processes.append(self)
 
     def range_targets(self):
         return [f"range:{name}" for name in self.ranges]
+
+    def migrate(self, direction, start):
+        ends = {"source": "Unknown", "destination": "Unknown", "bytes": 4096}
+        place = {"pid": self.pid, "device": self.rank, "stream": 0}
+        time = {"start": start, "end": start + PAGE_NS}
+        self.run.operations.append(
+            Operation(kind="copy", direction=f"Unified {direction}", **time, **place, **ends)
+        )
 
     def execute(self, work, stream, call, **details):
         """A task for a stream, which is handed over now."""
@@ -144,6 +156,10 @@ class Process:
             operation = Operation(start=start, end=machine.now, **place, **details)
             self.run.operations.append(operation)
             self.step_of[operation] = step
+            for n in range(work.faults if duration > PAGE_NS else 0):
+                self.migrate(
+                    "Host-to-Device", start + (duration - PAGE_NS) * (n + 1) // work.faults
+                )
 
         return task()
 
@@ -175,6 +191,7 @@ class Thread:
         call, launches = self._enter(name), self.process.streams[stream].launches
         if len(launches) == QUEUE_DEPTH:
             yield launches[0]
+        yield self.process.lock
         yield from self._leave(call, cost)
         return call
 
@@ -238,6 +255,78 @@ class Thread:
     def device_sync(self, cost):
         tails = [stream.tail for stream in self.process.streams.values()]
         yield from self._block("cudaDeviceSynchronize", tails, cost)
+
+    # These wait in no call of their thread's. `wake` is how long it then takes to notice.
+
+    def spin(self, stream, wake):
+        """On memory that the stream's last kernel writes."""
+        yield self.process.streams[stream].give(())
+        yield from self.think(wake)
+
+    def callback(self, stream, cost, wake):
+        """As Julia does: the stream calls a function that wakes the thread."""
+        yield from self._leave(self._enter("cuLaunchHostFunc"), cost)
+        yield from self.spin(stream, wake)
+
+    def poll(self, stream, cost, pause):
+        done = self.process.streams[stream].give(())
+        while True:
+            finished = done.raised_at is not None
+            yield from self._leave(self._enter("cudaStreamQuery"), cost)
+            if finished:
+                return
+            yield from self.think(pause)
+            yield 1
+
+    def watch(self, event, cost):
+        """As a server's output thread does: a worker waits for the event."""
+        over = self.process.awaited[event] = Flag()
+
+        def worker():
+            yield from Thread(self.process, self.tid + 2).event_sync(event, cost)
+            self.machine.signal(over)
+
+        self.machine.start(worker())
+        yield 0
+
+    def join(self, event, wake):
+        """Sleeps until that worker is done, if there is one."""
+        yield self.process.awaited.get(event, Flag(0))
+        yield from self.think(wake)
+
+    def pin(self, duration):
+        """A loader's thread pins memory, and holds the runtime's lock meanwhile."""
+        before, free = self.process.lock, Flag()
+        self.process.lock = free
+
+        def loader():
+            yield before
+            call = Thread(self.process, self.tid + 3)._enter("cudaHostAlloc")
+            yield self.machine.change.of(duration, "host", "api:cudaHostAlloc")
+            call.end = self.machine.now
+            self.machine.signal(free)
+
+        self.machine.start(loader())
+        yield 1
+
+    def touch(self, pages, pause):
+        """The host reads managed memory back."""
+        for _ in range(pages):
+            yield from self.think(pause)
+            self.process.migrate("Device-to-Host", self.machine.now)
+            yield PAGE_NS
+
+    def copy_to_peer(self, work, stream, cost):
+        ends = {"direction": "Peer-to-Peer", "source": "Device", "destination": "Device"}
+        yield from self.launch(work, stream, cost, "cudaMemcpyPeer", kind="copy", bytes=64, **ends)
+
+    def malloc(self, cost):
+        yield from self._leave(self._enter("cudaMalloc"), cost)
+
+    def free(self, cost):
+        call = self._enter("cudaFree")
+        yield from [stream.tail for stream in self.process.streams.values()]
+        yield from self._leave(call, cost)
 
     def range(self, name, instructions):
         process, start = self.process, self.machine.now

@@ -50,15 +50,19 @@ def sync_event(wait, device):
     return chrome.on_gpu("cuda_sync", name, *place, **args)
 
 
-def as_kineto(processes, path, waits=True):
-    [process] = processes
+def kineto_events(process, waits=True):
     run = process.run
     events = [kineto.work(o, **kineto.size_of(o)) for o in run.operations]
     events += [kineto.host("user_annotation", r) for r in run.ranges]
     events += [kineto.host("cuda_runtime", c, correlation=c.correlation) for c in run.calls]
     if waits:
         events += [sync_event(wait, process.rank) for wait in process.waits]
-    chrome.save(path, events)
+    return events
+
+
+def as_kineto(processes, path, waits=True):
+    [process] = processes
+    chrome.save(path, kineto_events(process, waits))
     return path
 
 

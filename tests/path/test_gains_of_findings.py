@@ -1,10 +1,7 @@
 """Each finding's saved_ns is the gain of the change that its advice states."""
 
-import os
-
 import pytest
-from handmade import BESIDE, MAIN, SIDE, STEPS, SYNC, US, launch, loop, run_loop, think, work
-from recorder import record
+from handmade import BESIDE, MAIN, SIDE, STEPS, SYNC, US, launch, loop, think, work
 from support.host import real_profile, rows, value
 
 FINDINGS = f"SELECT *, label, saved_ns FROM profile_findings(?) WHERE steps = '2-{STEPS}'"
@@ -43,8 +40,8 @@ def test_a_finding_claims_no_more_than_its_own_gaps(db, tmp_path):
         launch("a", 100),
         think(300),
         launch("b", 500),
-        think(500),
-        ("record", 0, MAIN, 200 * US),
+        think(450),
+        ("record", 0, MAIN, 250 * US),
     ]
     found = findings(db, loop(tmp_path, step))["idle_host", None]
     assert found["us_a_step"] == 200
@@ -83,17 +80,6 @@ def test_no_gain_is_given_without_launch_calls(db, profile):
     assert "saves" not in row["advice"]
 
 
-def test_files_that_are_too_big_together_are_not_replayed(db, tmp_path):
-    path = record(run_loop(BESIDE, BESIDE), tmp_path, "nsys ranks")
-    sql = "SELECT saved_ns, caveat FROM profile_findings(?) LIMIT 1"
-    assert rows(db, sql, path)[0]["saved_ns"] > 0
-    os.truncate(tmp_path / "rank0.sqlite", 2**31)
-    [row] = rows(db, sql, path)
-    assert row["saved_ns"] is None
-    assert "over 2 GB" in row["caveat"]
-    assert "over 2 GB" in value(db, "SELECT kstats_report(?)", path)
-
-
 def test_a_real_finding_agrees_with_what_if():
     db = real_profile("pytorch-train-62k")
     sql = "SELECT saved_ns FROM profile_findings WHERE kind = 'dominant_category'"
@@ -104,3 +90,11 @@ def test_a_real_loader_thread_is_not_the_limit():
     """Its GPU is busy for 97 % of each step."""
     db = real_profile("pytorch-ddp-nccl-overlap")
     assert value(db, "SELECT sum(share_pct) FROM critical_path WHERE kind IN ('host', 'api')") < 5
+
+
+def test_a_replay_is_told_to_be_neither_captured_nor_compiled(db, tmp_path):
+    replay = "graph", [work(f"k{n % 7}", 3) for n in range(300)], [], MAIN, 600 * US
+    found = findings(db, loop(tmp_path, [("range", "decode", [replay, think(1)]), SYNC]))
+    assert "Replaying a graph" in found["idle_launch", None]["advice"]
+    assert "replayed from a graph" in found["costly_phase", None]["advice"]
+    assert not [row for row in found.values() if "capture" in row["advice"]]

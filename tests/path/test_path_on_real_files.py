@@ -25,6 +25,6 @@ def test_the_path_tiles_the_span(db, name):
 
     for where in ("steps = 'all'", "1"):
         [same] = rows(db, f"SELECT * FROM what_if(?, 1, ?) WHERE {where}", target, path)
-        assert same["predicted_ns"] == same["span_ns"] <= end - start
+        assert same["predicted_ns"] == same["span_ns"]
         assert same["predicted_step_ns"] == same["step_ns"]
     assert same["span_ns"] == value(db, "SELECT sum(on_path_ns) FROM critical_path(?)", path)

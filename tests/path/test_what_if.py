@@ -2,7 +2,8 @@
 
 import pytest
 from handmade import BESIDE, MAIN, STEPS, SYNC, US, launch, loop, run_loop, think, work
-from recorder import record
+from recorder import kineto_events, record
+from support import chrome
 from support.host import error, rows, tuples, value
 from support.runs import Call, Operation
 
@@ -119,6 +120,12 @@ def test_a_kernel_that_waits_for_room_follows_the_one_that_has_it(db, profile):
         ("range:nowhere", 0.5, "the ranges are: "),
         ("api:nothing", 0.5, "api_stats lists them"),
         ("host", -1, "factor"),
+        ("host*0.5", 0.5, "has a factor of its own"),
+        ("host, gpu", 0.5, "target is 'gpu'"),
+        ("host,", 0.5, "target is ''"),
+        ("kernel:", 0.5, "write 'kernel:*'"),
+        ("op:aten::mm", 0.5, "record"),
+        ("module:Linear", 0.5, "with_stack=True"),
         ("host", 1e300, "use a smaller factor"),
     ],
 )
@@ -127,9 +134,119 @@ def test_a_bad_question_is_told_the_mend(db, tmp_path, target, factor, message):
     assert message in error(db, "SELECT * FROM what_if(?, ?, ?)", target, factor, path)
 
 
+@pytest.mark.parametrize(
+    ("targets", "message"),
+    [
+        ("host", "write 'host*0.5'"),
+        ("host*0.5, copy", "'copy' needs a factor"),
+        ("host*-1", "0 or more"),
+        ("host*fast", "target is 'host*fast'"),
+        ("host*1," * 100 + "host*1", "over 100"),
+    ],
+)
+def test_a_bad_list_is_told_before_any_file_is_read(db, targets, message):
+    assert message in error(db, "SELECT * FROM what_if(?) WHERE profile = 'absent'", targets)
+
+
 def test_without_calls_the_host_cannot_be_replayed(db, profile):
     path = str(profile.kernels("k", [100, 300], gap=50).save())
     assert "cannot be replayed" in error(db, "SELECT * FROM what_if('host', 0, ?)", path)
     [row] = rows(db, "SELECT * FROM what_if('kernel:k', 0.5, ?)", path)
     assert (row["span_ns"], row["predicted_ns"]) == (450, 250)
     assert "no launch call" in row["caveat"]
+
+
+def predict(db, path, targets):
+    [row] = rows(db, f"SELECT * FROM what_if(?) WHERE profile = ? AND {LATER}", targets, path)
+    return row
+
+
+@pytest.mark.parametrize(
+    ("targets", "expected"),
+    [
+        ("kernel:long*0.5", 800),
+        ("kernel:long * .5, kernel:short*0.5", 600),
+        ("kernel:long*0.5,category:other*0.5,host*0", 300),
+        ("kernel:**0.5", 600),
+        ("kernel:*o?g*0.5", 800),
+        ("host:load*0.25, range:load*2", 900),
+    ],
+)
+def test_a_list_of_targets_is_one_change(db, tmp_path, targets, expected):
+    assert predict(db, loop(tmp_path, BESIDE), targets)["predicted_step_ns"] == expected * US
+
+
+def test_a_list_may_share_a_factor(db, tmp_path):
+    assert step(db, loop(tmp_path, BESIDE), "kernel:long, kernel:short, host", 0.5) == 500
+
+
+def test_names_may_hold_commas_and_stars(db, tmp_path):
+    names = "scale<float, 4>(float*, int)", "scale<float, 8>(float*, int)", "other"
+    path = loop(tmp_path, [*(launch(name, 100) for name in names), SYNC])
+    assert (
+        predict(db, path, f"kernel:{names[0]}*0, kernel:other*2")["predicted_step_ns"] == 300 * US
+    )
+    assert step(db, path, "kernel:float*, int", 0) == 100
+    assert step(db, path, "kernel:*", 0) == 0
+
+
+def test_it_says_what_matched(db, tmp_path):
+    row = predict(db, loop(tmp_path, BESIDE), "kernel:**0.5, host:lo?d*0.5, api:*Sync**0")
+    assert row["matched"] == (
+        "kernel:* is 2 kernels: short and long; host:lo?d is load; "
+        "api:*Sync* is cudaDeviceSynchronize"
+    )
+
+
+def test_a_range_of_the_host_leaves_its_kernels_alone(db, tmp_path):
+    path = loop(tmp_path, [("range", "work", [think(200), launch("k", 800), think(1)]), SYNC])
+    assert (step(db, path, "host:work", 0.5), step(db, path, "range:work", 0.5)) == (900, 500)
+
+
+def test_operators_and_modules_hold_what_is_launched_at_any_depth(db, tmp_path):
+    names = "first", "second", "third"
+    [process] = run_loop([*(("launch", work(name, 100), MAIN, 2) for name in names), SYNC])
+    path = tmp_path / "trace.json"
+    events = kineto_events(process)
+    calls = [call for call in process.run.calls if "Launch" in call.name]
+    for first, second, third in zip(calls[::3], calls[1::3], calls[2::3], strict=True):
+        for category, name, since, until in [
+            ("python_function", "nn.Module: Block_0", first, second),
+            ("python_function", "nn.Module: Linear_0", first, first),
+            ("python_function", "nn.Module: Linear_1", third, third),
+            ("cpu_op", "aten::linear", first, second),
+            ("cpu_op", "aten::addmm", second, second),
+        ]:
+            events.append(chrome.event(category, name, since.start, until.end - since.start))
+    chrome.save(path, events)
+    saved = {"op:aten::linear": 200, "op:aten::addmm": 100, "op:aten::*": 200}
+    saved |= {"module:Block": 200, "module:Linear": 200, "module:Linear_1": 100}
+    for target, expected in saved.items():
+        assert step(db, str(path), target, 0) == pytest.approx(300 - expected, abs=0.01)
+    for target, message in [("op:mm", "op_stats lists"), ("module:Conv", "time_by('module')")]:
+        assert message in error(db, "SELECT * FROM what_if(?, 0, ?)", target, str(path))
+
+
+def test_autograd_s_thread_is_called_backward(db, tmp_path):
+    backward = [think(100), launch("mm_backward", 10), think(400), launch("mm_backward", 10)]
+    path = loop(
+        tmp_path,
+        [
+            think(100),
+            launch("mm", 10),
+            ("hand_off", backward),
+            think(100),
+            launch("adam", 10),
+            SYNC,
+        ],
+    )
+    sql = f"SELECT on_path_ns FROM critical_path(?) WHERE {LATER} AND label = 'backward'"
+    assert value(db, sql, path) == (STEPS - 1) * 400 * US
+    assert step(db, path, "host", 1) - step(db, path, "host:backward", 0.5) == 200
+
+
+def test_a_first_step_begins_at_its_marker(db, tmp_path):
+    [row] = rows(
+        db, "SELECT * FROM what_if('host', 0.5, ?) WHERE steps = 1", loop(tmp_path, BESIDE)
+    )
+    assert (row["span_ns"], row["predicted_ns"]) == (1000 * US, 900 * US)

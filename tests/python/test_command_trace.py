@@ -57,3 +57,12 @@ def test_no_profile_is_overwritten():
 def test_a_failure_writes_nothing(where, words):
     assert words in failure("trace", "run.sqlite", "--where", where, "-o", "step.json")
     assert not os.path.exists("step.json")
+
+
+def test_a_long_trace_is_written_in_pieces(profile):
+    path = profile.kernels("k", [100] * 10_000).save()
+    output("trace", path, "-o", "long.json.gz")
+    whole = value(kstats.connect(), "SELECT kstats_trace(?)", str(path))
+    assert gzip.decompress(Path("long.json.gz").read_bytes()).decode() == whole
+    assert "cannot take" in failure("trace", path, "--where", "json LIKE '{%'", "-o", "cut.json")
+    assert not Path("cut.json").exists()

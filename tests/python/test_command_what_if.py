@@ -25,7 +25,7 @@ def test_steps_and_exact_values(simulated, simulated_db):
     words = "what-if", simulated / "profile.sqlite", "host", "0.5", "--where", "steps = '5-9'"
     expected = rows(simulated_db, "SELECT * FROM what_if('host', 0.5) WHERE steps = '5-9'")
     assert json.loads(output(*words, "--format", "json")) == expected
-    assert "the median step would take" in flat(output(*words))
+    assert "a step would take" in flat(output(*words))
 
 
 def test_slips(path):
@@ -41,3 +41,11 @@ def test_the_whole_answer_and_a_page(path):
     assert blocks_of(text)["prediction"][0]["saved_ns"] == 2.25 * MS
     assert blocks_of(text)["answer"][0]["headline"] in Path("page.html").read_text()
     assert "not allowed with" in failure("what-if", path, "host", "1", "--json", "--format", "csv")
+
+
+def test_a_list_of_targets_needs_no_factor(path):
+    text = flat(output("what-if", path, "kernel:a*0.25, kernel:b*2"))
+    assert "If kernel:a took 0.25 times as long and kernel:b 2 times, the run would" in text
+    assert "Matched kernel:a is a; kernel:b is b" in text
+    assert "needs a factor" in failure("what-if", path, "kernel:a")
+    assert "target is missing" in failure("what-if", path, "0.5")

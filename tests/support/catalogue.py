@@ -136,6 +136,8 @@ def _table(name, signature):
         return dict(_help(sql, name, kind))
 
     required, optional = _parameters(signature)
+    if name == "what_if":  # the sweeps' target has no factor of its own
+        required.append(optional.pop(0))
     return Table(
         name,
         required + optional,

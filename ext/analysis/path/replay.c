@@ -1,178 +1,236 @@
-// The shifts of recent nodes are in a ring that stays in the cache. The few that are needed much
-// later are copied out of it.
 #include "analysis/path/replay.h"
 
 #include <math.h>
 
-#include "analysis/path/span.h"
-#include "util/sort.h"
+#include "analysis/path/cover.h"
 
-enum { LANES = 4, BLOCK = 512, RING = 8192 };
+enum { BETWEEN_POLLS = 8192, FEW_NODES = 20000 };
 
+// Where work runs that is moved aside.
+enum { TO_GPU, FROM_GPU, OTHER_WORK, CHANNELS };
+
+// Times are replayed ones, on its file's clock.
 typedef struct {
-  double of[LANES];
-} shifts;
+  bool follows;  // it keeps up with the other ranks, so its own marks mean nothing
+  bool begun, busy;
+  double step_start, free[CHANNELS], busy_since[CHANNELS];
+  double due, due_since;  // of the channel that is free last
+  uint32_t last;          // its node
+} gpu_state;
 
 typedef struct {
   const ks_graph *graph;
-  ks_replay *replays;
-  size_t count, per_pass;
-  KS_VECTOR(uint32_t) far;  // the nodes that one more than RING later follows, in order
-} replayer;
-
-typedef struct {
-  const replayer *all;
-  ks_replay *replays;
-  size_t count;
-  shifts *ring, *far;
-  size_t next_far, next_mark;
-  ks_range_cursor cursors[LANES];
-  shifts unblocking;  // infinite in the lanes where no call waits
-  shifts amounts[BLOCK];
+  ks_job *job;
+  ks_replay *replay;
+  ks_editor editor;
+  gpu_state *gpus;
 } pass;
 
-static inline bool is_far(size_t node, uint32_t source) {
-  return node - source > RING && source != KS_NO_INDEX;
+static inline double later(double a, double b) {
+  return a > b ? a : b;
 }
 
-static bool list_far_nodes(replayer *all, ks_job *job) {
-  const ks_graph *graph = all->graph;
-  for (size_t i = RING; i < graph->nodes.count; i++) {
-    const ks_node *node = &graph->nodes.items[i];
-    if (is_far(i, node->a)) KS_TRY(KS_PUSH(job, &all->far, node->a));
-    if (is_far(i, node->b)) KS_TRY(KS_PUSH(job, &all->far, node->b));
-    KS_TRY(ks_poll_step(job, i));
-  }
-  return ks_sort_u32(job, all->far.items, all->far.count);
+static void move_aside(const pass *run, size_t number, ks_effect effect, double start_shift) {
+  const ks_node *node = ks_node_at(run->graph, number);
+  const ks_operation_type *type = ks_node_type(run->graph, node);
+  gpu_state *gpu = &run->gpus[run->graph->keys.items[node->key].gpu];
+  double start = (double)(node->end - node->own) + start_shift;
+  if (!gpu->begun) gpu->step_start = start;
+  gpu->begun = true;
+  if (effect.overlap == KS_PIPELINED) start = fmin(start, gpu->step_start);
+  size_t channel = type->work != KS_COPY                  ? OTHER_WORK
+                   : type->direction == KS_HOST_TO_DEVICE ? TO_GPU
+                   : type->direction == KS_DEVICE_TO_HOST ? FROM_GPU
+                                                          : OTHER_WORK;
+  double *free = &gpu->free[channel];
+  if (*free <= start) gpu->busy_since[channel] = start;
+  *free = later(*free, start) + (double)node->own + effect.growth;
+  if (!gpu->busy || *free > gpu->due)
+    gpu->due = *free, gpu->due_since = gpu->busy_since[channel], gpu->last = (uint32_t)number;
+  gpu->busy = true;
 }
 
-static const shifts *find_far(const pass *run, uint32_t node) {
-  size_t low = 0, high = run->all->far.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (run->all->far.items[middle] < node) {
-      low = middle + 1;
-    } else {
-      high = middle;
+__attribute__((noinline)) static double shift_edited(const pass *run, size_t number) {
+  const ks_node *node = ks_node_at(run->graph, number);
+  const double *shifts = run->replay->shifts;
+  ks_effect effect = ks_effect_of(&run->editor, number);
+  double by_a = ks_allowed_by_a(node, shifts) + effect.by_a,
+         by_b = ks_allowed_by_b(node, shifts) + effect.by_b;
+  if (ks_is_on_host(node))
+    return later((node->a == KS_NO_INDEX && by_b == -INFINITY ? 0 : by_a) + effect.growth, by_b);
+  double start = later(by_a, by_b);
+  uint32_t before = ks_left_behind(run->graph, node);
+  if (effect.aside) move_aside(run, number, effect, start);
+  if (!effect.leaves) return start + effect.growth;
+  if (before == KS_NO_INDEX) return -(double)node->own;
+  return shifts[before] + (double)(ks_node_at(run->graph, before)->end - node->end);
+}
+
+static void shift_nodes(const pass *run, size_t first, size_t end) {
+  const ks_node *nodes = run->graph->body.nodes.items;
+  const ks_key_effect *keys = run->editor.keys;
+  double *shifts = run->replay->shifts;
+  for (size_t i = first; i < end; i++) {
+    const ks_node *node = &nodes[i];
+    const ks_key_effect key = keys[node->key];
+    if (__builtin_expect(key.varies >> node->wait & 1 || node->a == KS_NO_INDEX, 0)) {
+      shifts[i] = shift_edited(run, i);
+      continue;
     }
-  }
-  return &run->far[low];
-}
-
-static inline const shifts *shifts_of(const pass *run, size_t node, uint32_t source) {
-  return node - source <= RING ? &run->ring[source % RING] : find_far(run, source);
-}
-
-static void fill_amounts(pass *run, size_t first, size_t count) {
-  memset(run->amounts, 0, count * sizeof *run->amounts);
-  for (size_t lane = 0; lane < run->count; lane++) {
-    const ks_change *change = &run->replays[lane].change;
-    ks_change_fill(change, &run->cursors[lane], run->all->graph->nodes.items + first, count,
-                   &run->amounts[0].of[lane], LANES);
+    double growth = key.growth * (double)node->own, shift = shifts[node->a] + growth;
+    // A thread's own time comes before its wait.
+    if (node->b != KS_NO_INDEX)
+      shift = later(shift - ks_slack_of_a(node),
+                    shifts[node->b] + ((ks_is_on_host(node) ? 0 : growth) - ks_slack_of_b(node)));
+    shifts[i] = shift;
   }
 }
 
-static void shift_block(pass *run, size_t first, size_t count) {
-  static const shifts none = {{0}};
-  const ks_node *node = run->all->graph->nodes.items + first;
-  const size_t ahead = KS_MIN(count, run->all->graph->nodes.count - first - count);
-  for (size_t i = first; i < first + count; i++, node++) {
-    __builtin_prefetch(node + ahead);
-    const shifts amount = run->amounts[i - first];
-    shifts result;
-    if (node->a == KS_NO_INDEX || node->b == KS_NO_INDEX) {
-      uint32_t only = KS_MIN(node->a, node->b);
-      const shifts before = only == KS_NO_INDEX ? none : *shifts_of(run, i, only);
-      for (int k = 0; k < LANES; k++) result.of[k] = before.of[k] + amount.of[k];
-    } else {
-      const shifts a = *shifts_of(run, i, node->a), b = *shifts_of(run, i, node->b);
-      const double a_slack = ks_slack_of_a(node), b_slack = ks_slack_of_b(node);
-      // A thread's own time comes before its wait.
-      const double after = ks_is_on_host(node) ? 0 : 1;
-      const shifts relief = node->blocks ? run->unblocking : none;
-      for (int k = 0; k < LANES; k++) {
-        double by_a = a.of[k] + (amount.of[k] - a_slack);
-        double by_b = b.of[k] + (after * amount.of[k] - b_slack) - relief.of[k];
-        result.of[k] = by_a > by_b ? by_a : by_b;
-      }
-    }
-    run->ring[i % RING] = result;
-  }
+static double shift_of_mark(const pass *run, const ks_bound_mark *mark) {
+  size_t number = (size_t)mark->node;
+  const ks_node *node = ks_node_at(run->graph, number);
+  const double *shifts = run->replay->shifts;
+  ks_interval own = ks_own_time(node);
+  if (mark->kind == KS_END_MARK || mark->time > own.end) return shifts[number];
+  if (mark->kind == KS_START_MARK)
+    return shifts[number] - ks_effect_of(&run->editor, number).growth;
+  return (node->a == KS_NO_INDEX ? 0 : shifts[node->a]) +
+         ks_host_growth(&run->editor, number, (ks_interval){own.start, mark->time});
 }
 
-static void read_marks(pass *run, size_t first, size_t end) {
-  const ks_graph *graph = run->all->graph;
-  for (; run->next_mark < graph->marks.count; run->next_mark++) {
-    const ks_bound_mark *mark = &graph->marks.items[run->next_mark];
-    size_t node = (size_t)mark->node;
-    if (node >= end) break;
-    for (size_t lane = 0; lane < run->count; lane++) {
-      ks_bound_time *bound = &run->replays[lane].bounds[mark->bound];
-      double shift = run->ring[node % RING].of[lane];
-      if (bound->is_start) shift -= run->amounts[node - first].of[lane];
-      if (!(fabs(shift) < (double)KS_TIME_LIMIT / 4)) {
-        run->replays[lane].overflows = true;
-        shift = 0;
-      }
-      ks_bound_offer(bound, ks_common_time(graph, mark->file, mark->time + llround(shift)),
-                     (uint32_t)node);
-    }
-  }
+// The operation that ended a step now waits for the step's work that runs aside.
+static bool end_step(const pass *run, const ks_bound_mark *mark, gpu_state *gpu) {
+  double *shift = &run->replay->shifts[mark->node], delay = gpu->due - (double)mark->time - *shift;
+  bool holds = gpu->busy && delay > 0;
+  gpu->busy = false;
+  if (holds) *shift += delay;
+  return !holds || KS_PUSH(run->job, &run->replay->holds,
+                           (ks_hold){mark->node, gpu->last, delay, gpu->due_since});
 }
 
-static bool run_blocks(pass *run) {
-  const replayer *all = run->all;
-  const ks_graph *graph = all->graph;
-  for (size_t first = 0; first < graph->nodes.count; first += BLOCK) {
-    size_t end = KS_MIN(first + BLOCK, graph->nodes.count);
-    fill_amounts(run, first, end - first);
-    shift_block(run, first, end - first);
-    for (; run->next_far < all->far.count && all->far.items[run->next_far] < end; run->next_far++)
-      run->far[run->next_far] = run->ring[all->far.items[run->next_far] % RING];
-    for (size_t lane = 0; lane < run->count; lane++) {
-      double *kept = run->replays[lane].shifts;
-      for (size_t i = first; kept && i < end; i++) kept[i] = run->ring[i % RING].of[lane];
-    }
-    read_marks(run, first, end);
-    KS_TRY(ks_poll(graph->job));
+static bool read_mark(const pass *run, const ks_bound_mark *mark) {
+  const ks_graph *graph = run->graph;
+  gpu_state *gpu = &run->gpus[mark->gpu];
+  if (gpu->follows) return true;
+  bool sets_bound = graph->body.bounds[mark->bound].node == mark->node;
+  if (sets_bound && mark->kind == KS_END_MARK) KS_TRY(end_step(run, mark, gpu));
+  double shift = shift_of_mark(run, mark);
+  if (!(fabs(shift) < (double)KS_TIME_LIMIT / 4)) {
+    run->replay->prediction.failed = true;
+    shift = 0;
   }
-  for (size_t lane = 0; lane < run->count; lane++)
-    ks_bounds_settle(graph, run->replays[lane].bounds);
+  if (sets_bound) gpu->begun = true, gpu->step_start = (double)mark->time + shift;
+  size_t file = ks_file_of(graph, ks_node_at(graph, (size_t)mark->node));
+  ks_bound_offer(&run->replay->bounds[mark->bound],
+                 ks_common_time(graph, file, mark->time + llround(shift)), (uint32_t)mark->node);
   return true;
 }
 
-static bool run_pass(void *context, size_t number) {
-  const replayer *all = context;
-  ks_job *job = all->graph->job;
-  size_t first = number * all->per_pass;
-  pass *run = ks_alloc(job, 1, sizeof *run);
-  KS_TRY(
-      run &&
-      (run->ring = ks_alloc(job, KS_MIN(all->graph->nodes.count, (size_t)RING), sizeof(shifts))) &&
-      (run->far = ks_alloc(job, all->far.count, sizeof(shifts))));
-  run->all = all;
-  run->replays = all->replays + first;
-  run->count = KS_MIN(all->per_pass, all->count - first);
-  for (size_t lane = 0; lane < run->count; lane++)
-    run->unblocking.of[lane] = run->replays[lane].change.unblocks ? INFINITY : 0;
-  KS_TRY(run_blocks(run));
-  ks_free(job, run->far);
+static bool run_pass(const pass *run) {
+  const ks_graph_body *body = &run->graph->body;
+  const ks_bound_mark *mark = body->marks.items;
+  for (size_t next = 0, polled = 0; next < body->nodes.count;) {
+    size_t end = KS_MIN(polled + BETWEEN_POLLS, body->nodes.count);
+    if (mark < KS_END(&body->marks)) end = KS_MIN(end, (size_t)mark->node + 1);
+    shift_nodes(run, next, end);
+    for (next = end; mark < KS_END(&body->marks) && (size_t)mark->node < end; mark++)
+      KS_TRY(read_mark(run, mark));
+    if (next < polled + BETWEEN_POLLS) continue;
+    polled = next;
+    KS_TRY(ks_poll(run->job));
+  }
   return true;
 }
 
-bool ks_replay_all(const ks_graph *graph, ks_replay *replays, size_t count) {
-  ks_job *job = graph->job;
+// `replay` has its change and room for its shifts.
+static bool replay_in(ks_replay *replay, ks_job *job) {
+  const ks_change *change = replay->change;
+  const ks_graph *graph = change->graph;
+  pass run = {graph, job, replay, .gpus = ks_alloc(job, graph->gpu_count, sizeof(gpu_state))};
+  KS_TRY(run.gpus && ks_editor_make(&run.editor, job, change) &&
+         (replay->bounds = ks_alloc(job, graph->bound_count, sizeof *replay->bounds)));
+  for (size_t i = 0; i < graph->bound_count; i++)
+    replay->bounds[i] = (ks_bound_time){KS_NULL, KS_NO_INDEX, graph->body.bounds[i].is_start};
+  for (size_t i = 0; i < graph->gpu_count * CHANNELS; i++)
+    run.gpus[i / CHANNELS].free[i % CHANNELS] = -INFINITY;
+  for (const ks_edit *edit = change->edits.items; edit < KS_END(&change->edits); edit++) {
+    if (edit->kind == KS_CATCHES_UP) run.gpus[edit->gpu].follows = true;
+  }
+  KS_TRY(run_pass(&run));
+  ks_bounds_settle(graph, replay->bounds);
+  bool marked = false;
+  for (size_t i = 0; i < graph->bound_count; i++) marked |= replay->bounds[i].time != KS_NULL;
+  replay->prediction.failed |= !marked;
+  replay->prediction.outcome = ks_outcome_of(graph, replay->bounds);
+  return true;
+}
+
+bool ks_replay_make(ks_replay *replay, const ks_change *change) {
+  const ks_graph *graph = change->graph;
+  *replay =
+      (ks_replay){.change = change,
+                  .shifts = ks_resize(graph->job, NULL, graph->body.nodes.count, sizeof(double))};
+  return replay->shifts && replay_in(replay, graph->job);
+}
+
+typedef struct {
+  const ks_change *changes;
+  ks_prediction *predictions;
+  size_t count;
+  atomic_size_t next;
+} predictor;
+
+static bool predict_some(void *context, size_t task) {
+  (void)task;
+  predictor *all = context;
+  const ks_graph *graph = all->changes->graph;
+  double *shifts = ks_resize(graph->job, NULL, graph->body.nodes.count, sizeof *shifts);
+  KS_TRY(shifts);
+  for (size_t i; (i = all->next++) < all->count;) {
+    ks_replay replay = {.change = &all->changes[i], .shifts = shifts};
+    ks_job scratch;
+    ks_job_init_child(&scratch, graph->job);
+    bool replayed = replay_in(&replay, &scratch);
+    ks_job_release(&scratch);
+    KS_TRY(replayed);
+    all->predictions[i] = replay.prediction;
+  }
+  ks_free(graph->job, shifts);
+  return true;
+}
+
+bool ks_predict(const ks_change *changes, size_t count, ks_prediction *predictions) {
   if (!count) return true;
-  for (ks_replay *replay = replays; replay < replays + count; replay++) {
-    KS_TRY(replay->bounds = ks_alloc(job, graph->bounds.count, sizeof *replay->bounds));
-    for (size_t i = 0; i < graph->bounds.count; i++)
-      replay->bounds[i] = (ks_bound_time){KS_NULL, KS_NO_INDEX, graph->bounds.items[i].is_start};
-    if (replay->keeps_shifts)
-      KS_TRY(replay->shifts = ks_alloc(job, graph->nodes.count, sizeof *replay->shifts));
+  const ks_graph *graph = changes->graph;
+  size_t threads = graph->body.nodes.count < FEW_NODES ? 1 : (size_t)graph->job->threads;
+  return ks_parallel(graph->job, KS_MIN(threads, count), predict_some,
+                     &(predictor){changes, predictions, count, 0});
+}
+
+bool ks_predict_in_turn(const ks_change *changes, size_t count, ks_prediction *predictions) {
+  if (!count) return true;
+  ks_change all = {.graph = changes->graph};
+  ks_change *sums = ks_alloc(all.graph->job, count, sizeof *sums);
+  KS_TRY(sums);
+  for (size_t i = 0; i < count; i++) KS_TRY(ks_change_add(&all, &changes[i]));
+  for (size_t i = 0, edits = 0; i < count; i++) {
+    sums[i] = all;
+    sums[i].edits.count = edits += changes[i].edits.count;
   }
-  int threads = graph->nodes.count < (size_t)4 * RING ? 1 : job->threads;
-  replayer all = {
-      graph, replays, count, KS_MIN((count - 1) / (size_t)threads + 1, (size_t)LANES), {0}};
-  return list_far_nodes(&all, job) &&
-         ks_parallel_on(job, threads, (count - 1) / all.per_pass + 1, run_pass, &all);
+  return ks_predict(sums, count, predictions);
+}
+
+bool ks_work_growth(const ks_change *change, double *growth) {
+  const ks_graph *graph = change->graph;
+  ks_editor editor;
+  KS_TRY(ks_editor_make(&editor, graph->job, change));
+  *growth = 0;
+  for (size_t i = 0; i < graph->body.nodes.count; i++) {
+    const ks_node *node = ks_node_at(graph, i);
+    double own = node->kind == KS_WORK_NODE ? ks_effect_of(&editor, i).growth : 0;
+    KS_TRY(ks_poll_step(graph->job, i));
+    if (!own || ks_left_out(ks_view_of(graph, node), ks_node_operation(graph, node))) continue;
+    *growth += own * ks_step_weight(graph, ks_view_of(graph, node)->model->step_of[node->source]);
+  }
+  return true;
 }

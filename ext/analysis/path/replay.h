@@ -1,25 +1,52 @@
-// Runs the graph again with some durations changed.
+// Runs the graph again with a change.
 #pragma once
 
-#include "analysis/path/change.h"
+#include "analysis/path/changes/effect.h"
+#include "analysis/path/span.h"
 
+// What a change comes to, beside the recording's ks_outcome_of.
 typedef struct {
-  ks_change change;
-  bool keeps_shifts;
+  ks_outcome outcome;
+  bool failed;  // something moves by decades, or every rank is made to follow the others
+} ks_prediction;
 
-  // Set by ks_replay_all, in the graph's job.
-  ks_bound_time *bounds;  // as the graph's
-  double *shifts;         // by node: how much later it ends
-  bool overflows;         // something moves by decades, so the bounds mean nothing
+// Each change takes one pass over the nodes, and the passes share the threads.
+bool ks_predict(const ks_change *changes, size_t count, ks_prediction *predictions);
+
+// Each after all those before it.
+bool ks_predict_in_turn(const ks_change *changes, size_t count, ks_prediction *predictions);
+
+// The end of a step waited this much longer, for work that was moved aside.
+typedef struct {
+  int64_t node;
+  uint32_t awaited;
+  double delay;
+  double since;  // when that work, and all that it followed at once, began
+} ks_hold;
+
+// One whose path can be walked.
+typedef struct {
+  ks_prediction prediction;
+  const ks_change *change;
+  ks_bound_time *bounds;     // as the graph's
+  double *shifts;            // by node: how much later it ends
+  KS_VECTOR(ks_hold) holds;  // by node
 } ks_replay;
 
-// Several at a time take little longer than one.
-bool ks_replay_all(const ks_graph *graph, ks_replay *replays, size_t count);
+// In the graph's job.
+bool ks_replay_make(ks_replay *replay, const ks_change *change);
 
-static inline double ks_slack_of_a(const ks_node *node) {
-  return (double)(node->slack < 0 ? -node->slack : 0);
+// By how much the change alters the time of the operations, in the selected steps if there are any.
+// On a sample this is an estimate, by which to judge it.
+bool ks_work_growth(const ks_change *change, double *growth);
+
+// What each of a node's edges allows, before its own growth. -INFINITY where it has none.
+static inline double ks_allowed_by_a(const ks_node *node, const double *shifts) {
+  if (node->a == KS_NO_INDEX) return node->b == KS_NO_INDEX ? 0 : -__builtin_inf();
+  return shifts[node->a] - (node->b == KS_NO_INDEX ? 0 : ks_slack_of_a(node));
 }
 
-static inline double ks_slack_of_b(const ks_node *node) {
-  return (double)(node->slack > 0 ? node->slack : 0);
+static inline double ks_allowed_by_b(const ks_node *node, const double *shifts) {
+  if (node->b == KS_NO_INDEX) return -__builtin_inf();
+  return shifts[node->b] - (node->a == KS_NO_INDEX ? 0 : ks_slack_of_b(node));
 }

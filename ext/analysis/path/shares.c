@@ -1,119 +1,141 @@
 #include "analysis/path/shares.h"
 
+#include <math.h>
+
 #include "query/time_by.h"
 #include "util/sort.h"
 
-// The sums of one file are one array, with these parts. The first three are by the kind of node.
-enum { TYPES = KS_MPI_NODE + 1, RANGE_NAMES, LATENCIES, PART_COUNT };
+enum {
+  FEW_NODES = 40000,
+
+  // A replay's path only names the next limit. So a long one is cut at some steps' ends, to be
+  // followed on several threads.
+  NODES_OF_A_PIECE = 250000,
+};
 
 typedef struct {
   const ks_graph *graph;
   const ks_replay *replay;
-  ks_span span;
-  size_t (*firsts)[PART_COUNT + 1];  // by file
-  size_t count;
+  ks_spans spans;
+  size_t count;  // of slots
+  ks_path_sums layout;
   int64_t *on_path, *totals;
+  size_t walkers;
+  ks_mutex mutex;
 } summer;
-
-static inline size_t slot_of(const summer *sum, const ks_node *node, ks_path_kind kind,
-                             uint32_t detail) {
-  const size_t *first = sum->firsts[node->file];
-  if (kind == KS_ON_LATENCY) return first[LATENCIES] + detail;
-  if (kind == KS_ON_HOST) {
-    const ks_view *view = ks_view_of(sum->graph, node);
-    return first[RANGE_NAMES] +
-           (detail == KS_NO_INDEX ? 0 : (size_t)ks_range_number(view, detail) + 1);
-  }
-  if (ks_is_on_host(node)) return first[node->kind] + ks_node_call(sum->graph, node)->name;
-  return first[TYPES] + ks_node_operation(sum->graph, node)->type;
-}
 
 static bool lay_out(summer *sum) {
   const ks_graph *graph = sum->graph;
-  KS_TRY(sum->firsts = ks_alloc(graph->job, graph->file_count, sizeof *sum->firsts));
-  for (size_t file = 0; file < graph->file_count; file++) {
-    const ks_view *view = graph->files[file].view;
-    const ks_host *host = &view->model->host;
-    const size_t sizes[PART_COUNT] = {
-        host->calls.names.all.count,      host->os_calls.names.all.count,
-        host->mpi_calls.names.all.count,  view->model->types.count,
-        host->ranges.names.all.count + 1, KS_LATENCY_COUNT};
-    for (size_t part = 0; part < PART_COUNT; part++)
-      sum->firsts[file][part] = sum->count, sum->count += sizes[part];
-    sum->firsts[file][PART_COUNT] = sum->count;
-  }
+  size_t *first_title = ks_alloc(graph->job, graph->file_count + 1, sizeof *first_title);
+  KS_TRY(first_title);
+  sum->layout = (ks_path_sums){NULL, graph->keys.count, first_title};
+  first_title[0] = graph->keys.count + KS_LATENCY_COUNT;
+  for (size_t i = 0; i < graph->file_count; i++)
+    first_title[i + 1] = first_title[i] + 2 + graph->files[i].view->model->host.ranges.titles.count;
+  sum->count = first_title[graph->file_count];
   return (sum->on_path = ks_alloc(graph->job, sum->count, sizeof *sum->on_path)) &&
          (sum->totals = ks_alloc(graph->job, sum->count, sizeof *sum->totals));
 }
 
-static bool add_segments(void *context, const ks_segment *segments, size_t count) {
-  const summer *sum = context;
-  for (const ks_segment *segment = segments; count--; segment++) {
-    const ks_node *node = &sum->graph->nodes.items[segment->node];
-    sum->on_path[slot_of(sum, node, segment->kind, segment->detail)] +=
-        segment->time.end - segment->time.start;
+// Spans of one weight are summed together first, which keeps whole numbers exact.
+static bool add_spans(summer *sum, ks_job *job, ks_share share) {
+  ks_path_sums own = sum->layout;
+  KS_TRY(own.slots = ks_alloc(job, sum->count, sizeof *own.slots));
+  for (size_t i = share.first; i < share.end; i++) {
+    const ks_span *span = &sum->spans.items[i];
+    KS_TRY(ks_path_add(sum->graph, sum->replay, *span, job, &own));
+    if (i + 1 < share.end && span->weight == 1 && span[1].weight == 1) continue;
+    ks_mutex_lock(&sum->mutex);
+    for (size_t k = 0; k < sum->count; k++)
+      sum->on_path[k] +=
+          span->weight == 1 ? own.slots[k] : llround(span->weight * (double)own.slots[k]);
+    ks_mutex_unlock(&sum->mutex);
+    memset(own.slots, 0, sum->count * sizeof *own.slots);
   }
   return true;
 }
 
-// The part of a stretch of a node's file that lies in the span.
-static inline int64_t in_span(const summer *sum, const ks_node *node, ks_interval time) {
-  time = (ks_interval){ks_common_time(sum->graph, node->file, time.start),
-                       ks_common_time(sum->graph, node->file, time.end)};
-  return ks_length(ks_clip(time, sum->span.time));
+// The part of a stretch of a file that lies in the spans.
+static inline int64_t in_spans(const summer *sum, size_t file, ks_interval time) {
+  const ks_span *span = sum->spans.items, *end = span + sum->spans.count;
+  time = (ks_interval){ks_common_time(sum->graph, file, time.start),
+                       ks_common_time(sum->graph, file, time.end)};
+  if (sum->spans.count == 1) return ks_length(ks_clip(time, span->time));
+  int64_t length = 0;
+  for (span += KS_MAX(KS_COUNT_BEFORE(&sum->spans, time.start), 1) - 1;
+       span < end && span->time.start < time.end; span++)
+    length += ks_length(ks_clip(time, span->time));
+  return length;
 }
 
 static bool add_totals(const summer *sum) {
   const ks_graph *graph = sum->graph;
-  ks_range_cursor cursor = {0};
-  for (size_t i = 0; i < graph->nodes.count; i++) {
-    const ks_node *node = &graph->nodes.items[i];
+  ks_site_cursor sites = {0};
+  for (size_t i = 0; i < graph->body.nodes.count; i++) {
+    const ks_node *node = ks_node_at(graph, i);
     ks_interval own = ks_own_time(node);
     KS_TRY(ks_poll_step(graph->job, i));
     if (node->kind > KS_WORK_NODE) continue;
+    size_t file = ks_file_of(graph, node);
+    const ks_model *model = graph->files[file].view->model;
     // A collective's total has its wait for the other ranks, as in every table.
-    if (node->kind == KS_WORK_NODE) own.start = ks_node_operation(graph, node)->start;
+    if (node->kind == KS_WORK_NODE) own.start = model->operations.items[node->source].start;
     if (node->kind == KS_HOST_NODE) {
-      const ks_api_call *call = ks_node_call(graph, node);
-      for (int64_t end = KS_MIN(call->start, own.end); own.start < end;
-           own.start = KS_MIN(cursor.time.end, end)) {
-        ks_range_cursor_seek(&cursor, &ks_view_of(graph, node)->model->host, NULL, call->thread,
-                             own.start);
-        KS_TRY(ks_add(graph->job, &sum->totals[slot_of(sum, node, KS_ON_HOST, cursor.range)],
-                      in_span(sum, node, (ks_interval){own.start, KS_MIN(cursor.time.end, end)})));
+      const ks_api_call *call = &model->host.calls.all.items[node->source];
+      if (sites.model != model) sites = ks_site_cursor_make(model, KS_PHASES);
+      for (int64_t end = KS_MIN(call->start, own.end), until; own.start < end; own.start = until) {
+        ks_site_seek(&sites, call->thread, (ks_interval){own.start, own.start + 1},
+                     node->taking_over);
+        until = KS_MIN(ks_site_end(&sites), end);
+        KS_TRY(ks_add(graph->job, &sum->totals[ks_title_slot(&sum->layout, file, sites.site.range)],
+                      in_spans(sum, file, (ks_interval){own.start, until})));
       }
     }
-    KS_TRY(ks_add(graph->job, &sum->totals[slot_of(sum, node, KS_ON_API, 0)],
-                  in_span(sum, node, own)));
+    KS_TRY(ks_add(graph->job, &sum->totals[node->key], in_spans(sum, file, own)));
   }
   return true;
 }
 
 static bool run_task(void *context, size_t task) {
-  const summer *sum = context;
-  return task ? add_totals(sum)
-              : ks_path_walk(sum->graph, sum->replay, sum->span, add_segments, context);
+  summer *sum = context;
+  if (task == sum->walkers) return add_totals(sum);
+  ks_job scratch;
+  ks_job_init_child(&scratch, sum->graph->job);
+  bool added = add_spans(sum, &scratch, ks_share_of(sum->spans.count, task, sum->walkers));
+  ks_job_release(&scratch);
+  return added;
 }
 
-// The label and kind of any slot, whether or not it is on the path.
-static ks_path_share describe(const summer *sum, size_t file, size_t part, size_t number) {
-  const ks_graph *graph = sum->graph;
-  const ks_view *view = graph->files[file].view;
-  ks_node node = {.kind = part & 0xF, .file = (unsigned)file};
-  if (part < TYPES)
-    return (ks_path_share){.kind = ks_kind_of_node(graph, &node),
-                           .label = ks_strings_at(&ks_calls_of(graph, &node)->names, number)};
-  if (part == LATENCIES)
-    return (ks_path_share){.kind = KS_ON_LATENCY, .label = ks_latency_label((ks_latency)number)};
-  if (part == RANGE_NAMES)
+static ks_path_share describe_key(const ks_graph *graph, size_t key) {
+  size_t file = graph->keys.items[key].file;
+  const ks_graph_file *own = &graph->files[file];
+  ks_node_kind kind = KS_HOST_NODE;
+  while (key >= own->first_key[kind + 1]) kind++;
+  size_t number = key - own->first_key[kind];
+  if (kind != KS_WORK_NODE)
+    return (ks_path_share){.kind = kind == KS_MPI_NODE ? KS_ON_COMM : KS_ON_API,
+                           .label = ks_strings_at(&ks_calls_of(own->view, kind)->names, number)};
+  const ks_operation_type *type = &own->view->model->types.items[number];
+  return (ks_path_share){.kind = ks_kind_of_work(type->work),
+                         .label = ks_type_label(graph, file, type),
+                         .name = type->work == KS_COPY ? NULL : ks_kernel_name(own->view, type)};
+}
+
+// The label and kind of a slot that has time. `file` follows the slots.
+static ks_path_share describe(const summer *sum, size_t slot, size_t *file) {
+  const size_t *first_title = sum->layout.first_title;
+  if (slot < sum->layout.first_latency) return describe_key(sum->graph, slot);
+  if (slot < first_title[0])
     return (ks_path_share){
-        .kind = KS_ON_HOST,
-        .label = number ? ks_strings_at(&view->model->host.ranges.names, number - 1) : KS_NO_RANGE};
-  const ks_operation_type *type = &view->model->types.items[number];
+        .kind = KS_ON_LATENCY,
+        .label = ks_latency_label((ks_latency)(slot - sum->layout.first_latency))};
+  while (slot >= first_title[*file + 1]) ++*file;
+  size_t number = slot - first_title[*file];
   return (ks_path_share){
-      .kind = ks_kind_of_work(type->work),
-      .label = ks_operation_label(graph->all, file, &(ks_operation){.type = (unsigned)number}),
-      .name = type->work == KS_COPY ? NULL : ks_kernel_name(view, type)};
+      .kind = KS_ON_HOST,
+      .label = !number ? KS_NO_RANGE
+                       : ks_title_text(sum->graph->files[*file].view,
+                                       number == 1 ? KS_BACKWARD_TITLE : (uint32_t)number - 2)};
 }
 
 static int compare_shares(const void *left, const void *right, void *context) {
@@ -123,39 +145,37 @@ static int compare_shares(const void *left, const void *right, void *context) {
   return a->kind != b->kind ? KS_COMPARE(a->kind, b->kind) : strcmp(a->label, b->label);
 }
 
-typedef struct {
-  ks_strings labels;
-  ks_keys rows;  // by kind and label
-  ks_path_shares *shares;
-} pool;
-
-static bool pool_part(const summer *sum, pool *all, size_t file, size_t part) {
+static bool pool_slots(const summer *sum, ks_path_shares *shares) {
   ks_job *job = sum->graph->job;
-  const size_t *firsts = sum->firsts[file];
-  for (size_t at = firsts[part], label, row; at < firsts[part + 1]; at++) {
+  ks_strings labels = ks_strings_make(job);
+  ks_keys rows = {.job = job, .width = 2};  // by kind and label
+  for (size_t at = 0, file = 0, label, row; at < sum->count; at++) {
     if (!sum->on_path[at] && !sum->totals[at]) continue;
-    ks_path_share share = describe(sum, file, part, at - firsts[part]);
-    KS_TRY(ks_strings_add(&all->labels, share.label, strlen(share.label), &label) &&
-           ks_keys_add(&all->rows, (int64_t[]){share.kind, (int64_t)label}, &row) &&
-           (row < all->shares->count || KS_PUSH(job, all->shares, share)) &&
-           ks_add(job, &all->shares->items[row].total, sum->totals[at]) && ks_poll_step(job, at));
-    all->shares->items[row].on_path += sum->on_path[at];
+    ks_path_share share = describe(sum, at, &file);
+    KS_TRY(ks_strings_add(&labels, share.label, strlen(share.label), &label) &&
+           ks_keys_add(&rows, (int64_t[]){share.kind, (int64_t)label}, &row) &&
+           (row < shares->count || KS_PUSH(job, shares, share)) &&
+           ks_add(job, &shares->items[row].total, sum->totals[at]) && ks_poll_step(job, at));
+    shares->items[row].on_path += sum->on_path[at];
   }
   return true;
 }
 
-bool ks_path_sum(const ks_graph *graph, const ks_replay *replay, ks_span span, bool totals,
+bool ks_path_sum(const ks_graph *graph, const ks_replay *replay, bool totals,
                  ks_path_shares *shares) {
-  enum { FEW_NODES = 40000 };
   ks_job *job = graph->job;
-  summer sum = {.graph = graph, .replay = replay, .span = span};
-  pool all = {ks_strings_make(job), {.job = job, .width = 2}, shares};
+  summer sum = {.graph = graph, .replay = replay};
+  size_t nodes = graph->body.nodes.count, pieces = replay ? nodes / NODES_OF_A_PIECE : 0,
+         most_steps = pieces > 1 ? graph->bound_count / graph->runs.count / pieces + 1 : SIZE_MAX;
+  int threads = nodes < FEW_NODES ? 1 : job->threads;
   *shares = (ks_path_shares){0};
-  KS_TRY(lay_out(&sum) && ks_parallel_on(job, graph->nodes.count < FEW_NODES ? 1 : job->threads,
-                                         totals ? 2 : 1, run_task, &sum));
-  for (size_t file = 0; file < graph->file_count; file++) {
-    for (size_t part = 0; part < PART_COUNT; part++) KS_TRY(pool_part(&sum, &all, file, part));
-  }
+  KS_TRY(lay_out(&sum) &&
+         ks_spans_of(graph, replay ? replay->bounds : graph->body.bounds, most_steps, &sum.spans));
+  sum.walkers = KS_MIN((size_t)threads, sum.spans.count);
+  ks_mutex_init(&sum.mutex);
+  bool summed = ks_parallel_on(job, threads, sum.walkers + (totals && sum.walkers), run_task, &sum);
+  ks_mutex_destroy(&sum.mutex);
+  KS_TRY(summed && pool_slots(&sum, shares));
   KS_TRY(ks_sort(job, shares->items, shares->count, sizeof *shares->items, compare_shares, NULL));
   while (shares->count && !shares->items[shares->count - 1].on_path) shares->count--;
   for (size_t i = 0; i < shares->count; i++) {

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef KS_VECTOR(ks_path_share) ks_path_shares;
 
-// Biggest first, in the graph's job. `replay` is as for ks_path_walk, and excludes `totals`.
-bool ks_path_sum(const ks_graph *graph, const ks_replay *replay, ks_span span, bool totals,
+// Of the recording's path or, unless it is NULL, of a replay's, which excludes `totals`. Biggest
+// first, in the graph's job, once the kernels are labelled.
+bool ks_path_sum(const ks_graph *graph, const ks_replay *replay, bool totals,
                  ks_path_shares *shares);

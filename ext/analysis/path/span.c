@@ -2,222 +2,241 @@
 
 #include <math.h>
 
-#include "analysis/loop.h"
-
-// The operation of one stream that ends last so far, among those that share a bound.
-typedef struct {
-  uint32_t operation, bound;
-  int64_t end;
-} last_end;
-
-typedef struct {
-  size_t first_bound;  // of its lane's steps, plus 1; else 0
-  size_t selection;    // likewise of its process's two ends
-  bool begun_steps, begun_selection;
-  last_end of_step, of_selection;
-} stream_marks;
-
-typedef struct {
-  ks_graph *graph;
-  uint32_t file;
-  const ks_view *view;
-} marker;
-
-static bool add_mark(const marker *at, size_t operation, int64_t time, size_t bound) {
-  return KS_PUSH(at->graph->job, &at->graph->marks,
-                 (ks_bound_mark){(int64_t)operation, time, at->file, (uint32_t)bound});
-}
-
-static bool flush(const marker *at, const last_end *last) {
-  return last->bound == KS_NO_INDEX || add_mark(at, last->operation, last->end, last->bound);
-}
-
-static inline bool note_end(const marker *at, last_end *last, size_t operation, int64_t end,
-                            size_t bound) {
-  if (last->bound != bound) KS_TRY(flush(at, last));
-  if (last->bound != bound || end >= last->end)
-    *last = (last_end){(uint32_t)operation, (uint32_t)bound, end};
-  return true;
-}
-
-static bool add_run(const marker *at, ks_bound_run run) {
-  ks_graph *graph = at->graph;
-  run.file = at->file;
-  run.first = graph->bounds.count;
-  for (size_t i = 0; i < run.count; i++)
-    KS_TRY(KS_PUSH(graph->job, &graph->bounds, (ks_bound_time){KS_NULL, KS_NO_INDEX, i == 0}));
-  return KS_PUSH(graph->job, &graph->runs, run);
-}
+#include "analysis/path/cover.h"
 
 static void widen(ks_interval *window, ks_interval part) {
   *window = (ks_interval){KS_MIN(window->start, part.start), KS_MAX(window->end, part.end)};
 }
 
-// Both lists are in the order of their processes and devices.
-static bool add_step_runs(const marker *at, const ks_lanes *streams, stream_marks *marks,
-                          bool by_steps) {
-  const ks_steps *steps = at->view->steps;
-  size_t stream = 0;
-  for (size_t i = 0; steps && i < steps->lanes.count; i++) {
-    const ks_lane_steps *lane = &steps->lanes.items[i];
+static bool add_run(ks_graph *graph, ks_bound_run run) {
+  run.first = graph->bound_count;
+  graph->bound_count += run.count;
+  return KS_PUSH(graph->job, &graph->runs, run);
+}
+
+static bool add_step_runs(ks_graph *graph, size_t number) {
+  ks_graph_file *file = &graph->files[number];
+  const ks_view *view = file->view;
+  const ks_selection *selection = view->selection;
+  bool by_steps =
+      view->filters_steps && !ks_selects_window(selection) && !ks_selects_ranges(selection);
+  for (size_t i = 0; i < view->steps->lanes.count; i++) {
+    const ks_lane_steps *lane = &view->steps->lanes.items[i];
     const size_t *selected = lane->process->selected;
-    if (!ks_in_place(at->view->selection, lane->lane.pid, lane->lane.device, KS_NULL)) continue;
-    ks_bound_run run = {.pid = lane->lane.pid, .steps = lane, .count = lane->process->count + 1};
+    if (!ks_in_place(selection, lane->lane.pid, lane->lane.device, KS_NULL) ||
+        ks_is_minor_gpu(view, lane->lane.device))
+      continue;
+    ks_bound_run run = {number, lane->lane.pid, lane, .count = lane->process->count + 1};
     if (by_steps && selected[0] <= selected[1]) {
       run.from = selected[0] - 1, run.to = selected[1];
-      widen(&at->graph->files[at->file].window,
-            (ks_interval){lane->times[run.from], lane->times[run.to]});
+      widen(&file->window, (ks_interval){lane->times[run.from], lane->times[run.to]});
+      file->by_steps = true;
     }
-    for (bool found = false; stream < streams->all.count; stream++) {
-      ks_lane own = streams->all.items[stream];
-      bool same = own.pid == lane->lane.pid && own.device == lane->lane.device;
-      if (found && !same) break;
-      found = same;
-      if (same) marks[stream].first_bound = at->graph->bounds.count + 1;
-    }
-    KS_TRY(add_run(at, run));
+    KS_TRY(add_run(graph, run));
   }
   return true;
 }
 
-static bool add_selection_runs(const marker *at, const ks_lanes *streams, stream_marks *marks) {
-  for (size_t i = 0; i < streams->all.count; i++) {
-    int64_t pid = streams->all.items[i].pid;
-    if (!i || pid != streams->all.items[i - 1].pid)
-      KS_TRY(add_run(at, (ks_bound_run){.pid = pid, .count = 2, .to = 1}));
-    marks[i].selection = at->graph->bounds.count - 1;
+bool ks_span_add_runs(ks_graph *graph, size_t file) {
+  ks_graph_file *own = &graph->files[file];
+  const ks_model *model = own->view->model;
+  own->window = (ks_interval){INT64_MAX, INT64_MIN};
+  KS_TRY(add_step_runs(graph, file));
+  if (own->by_steps || own->left_out) return true;
+  const ks_lanes *gpus = &model->owners->processes->lanes;
+  for (size_t i = 0; i < gpus->all.count; i++) {
+    int64_t pid = gpus->all.items[i].pid;
+    if (!i || pid != gpus->all.items[i - 1].pid)
+      KS_TRY(add_run(graph, (ks_bound_run){file, pid, .count = 2, .to = 1}));
   }
-  return true;
+  for (const ks_operation *work = model->operations.items; work < KS_END(&model->operations);
+       work++) {
+    if (!ks_left_out(own->view, work)) widen(&own->window, (ks_interval){work->start, work->end});
+  }
+  return ks_poll(graph->job);
 }
 
-static bool mark_operations(const marker *at, const ks_lanes *streams, stream_marks *marks) {
-  const ks_view *view = at->view;
-  ks_interval *window = &at->graph->files[at->file].window;
-  for (size_t i = 0; i < view->model->operations.count; i++) {
-    const ks_operation *operation = &view->model->operations.items[i];
-    stream_marks *own = &marks[streams->of_type[operation->type]];
-    KS_TRY(ks_poll_step(at->graph->job, i));
-    if (own->first_bound && view->model->step_of[i]) {
-      if (!own->begun_steps) KS_TRY(add_mark(at, i, operation->start, own->first_bound - 1));
-      own->begun_steps = true;
-      KS_TRY(note_end(at, &own->of_step, i, operation->end,
-                      own->first_bound - 1 + view->model->step_of[i]));
+static int64_t step_time(const ks_graph *graph, const ks_bound_run *run, size_t bound) {
+  return ks_common_time(graph, run->file, run->steps->times[bound]);
+}
+
+// A bound that no mark sets is where the one before it is.
+static void put_in_order(const ks_graph *graph, ks_bound_time *bounds) {
+  for (const ks_bound_run *run = graph->runs.items; run < KS_END(&graph->runs); run++) {
+    for (ks_bound_time *own = bounds + run->first + 1; own < bounds + run->first + run->count;
+         own++) {
+      if (own->time < own[-1].time) own->time = own[-1].time, own->node = own[-1].node;
     }
-    if (!own->selection || ks_left_out(view, operation)) continue;
-    if (!own->begun_selection) KS_TRY(add_mark(at, i, operation->start, own->selection - 1));
-    own->begun_selection = true;
-    widen(window, (ks_interval){operation->start, operation->end});
-    KS_TRY(note_end(at, &own->of_selection, i, operation->end, own->selection));
   }
-  return true;
 }
 
-bool ks_span_mark(ks_graph *graph, size_t file) {
-  const ks_view *view = graph->files[file].view;
-  const marker at = {graph, (uint32_t)file, view};
-  bool by_steps = view->filters_steps && !ks_selects_window(view->selection) &&
-                  !ks_selects_ranges(view->selection);
-  ks_lanes streams;
-  KS_TRY(ks_lanes_make(&streams, graph->job, view->model, KS_PID | KS_STREAM));
-  stream_marks *marks = ks_alloc(graph->job, streams.all.count, sizeof *marks);
-  KS_TRY(marks);
-  for (size_t i = 0; i < streams.all.count; i++)
-    marks[i].of_step.bound = marks[i].of_selection.bound = KS_NO_INDEX;
-  ks_interval *window = &graph->files[file].window;
-  *window = (ks_interval){INT64_MAX, INT64_MIN};
-  KS_TRY(add_step_runs(&at, &streams, marks, by_steps));
-  if (window->start > window->end) KS_TRY(add_selection_runs(&at, &streams, marks));
-  KS_TRY(mark_operations(&at, &streams, marks));
-  for (size_t i = 0; i < streams.all.count; i++)
-    KS_TRY(flush(&at, &marks[i].of_step) && flush(&at, &marks[i].of_selection));
-  return true;
+static void correct(const ks_graph *graph, ks_bound_time *bounds) {
+  for (size_t i = 0; i < graph->bound_count; i++) {
+    int64_t time;
+    if (bounds[i].time != KS_NULL &&
+        !__builtin_add_overflow(bounds[i].time, graph->body.corrections[i], &time))
+      bounds[i].time = KS_MAX(KS_MIN(time, KS_TIME_LIMIT - 1), 1 - KS_TIME_LIMIT);
+  }
 }
 
 void ks_bounds_settle(const ks_graph *graph, ks_bound_time *bounds) {
-  for (size_t i = 1; i < graph->bounds.count; i++) {
-    if (bounds[i].is_start || bounds[i].time >= bounds[i - 1].time) continue;
-    bounds[i].time = bounds[i - 1].time;
-    bounds[i].node = bounds[i - 1].node;
-  }
+  put_in_order(graph, bounds);
+  correct(graph, bounds);
 }
 
-static ks_span span_of_runs(const ks_graph *graph, const ks_bound_time *bounds, size_t first,
-                            size_t end) {
-  ks_span span = {{INT64_MAX, INT64_MIN}, KS_NO_INDEX};
-  for (size_t i = first; i < end; i++) {
-    const ks_bound_run *run = &graph->runs.items[i];
-    const ks_bound_time *from = &bounds[run->first + run->from],
-                        *to = &bounds[run->first + run->to];
-    if (from == to || from->time == KS_NULL) continue;
-    if (to->time > span.time.end) span.last = to->node;
-    widen(&span.time, (ks_interval){from->time, to->time});
+bool ks_span_settle(ks_graph *graph) {
+  ks_graph_body *body = &graph->body;
+  KS_TRY(body->corrections = ks_alloc(body->job, graph->bound_count, sizeof *body->corrections));
+  for (const ks_bound_mark *mark = body->marks.items; mark < KS_END(&body->marks); mark++) {
+    size_t file = ks_file_of(graph, ks_node_at(graph, (size_t)mark->node));
+    ks_bound_offer(&body->bounds[mark->bound], ks_common_time(graph, file, mark->time),
+                   (uint32_t)mark->node);
   }
-  return span;
+  put_in_order(graph, body->bounds);
+  for (const ks_bound_run *run = graph->runs.items; run < KS_END(&graph->runs); run++) {
+    for (size_t n = 0; run->steps && n < run->count; n++) {
+      int64_t marked = body->bounds[run->first + n].time;
+      if (marked != KS_NULL) body->corrections[run->first + n] = step_time(graph, run, n) - marked;
+    }
+  }
+  correct(graph, body->bounds);
+  return true;
+}
+
+static bool has_span(const ks_bound_run *run, const ks_bound_time *bounds) {
+  return run->from != run->to && bounds[run->first + run->from].time != KS_NULL;
+}
+
+// How much sooner a step is over than it was.
+static int64_t gain_of(const ks_graph *graph, const ks_bound_run *run, const ks_bound_time *bounds,
+                       size_t number) {
+  const ks_bound_time *now = &bounds[run->first + number],
+                      *then = &graph->body.bounds[run->first + number];
+  if (now[-1].time == KS_NULL) return 0;
+  return (then->time - then[-1].time) - (now->time - now[-1].time);
+}
+
+// The time from the run's first selected bound to its last, without the steps that are left out.
+static int64_t length_of(const ks_graph *graph, const ks_bound_run *run,
+                         const ks_bound_time *bounds) {
+  const ks_bound_time *own = &bounds[run->first];
+  if (!run->steps || (!graph->weights && !run->steps->process->left_out))
+    return own[run->to].time - own[run->from].time;
+  int64_t length = 0;
+  double gain = 0;
+  for (size_t n = run->from + 1; n <= run->to; n++) {
+    if (!ks_step_is_selected(run->steps->process, n)) continue;
+    length += ks_step_duration(run->steps, n);
+    gain += ks_step_weight(graph, n) * (double)gain_of(graph, run, bounds, n);
+  }
+  return llround(fmax(0, fmin((double)KS_TIME_LIMIT / 2, -gain))) + length -
+         llround(fmax(0, fmin((double)length, gain)));
+}
+
+static int64_t first_start(const ks_bound_run *run, const ks_bound_run *end,
+                           const ks_bound_time *bounds) {
+  int64_t start = INT64_MAX;
+  for (; run < end; run++) {
+    if (has_span(run, bounds)) start = KS_MIN(start, bounds[run->first + run->from].time);
+  }
+  return start;
 }
 
 // Where the runs end that depend on this one: those of its process, unless the ranks are coupled.
-static size_t end_of_dependents(const ks_graph *graph, size_t first) {
-  if (graph->doubts.coupled) return graph->runs.count;
-  const ks_bound_run *runs = graph->runs.items;
-  size_t end = first + 1;
-  while (end < graph->runs.count && runs[end].file == runs[first].file &&
-         runs[end].pid == runs[first].pid)
-    end++;
+static const ks_bound_run *end_of_dependents(const ks_graph *graph, const ks_bound_run *first) {
+  const ks_bound_run *end = first + 1, *last = KS_END(&graph->runs);
+  if (graph->body.doubts.coupled) return last;
+  while (end < last && end->file == first->file && end->pid == first->pid) end++;
   return end;
+}
+
+// The run that ends last, and how long the span has lasted when it begins.
+typedef struct {
+  const ks_bound_run *run;
+  int64_t lead, span;
+} limit;
+
+static int64_t add_times(int64_t a, int64_t b) {
+  int64_t sum;
+  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
 }
 
 // Processes that nothing ties together drift apart in a replay, from their start-up on. So each
 // keeps the recorded distance between the span's start and its own.
-ks_span ks_span_of(const ks_graph *graph, const ks_bound_time *bounds) {
-  ks_span span = {{INT64_MAX, INT64_MIN}, KS_NO_INDEX};
-  int64_t begin = span_of_runs(graph, graph->bounds.items, 0, graph->runs.count).time.start;
-  for (size_t first = 0, end; first < graph->runs.count; first = end) {
+static limit find_limit(const ks_graph *graph, const ks_bound_time *bounds) {
+  const ks_bound_run *first = graph->runs.items, *last = KS_END(&graph->runs);
+  int64_t begin = first_start(first, last, graph->body.bounds);
+  limit found = {0};
+  for (const ks_bound_run *end; first < last; first = end) {
     end = end_of_dependents(graph, first);
-    ks_span own = span_of_runs(graph, bounds, first, end);
-    if (own.last == KS_NO_INDEX) continue;
-    int64_t lead = span_of_runs(graph, graph->bounds.items, first, end).time.start - begin;
-    own.time.start = KS_MAX(own.time.start, lead - KS_TIME_LIMIT + 1) - lead;
-    if (span.last == KS_NO_INDEX || ks_length(own.time) > ks_length(span.time)) span = own;
+    int64_t start = first_start(first, end, bounds),
+            recorded = first_start(first, end, graph->body.bounds);
+    for (const ks_bound_run *run = first; run < end; run++) {
+      if (!has_span(run, bounds)) continue;
+      limit own = {run, add_times(recorded - begin, bounds[run->first + run->from].time - start),
+                   0};
+      own.span = add_times(own.lead, length_of(graph, run, bounds));
+      if (!found.run || own.span > found.span) found = own;
+    }
   }
-  return span;
+  return found;
+}
+
+bool ks_spans_of(const ks_graph *graph, const ks_bound_time *bounds, size_t most_steps,
+                 ks_spans *spans) {
+  limit found = find_limit(graph, bounds);
+  const ks_bound_run *run = found.run;
+  *spans = (ks_spans){0};
+  if (!run) return true;
+  for (size_t n = run->from + 1, steps = 0; n <= run->to; n++) {
+    const ks_bound_time *end = &bounds[run->first + n];
+    double weight = ks_weight_on(graph, run, n);
+    if (!weight || !steps || steps == most_steps || weight != spans->items[spans->count - 1].weight)
+      steps = 0;
+    if (!weight) continue;
+    KS_TRY(steps++ || KS_PUSH(graph->job, spans, (ks_span){.time.start = end[-1].time}));
+    ks_span *last = &spans->items[spans->count - 1];
+    *last = (ks_span){{last->time.start, end->time}, end->node, weight};
+  }
+  if (spans->count) {
+    int64_t *start = &spans->items->time.start;
+    *start = KS_MAX(*start, found.lead - KS_TIME_LIMIT + 1) - found.lead;
+  }
+  return true;
+}
+
+static const ks_lane_steps *find_busiest(const ks_graph *graph) {
+  const ks_lane_steps *busiest = NULL;
+  for (const ks_bound_run *run = graph->runs.items; run < KS_END(&graph->runs); run++) {
+    if (run->steps && (!busiest || run->steps->kernel_time > busiest->kernel_time))
+      busiest = run->steps;
+  }
+  return busiest;
+}
+
+ks_outcome ks_outcome_of(const ks_graph *graph, const ks_bound_time *bounds) {
+  const ks_lane_steps *busiest = find_busiest(graph);
+  double time = 0, steps = 0;
+  for (const ks_bound_run *run = graph->runs.items; run < KS_END(&graph->runs); run++) {
+    if (!run->steps || ks_is_bystander(run->steps, busiest) ||
+        bounds[run->first + run->count - 1].time == KS_NULL)
+      continue;
+    for (size_t n = 1; n < run->count; n++) {
+      if (!ks_step_is_counted(&graph->all->selection, run->steps, n)) continue;
+      time += (double)ks_step_duration(run->steps, n) -
+              ks_step_weight(graph, n) * (double)gain_of(graph, run, bounds, n);
+      steps++;
+    }
+  }
+  return (ks_outcome){find_limit(graph, bounds).span, steps ? fmax(0, time / steps) : NAN};
 }
 
 size_t ks_count_independent(const ks_graph *graph) {
   size_t count = 0;
-  for (size_t first = 0, end; first < graph->runs.count; first = end) {
+  for (const ks_bound_run *first = graph->runs.items, *end; first < KS_END(&graph->runs);
+       first = end) {
     end = end_of_dependents(graph, first);
-    count += span_of_runs(graph, graph->bounds.items, first, end).last != KS_NO_INDEX;
+    count += first_start(first, end, graph->body.bounds) != INT64_MAX;
   }
   return count;
-}
-
-// Twice the median, which is a whole number.
-static bool add_middle(ks_job *job, ks_sample *from, ks_sample *into) {
-  size_t count = ks_sample_count(from);
-  if (!count) return true;
-  KS_TRY(count == 1 || ks_sample_sort(job, from));
-  int64_t sum = ks_sample_at(from, count / 2);
-  KS_TRY(ks_add(job, &sum, ks_sample_at(from, (count - 1) / 2)));
-  from->small.count = from->large.count = 0;
-  return ks_sample_add(job, into, sum);
-}
-
-bool ks_median_step(const ks_graph *graph, const ks_bound_time *bounds, double *median) {
-  ks_job *job = graph->job;
-  ks_sample ranks = {0}, steps = {0};
-  for (size_t n = 1, most = 1; n <= most; n++) {
-    for (size_t i = 0; i < graph->runs.count; i++) {
-      const ks_bound_run *run = &graph->runs.items[i];
-      if (!run->steps || n >= run->count) continue;
-      most = KS_MAX(most, run->count - 1);
-      const ks_bound_time *end = &bounds[run->first + n];
-      if (ks_step_is_counted(&graph->all->selection, run->steps, n))
-        KS_TRY(ks_sample_add(job, &ranks, end->time - end[-1].time));
-    }
-    KS_TRY(add_middle(job, &ranks, &steps) && ks_poll_step(job, n));
-  }
-  KS_TRY(ks_sample_sort(job, &steps));
-  *median = ks_sample_count(&steps) ? ks_sample_percentile(&steps, 50, KS_LINEAR) / 2 : NAN;
-  KS_VECTOR_FREE(job, &steps.small);
-  return true;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/path/replay.h"
-#include "analysis/path/span.h"
 
 typedef enum {
   KS_ON_KERNEL,
@@ -25,6 +24,7 @@ typedef enum {
   KS_AFTER_OPERATION,  // of its stream
   KS_AFTER_OTHER_STREAM,
   KS_AFTER_OTHER_RANK,
+  KS_AFTER_FAULT,  // the host's, on managed memory
   KS_AFTER_UNKNOWN,
   KS_LATENCY_COUNT
 } ks_latency;
@@ -34,28 +34,34 @@ const char *ks_latency_label(ks_latency latency);
 typedef struct {
   ks_interval time;  // on the common clock
   uint32_t node;
-  uint32_t detail;  // of host time its range, or KS_NO_INDEX; of latency a ks_latency
+  uint32_t detail;  // of host time its range's title, as in ks_site; of latency a ks_latency
   ks_path_kind kind;
 } ks_segment;
 
-// The segments come in batches, the last one first, and tile the span. None is empty.
-typedef bool ks_segment_visitor(void *context, const ks_segment *segments, size_t count);
+typedef KS_VECTOR(ks_segment) ks_segments;
 
-// Of the recording or, unless it is NULL, of a replay that has kept its shifts.
-bool ks_path_walk(const ks_graph *graph, const ks_replay *replay, ks_span span,
-                  ks_segment_visitor *visit, void *context);
+// The recording's, in time order, in `job`. They tile the spans, and none is empty.
+bool ks_path_list(const ks_graph *graph, const ks_span *spans, size_t count, ks_job *job,
+                  ks_segments *segments);
 
-// Of a node that does work or is in a call; one of the host's may begin with time between calls.
-static inline ks_path_kind ks_kind_of_node(const ks_graph *graph, const ks_node *node) {
-  if (ks_is_on_host(node)) return node->kind == KS_MPI_NODE ? KS_ON_COMM : KS_ON_API;
-  return ks_kind_of_work(
-      ks_type_of(ks_view_of(graph, node)->model, ks_node_operation(graph, node))->work);
-}
+// That of all the selected time, in the graph's job.
+bool ks_path_list_all(const ks_graph *graph, ks_segments *segments);
 
 // Once the kernels are labelled.
 const char *ks_segment_label(const ks_graph *graph, const ks_segment *segment);
 
-typedef KS_VECTOR(ks_segment) ks_segments;
+// Lengths of time by what they are spent on. The first slots are the graph's keys.
+typedef struct {
+  int64_t *slots;
+  size_t first_latency;
+  const size_t *first_title;  // by file: of no range, then of autograd's thread, then of each title
+} ks_path_sums;
 
-// The recording's, in time order, in `job`.
-bool ks_path_list(const ks_graph *graph, ks_span span, ks_job *job, ks_segments *segments);
+static inline size_t ks_title_slot(const ks_path_sums *sums, size_t file, uint32_t title) {
+  return sums->first_title[file] +
+         (uint32_t)(KS_NO_INDEX - title < 2 ? KS_NO_INDEX - title : title + 2);
+}
+
+// Adds the path of the recording or, unless it is NULL, of a replay. `job` is for scratch.
+bool ks_path_add(const ks_graph *graph, const ks_replay *replay, ks_span span, ks_job *job,
+                 const ks_path_sums *sums);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/path/changes/targets.h"
 #include "findings/rule.h"
 
 // Under this share of itself, a time has not changed.
@@ -59,11 +60,21 @@ static const char *say_outcome(const ks_query *query, const ks_block *row) {
   bool has_steps = !isnan(ks_block_number(row, 0, "step_ns"));
   double before = ks_block_number(row, 0, has_steps ? "step_ns" : "span_ns"),
          after = ks_block_number(row, 0, has_steps ? "predicted_step_ns" : "predicted_ns");
-  ks_short_text factor =
-      ks_format_value(ks_real_value(ks_argument_number(query, "factor", 1)), KS_PLAIN_UNIT);
+  ks_targets targets;
+  if (!ks_targets_read(&targets, query->job, ks_argument_text(query, "target"),
+                       ks_argument_number(query, "factor", NAN)))
+    return NULL;
   ks_text text = {.job = query->job};
-  ks_text_printf(&text, "If %s took %s times as long, %s would ", ks_argument_text(query, "target"),
-                 factor.text, has_steps ? "the median step" : "the run");
+  for (size_t i = 0; i < targets.all.count; i++) {
+    const ks_target *target = &targets.all.items[i];
+    ks_text_printf(&text,
+                   !i                          ? "If %s took %s times as long"
+                   : i + 1 < targets.all.count ? ", %s %s times"
+                                               : " and %s %s times",
+                   target->text,
+                   ks_format_value(ks_real_value(target->factor), KS_PLAIN_UNIT).text);
+  }
+  ks_text_printf(&text, ", %s would ", has_steps ? "a step" : "the run");
   if (fabs(after - before) <= least_change * before) {
     ks_text_printf(&text, "still take %s.", KS_NS(before));
   } else {
@@ -85,6 +96,7 @@ bool ks_prediction_write(const ks_query *query, const char *sql, ks_document *do
   row->kind = KS_PARAGRAPHS, row->key = "prediction", row->drawn = 0;  // for programs
   return KS_ADD_ROW(KS_ADD_BLOCK(document, KS_HEADLINE, "answer", "headline"),
                     say_outcome(query, row)) &&
+         ks_add_remark(document, "matched", "Matched", ks_block_text(row, 0, "matched")) &&
          ks_add_remark(document, "in_all", "In all", in_all) &&
          ks_add_remark(document, "next_limit", "Next limit", ks_block_text(row, 0, "next_limit")) &&
          ks_add_remark(document, "caveat", "Caveat", ks_block_text(row, 0, "caveat")) &&

@@ -79,8 +79,12 @@ static const char *advise_phase(const ks_review *review, const char *name, const
            "in a few launches: pass fused=True or foreach=True, or compile the optimizer's step.";
   if (launches >= VERY_MANY_LAUNCHES && sums->kernel_ns < sums->kernels * TINY_KERNEL_NS &&
       !review->launch_bound_told)
-    return "Its kernels are so short that their number is the cost: capture the phase in a {API} "
-           "graph, or let torch.compile fuse them.";
+    return ks_is_mostly_replayed(review->overview)
+               ? "Its kernels are so short that their number is the cost, even replayed from a "
+                 "graph as they are: let torch.compile fuse them."
+               : "Its kernels are so short that their number is the cost: capture the phase in a "
+                 "{API} "
+                 "graph, or let torch.compile fuse them.";
   return NULL;
 }
 

@@ -127,8 +127,11 @@ static bool find_launch_bound(ks_review *review, ks_waits *explained) {
       ks_say_each(review, all.launches, "launch", "launches"),
       KS_NS((double)all.work / (double)all.launches), KS_NS((double)idle / (double)all.launches));
   finding.advice =
-      "Launching costs more than these kernels do: capture them in a {API} graph, fuse "
-      "them (torch.compile, foreach or fused optimizers), or give each more work.";
+      ks_is_mostly_replayed(overview)
+          ? "These kernels are replayed from a graph already, and still cost more to start than to "
+            "run: fuse them, or give each more work."
+          : "Launching costs more than these kernels do: capture them in a {API} graph, fuse "
+            "them (torch.compile, foreach or fused optimizers), or give each more work.";
   ks_evidence evidence = gaps_of(review, NULL);
   evidence.place = &place;
   evidence.from = all.worst.time.start;
@@ -187,6 +190,10 @@ static bool add_cause(ks_review *review, ks_cause cause, const idle_sum *sum) {
                                             : NULL};
   finding.mend = mends[cause];
   finding.mend.cause = cause;
+  const char *call = sum->longest->host_call;
+  if (cause == KS_CAUSE_LAUNCH && call && ks_call_kind_of(KS_CALL_RECORDS, call).replays)
+    finding.advice = "Replaying a graph takes time for each of its nodes, and more when they are "
+                     "traced: launch it while the GPU still has work, or fuse its kernels.";
   // A gap or two on each GPU is no matter of keeping up.
   bool pause =
       cause == KS_CAUSE_HOST &&

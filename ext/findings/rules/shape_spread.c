@@ -71,7 +71,7 @@ static bool review_kernel(ks_review *review, const ks_kernel_view *kernel) {
                         .kernel = kernel,
                         .mend = KS_HALVED(KS_MEND_SERIES, "the slow shape")};
   for (size_t i = 0; i < slow->series_count; i++)
-    KS_TRY(KS_PUSH(job, &finding.mend.series, (ks_series_mend){&slow->series[i], 0, 0.5}));
+    KS_TRY(KS_PUSH(job, &finding.mend.series, (ks_series_mend){&slow->series[i], 0, 0.5, 0}));
   finding.summary =
       ks_format(job,
                 "Launch shape explains the spread of %s: with %s it takes %s (%zu of %" PRId64

@@ -29,9 +29,13 @@ ks_slice ks_api_plain_name(const char *name) {
 static const struct {
   ks_record_kind source;
   const char *pattern;
-  ks_call_kind kind;
+  struct {
+    ks_cause cause;
+    ks_call_role role;
+  } kind;
 } rules[] = {
-    {KS_CALL_RECORDS, "*LaunchHostFunc*", {KS_CAUSE_LAUNCH, KS_NO_ROLE}},
+    {KS_CALL_RECORDS, "*LaunchHostFunc*", {KS_CAUSE_LAUNCH, KS_CALLS_BACK}},
+    {KS_CALL_RECORDS, "*StreamAddCallback*", {KS_CAUSE_API, KS_CALLS_BACK}},
     {KS_CALL_RECORDS, "*LaunchAttribute*", {KS_CAUSE_LAUNCH, KS_NO_ROLE}},
     {KS_CALL_RECORDS, "*Launch*", {KS_CAUSE_LAUNCH, KS_LAUNCHES_WORK}},
     // Intel's, which the names of CUDA's and HIP's would misread.
@@ -50,6 +54,7 @@ static const struct {
     {KS_CALL_RECORDS, "*EventQuery*", {KS_CAUSE_API, KS_POLLS}},
     {KS_CALL_RECORDS, "*StreamQuery*", {KS_CAUSE_API, KS_POLLS}},
     {KS_CALL_RECORDS, "*Memcpy*Async*", {KS_CAUSE_COPY, KS_NO_ROLE}},
+    {KS_CALL_RECORDS, "*Memcpy*Peer*", {KS_CAUSE_COPY, KS_NO_ROLE}},
     {KS_CALL_RECORDS, "*Memcpy*", {KS_CAUSE_COPY, KS_AWAITS_COPY}},
     {KS_CALL_RECORDS, "*Memset*", {KS_CAUSE_COPY, KS_NO_ROLE}},
     {KS_CALL_RECORDS, "*MemPrefetch*", {KS_CAUSE_COPY, KS_NO_ROLE}},
@@ -91,8 +96,10 @@ static const struct {
 
 ks_call_kind ks_call_kind_of(ks_record_kind source, const char *name) {
   for (size_t i = 0; i < KS_COUNT(rules); i++) {
-    if (rules[i].source == source && sqlite3_strglob(rules[i].pattern, name) == 0)
-      return rules[i].kind;
+    if (rules[i].source != source || sqlite3_strglob(rules[i].pattern, name) != 0) continue;
+    ks_call_role role = rules[i].kind.role;
+    return (ks_call_kind){rules[i].kind.cause, role,
+                          role == KS_LAUNCHES_WORK && strstr(name, "Graph")};
   }
-  return (ks_call_kind){KS_CAUSE_API, KS_NO_ROLE};
+  return (ks_call_kind){KS_CAUSE_API, KS_NO_ROLE, false};
 }

@@ -43,12 +43,14 @@ typedef enum {
   KS_LAUNCHES_WORK,  // a kernel or a graph, unless a graph is being captured
   KS_BEGINS_CAPTURE,
   KS_ENDS_CAPTURE,
+  KS_CALLS_BACK,     // it has a stream call a function of the host's
   KS_AWAITS_THREAD,  // in the operating system
 } ks_call_role;
 
 typedef struct {
   ks_cause cause;
   ks_call_role role;
+  bool replays;  // it launches a graph
 } ks_call_kind;
 
 ks_call_kind ks_call_kind_of(ks_record_kind source, const char *name);

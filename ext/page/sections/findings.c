@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "findings/gains.h"
+#include "analysis/path/caveat.h"
 #include "page/sections/sections.h"
 
 enum { UNFOLDED_FINDINGS = 3, MOST_FINDINGS = 20 };
@@ -32,7 +32,7 @@ static void write_stake(ks_page *page, const ks_finding *finding) {
                    KS_NS((double)finding->impact / (double)overview->loop.ranks));
     return;
   }
-  double time = finding->gain ? fmax(ks_saved_per_step(overview, finding), 0)
+  double time = finding->gain ? fmax(finding->saved_per_step, 0)
                               : ks_per_step(overview, (double)finding->impact);
   double percent = finding->gain ? fmax(finding->saved_pct, 0) : finding->impact_pct;
   ks_text_printf(out, "<div class=\"stake\"><b>%s</b><svg aria-hidden=\"true\">", KS_NS(time));
@@ -104,7 +104,7 @@ bool ks_write_findings(ks_page *page) {
                 "a rule of <code>profile_findings</code> to report it.</p>\n");
     return true;
   }
-  const char *caveat = ks_gains_caveat(&page->overview);
+  const char *caveat = ks_graph_caveat(page->overview.graph);
   ks_text_printf(out,
                  "<p class=\"note\">Ranked by what a fix saves of %s, as a replay of the recording "
                  "predicts it. Findings overlap, so do not add them. %s</p>\n",

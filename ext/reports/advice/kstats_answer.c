@@ -25,8 +25,10 @@ static bool read_where(question *asked, const ks_table *table, const char *opera
   const ks_query *query = asked->query;
   KS_TRY(ks_where_read(&asked->where, asked->query, ks_argument_text(query, "where_sql"), table,
                        table != &ks_what_if_table));
-  const char *file = !ks_argument_given(query, "profile") ? "" : *operands ? ", :file" : ":file";
-  return (asked->from = ks_format(asked->job, "%s(%s%s) WHERE (%s\n)", table->name, operands, file,
+  bool given = ks_argument_given(query, "profile"), by_name = strcmp(operands, ":target") == 0;
+  const char *file = !given || by_name ? "" : *operands ? ", :file" : ":file";
+  return (asked->from = ks_format(asked->job, "%s(%s%s) WHERE %s(%s\n)", table->name, operands,
+                                  file, given && by_name ? "profile = :file AND " : "",
                                   asked->where.text ? asked->where.text : "1")) != NULL;
 }
 
@@ -155,7 +157,8 @@ static bool answer_diff(question *asked) {
 }
 
 static bool answer_what_if(question *asked) {
-  KS_TRY(read_where(asked, &ks_what_if_table, ":target, :factor") &&
+  bool has_factor = ks_argument_given(asked->query, "factor");
+  KS_TRY(read_where(asked, &ks_what_if_table, has_factor ? ":target, :factor" : ":target") &&
          ks_where_query(&asked->where, &ks_what_if_table));
   return (asked->only_notes && !asked->wants_page) ||
          ks_prediction_write(asked->query, ks_format(asked->job, "SELECT * FROM %s", asked->from),
@@ -182,7 +185,7 @@ static const struct {
     {"sql", "", "", answer_sql},
     {"before_profile, after_profile, fail_if_step_slower, fail_if_slower",
      "before_profile, after_profile", "where_sql", answer_diff},
-    {"target, factor", "target, factor", "profile, where_sql", answer_what_if},
+    {"target, factor", "target", "profile, where_sql", answer_what_if},
     {"profile, where_sql", "", "", answer_file},
 };
 
@@ -253,7 +256,7 @@ static const ks_argument arguments[] = {
     KS_ARGUMENT("fail_if_step_slower", KS_NUMBER,
                 "The limit of a diff's gate on steps, in percent."),
     KS_ARGUMENT("fail_if_slower", KS_NUMBER, "That of its gate on kernels."),
-    KS_ARGUMENT("target", KS_TEXT, "With factor, asks for a prediction, as in what_if."),
+    KS_ARGUMENT("target", KS_TEXT, "Asks for a prediction, as in what_if."),
     KS_ARGUMENT("factor", KS_NUMBER, "As in what_if."),
     KS_ARGUMENT("where_sql", KS_TEXT,
                 "As the command's --where: arguments, and conditions on the kernels."),

@@ -1,4 +1,5 @@
-#include "findings/gains.h"
+#include "analysis/path/caveat.h"
+#include "findings/findings.h"
 #include "reports/overview_arguments.h"
 #include "reports/timeline/shared.h"
 
@@ -7,7 +8,7 @@ static bool run(ks_query *query) {
   ks_findings findings;
   KS_TRY(ks_prepare_overview(query, "profile", &overview) && ks_overview_load(&overview) &&
          ks_findings_make(&overview, ks_column_wanted(query, "next_command"), &findings));
-  const char *caveat = overview.replays ? ks_gains_caveat(&overview) : NULL;
+  const char *caveat = overview.graph ? ks_graph_caveat(overview.graph) : NULL;
   for (size_t i = 0; i < findings.count; i++) {
     const ks_finding *finding = &findings.items[i];
     ks_row_text(query, finding->kind);

@@ -3,14 +3,14 @@
 #include "reports/path/shared.h"
 
 static bool run(ks_query *query) {
-  const ks_graph *graph = ks_read_graph(query, 0);
+  const ks_graph *graph = ks_read_graph(query, 0, KS_ALL_FILES);
   KS_TRY(graph);
-  ks_span span = ks_span_of(graph, graph->bounds.items);
+  int64_t span = ks_outcome_of(graph, graph->body.bounds).span;
   ks_path_shares shares;
-  KS_TRY(ks_path_sum(graph, NULL, span, ks_column_wanted(query, "total_ns"), &shares));
+  KS_TRY(ks_path_sum(graph, NULL, ks_column_wanted(query, "total_ns"), &shares));
   const char *caveat = ks_graph_caveat(graph);
   for (const ks_path_share *share = shares.items; share < KS_END(&shares); share++) {
-    double percent = ks_percent(share->on_path, ks_length(span.time));
+    double percent = ks_percent(share->on_path, span);
     ks_row_text(query, ks_path_kind_name(share->kind));
     ks_row_text(query, share->label);
     ks_row_integer(query, share->on_path);

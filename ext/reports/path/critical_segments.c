@@ -4,26 +4,25 @@
 typedef struct {
   const ks_graph *graph;
   ks_segments segments;
-  ks_host_cursor cursor;
+  ks_site_cursor sites;
 } segment_rows;
 
-static uint32_t find_range(segment_rows *rows, const ks_segment *segment) {
-  const ks_node *node = &rows->graph->nodes.items[segment->node];
-  const ks_host *host = &ks_view_of(rows->graph, node)->model->host;
+static uint32_t find_title(segment_rows *rows, const ks_segment *segment) {
+  const ks_node *node = ks_node_at(rows->graph, segment->node);
+  const ks_model *model = ks_view_of(rows->graph, node)->model;
   if (segment->kind == KS_ON_HOST) return segment->detail;
-  if (!ks_is_on_host(node))
-    return ks_host_innermost(host, &rows->cursor, ks_node_operation(rows->graph, node)->call);
-  const ks_api_call *call = ks_node_call(rows->graph, node);
-  ks_holder holder = ks_host_holder(host, &host->all, call->thread,
-                                    (ks_interval){call->start, call->end}, &rows->cursor.ranges);
-  return ks_range_index_at(&host->all, holder.position);
+  if (rows->sites.model != model) rows->sites = ks_site_cursor_make(model, KS_PHASES);
+  ks_site_seek_call(&rows->sites, ks_is_on_host(node)
+                                      ? ks_node_call(rows->graph, node)
+                                      : ks_call_of(model, ks_node_operation(rows->graph, node)));
+  return rows->sites.site.range;
 }
 
 static bool make_row(ks_query *query, void *state, size_t row) {
   segment_rows *rows = state;
   const ks_graph *graph = rows->graph;
   const ks_segment *segment = &rows->segments.items[row];
-  const ks_node *node = &graph->nodes.items[segment->node];
+  const ks_node *node = ks_node_at(graph, segment->node);
   const ks_view *view = ks_view_of(graph, node);
   ks_host_thread thread = {KS_NULL, KS_NULL, 0, false};
   ks_lane lane = {KS_NULL, KS_NULL, KS_NULL};
@@ -31,7 +30,7 @@ static bool make_row(ks_query *query, void *state, size_t row) {
     thread = view->model->host.threads.all.items[ks_node_call(graph, node)->thread];
     lane.pid = thread.pid;
   } else {
-    const ks_operation_type *type = ks_type_of(view->model, ks_node_operation(graph, node));
+    const ks_operation_type *type = ks_node_type(graph, node);
     lane = (ks_lane){type->pid, type->device, type->stream};
   }
   ks_row_integer(query, segment->time.start);
@@ -39,8 +38,8 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   ks_row_integer(query, ks_length(segment->time));
   ks_row_text(query, ks_path_kind_name(segment->kind));
   ks_row_text(query, ks_segment_label(graph, segment));
-  ks_row_text(query, ks_range_name(view, find_range(rows, segment)));
-  ks_row_text(query, graph->all->profiles.files.items[node->file]);
+  ks_row_text(query, ks_title_text(view, find_title(rows, segment)));
+  ks_row_text(query, graph->all->profiles.files.items[ks_file_of(graph, node)]);
   ks_row_integer(query, lane.pid);
   ks_row_integer(query, lane.device);
   ks_row_integer(query, lane.stream);
@@ -50,15 +49,15 @@ static bool make_row(ks_query *query, void *state, size_t row) {
 
 static bool run(ks_query *query) {
   segment_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
-  KS_TRY(rows && (rows->graph = ks_read_graph(query, 0)) &&
-         ks_path_list(rows->graph, ks_span_of(rows->graph, rows->graph->bounds.items), query->job,
-                      &rows->segments));
+  KS_TRY(rows && (rows->graph = ks_read_graph(query, 0, KS_ALL_FILES)) &&
+         ks_path_list_all(rows->graph, &rows->segments));
   return ks_rows_on_demand(query, rows->segments.count, make_row, rows);
 }
 
 static const ks_column columns[] = {
     KS_COLUMN("start_ns", INTEGER,
-              "Where the one before it ends; in a glob, on the first file's clock."),
+              "Where the one before it ends, unless steps are skipped; in a glob, on the first "
+              "file's clock."),
     KS_COLUMN("end_ns", INTEGER, "When it ends."),
     KS_COLUMN("duration_ns", INTEGER, "Its length."),
     KS_PATH_KIND_COLUMN,

@@ -1,28 +1,36 @@
 #include "export/chrome_trace.h"
 #include "reports/timeline/shared.h"
 
-static bool make_row(ks_query *query, void *json, size_t row) {
-  (void)row;
+static bool make_row(ks_query *query, void *trace, size_t row) {
+  const char *json = ks_chrome_trace_text(trace, row);
+  KS_TRY(json);
   ks_row_text(query, json);
   return ks_row_end(query);
 }
 
-// A row that is made on demand is not copied.
+// A row that is made on demand is not copied. The first is made now, so that it can fail now.
 static bool run(ks_query *query) {
   ks_views *all = ks_read_views(query, "", 0);
-  const char *json = all ? ks_chrome_trace_make(all) : NULL;
-  return json && ks_rows_on_demand(query, 1, make_row, (void *)json);
+  size_t count;
+  ks_chrome_trace *trace =
+      all ? ks_chrome_trace_make(all, ks_argument_integer(query, "in_pieces", 0), &count) : NULL;
+  return trace && ks_chrome_trace_text(trace, 0) &&
+         ks_rows_on_demand(query, count, make_row, trace);
 }
 
 static const ks_column columns[] = {KS_COLUMN("json", TEXT, "The trace; save it as UTF-8."), {0}};
 
-static const ks_argument arguments[] = {KS_PROFILE_ARGUMENT,
-                                        KS_WINDOW_ARGUMENTS,
-                                        KS_PLACE_ARGUMENTS,
-                                        KS_RANGE_ARGUMENTS,
-                                        KS_NAME_KIND_ARGUMENT,
-                                        KS_STEP_ARGUMENTS,
-                                        {0}};
+static const ks_argument arguments[] = {
+    KS_PROFILE_ARGUMENT,
+    KS_WINDOW_ARGUMENTS,
+    KS_PLACE_ARGUMENTS,
+    KS_RANGE_ARGUMENTS,
+    KS_NAME_KIND_ARGUMENT,
+    KS_STEP_ARGUMENTS,
+    KS_ARGUMENT(
+        "in_pieces", KS_FLAG,
+        "1 gives rows of about a megabyte, to be joined in order, for a trace of any size."),
+    {0}};
 
 const ks_table ks_profile_trace_table = {
     .name = "profile_trace",

@@ -6,7 +6,8 @@ SUFFIX = ".sqlite"
 LACKS = []
 RECORD_WITH = "nsys profile --trace=cuda"
 
-DIRECTIONS = {"Host-to-Device": 1, "Device-to-Host": 2}
+DIRECTIONS = {"Host-to-Device": 1, "Device-to-Host": 2, "Peer-to-Peer": 10}
+DIRECTIONS |= {"Unified Host-to-Device": 11, "Unified Device-to-Host": 12}
 MEMORY = {"Pageable": 0, "Pinned": 1, "Device": 2, "Unknown": 7}
 PUSH_POP, START_END, DOMAIN_NAME = 59, 60, 75
 NO_CALL = 10**9

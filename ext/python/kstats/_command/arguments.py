@@ -16,18 +16,19 @@ from kstats._command.session import CommandError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
 # The operands and the purpose of each.
 SUBCOMMANDS = {
     "diff": ("BEFORE AFTER", "whether a step got slower or faster, and why"),
     "report": ("PROFILE", "write a self-contained HTML page"),
     "trace": ("PROFILE", "cut steps out as a trace for Perfetto"),
-    "what-if": ("PROFILE TARGET FACTOR", "predict the gain of a change"),
+    "what-if": ("PROFILE TARGET [FACTOR]", "predict the gain of a change"),
 }
 OPERANDS = {
-    "TARGET": "kernel:NAME, category:NAME, range:NAME, api:NAME, comm, copy or host",
-    "FACTOR": "what its durations are multiplied by: 0.5 for twice as fast",
+    "TARGET": "kernel:NAME, category:NAME, op:NAME, module:NAME, range:NAME, api:NAME, comm, copy, "
+    "host or host:RANGE; or a quoted list with factors, as 'category:gemm*0.4, host*0.5'",
+    "[FACTOR]": "what its durations are multiplied by, unless it says: 0.5 for twice as fast",
 }
 OUTPUTS = {
     "report": "where to write it, or - for stdout (default: the profile's name with .html, here)",
@@ -96,8 +97,26 @@ def run(words: list[str]) -> int:
     question = {"where_sql": given.where}
     if command == "diff":
         question |= _sides([given.before, *given.after])
+    if command == "what-if":
+        _find_factor(given)
     names = ("profile", "target", "factor", "fail_if_step_slower", "fail_if_slower")
     return show(question | {name: vars(given).get(name) for name in names}, style, given.output)
+
+
+def _find_factor(given: argparse.Namespace) -> None:
+    """The profile takes all words but the last, so a factor arrives in the target's place."""
+    try:
+        factor = float(given.factor or given.target)
+    except ValueError:
+        word = given.factor or given.target
+        if given.factor is None and (len(given.profile) < 2 or os.path.exists(given.profile[-1])):
+            return
+        raise CommandError(f"FACTOR is '{word}', which is not a number") from None
+    if given.factor is None:
+        if len(given.profile) < 2:
+            raise CommandError("the target is missing; see `kstats what-if --help`")
+        given.target = given.profile.pop()
+    given.factor = factor
 
 
 def _sides(paths: list[str]) -> dict[str, list[str]]:
@@ -127,9 +146,9 @@ def _subcommand_parser(command: str) -> Parser:
     parser = Parser(f"kstats {command}", description=purpose, allow_abbrev=False)
     for name in operands.split():
         meaning = OPERANDS.get(name, "a profile: its files, their folder or a quoted pattern")
-        kind = float if name == "FACTOR" else str
-        several: dict[str, Any] = {"nargs": "+"} if name in ("PROFILE", "AFTER") else {}
-        parser.add_argument(name.lower(), metavar=name, type=kind, help=meaning, **several)
+        count = {"PROFILE": "+", "AFTER": "+", "[FACTOR]": "?"}.get(name)
+        bare = name.strip("[]")
+        parser.add_argument(bare.lower(), metavar=bare, nargs=count, help=meaning)
     for flag, failure in GATES.items() if command == "diff" else ():
         meaning = f"exit with status 1 if {failure}"
         parser.add_argument(flag, type=_percentage, metavar="PCT", help=meaning)

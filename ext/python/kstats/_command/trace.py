@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 
 from kstats._command import files
@@ -24,21 +25,39 @@ def run(profile: list[str], where: str | None, output: str | None) -> int:
     files.check_replaceable(name, "trace", _is_ours)
     file = readable(profile)
     _check_not_read(name, file)
-    sql = f"SELECT CAST(json AS BLOB) FROM profile_trace(:file) WHERE ({where or 1}\n)"
+    sql = f"""SELECT rowid, CAST(json AS BLOB) FROM profile_trace(:file)
+              WHERE in_pieces = 1 AND ({where or 1}\n)"""
+    refusal = CommandError(f"a trace cannot take {where}; {_TAKES}")
     try:
-        traces = open_session(file)[0].execute(sql, {"file": file}).fetchmany(2)
+        rows = open_session(file)[0].execute(sql, {"file": file})
     except sqlite3.OperationalError as error:
         if "no such column" not in str(error) and "is an argument" not in str(error):
             raise
-        traces = []
-    if len(traces) != 1:
-        raise CommandError(f"a trace cannot take {where}; {_TAKES}")
-    [[content]] = traces
-    if name.endswith(".gz"):
-        packer = zlib.compressobj(wbits=_GZIP)
-        content = packer.compress(content) + packer.flush()
-    files.write(name, [content], announce=True)
+        raise refusal from None
+    pieces = _one_trace(rows, refusal)
+    files.write(name, _gzipped(pieces) if name.endswith(".gz") else pieces, announce=True)
     return 0
+
+
+def _one_trace(rows: Iterator[tuple[int, bytes]], refusal: CommandError) -> Iterator[bytes]:
+    """A condition could leave pieces out, or ask for several traces."""
+    number, piece = next(rows, (0, b""))
+    if not piece.startswith(_MARK):
+        raise refusal
+    for expected, (found, later) in enumerate(rows, number + 1):
+        if found != expected:
+            raise refusal
+        yield piece
+        piece = later
+    if not piece.endswith(b"]}\n"):
+        raise refusal
+    yield piece
+
+
+def _gzipped(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    packer = zlib.compressobj(wbits=_GZIP)
+    yield from map(packer.compress, pieces)
+    yield packer.flush()
 
 
 def _is_ours(head: bytes) -> bool:

@@ -1,5 +1,5 @@
 // Edges that were not recorded, from the order of the calls and from what ended just in time.
-#include "analysis/path/builder.h"
+#include "analysis/path/edges/builder.h"
 
 enum { LOOK_BACK = 4 };
 
@@ -35,28 +35,30 @@ uint32_t ks_guess_blocker(const ks_builder *builder, const ks_process_state *pro
       if (operation->end <= after || operation->end > time) continue;
       if (call != KS_NO_INDEX && operation->call != call) continue;
       after = operation->end;
-      found = builder->file->node_of[stream->operations[at]];
+      found = builder->node_of[stream->operations[at]];
     }
   }
   return found;
 }
 
-uint32_t ks_guess_occupant(const ks_builder *builder, const ks_stream_state *waiter, int64_t time) {
+uint32_t ks_guess_occupant(const ks_builder *builder, const ks_stream_state *waiter, int64_t time,
+                           int64_t since, bool leading) {
   const ks_process_state *process = &builder->processes.items[waiter->process];
   uint32_t found = KS_NO_INDEX;
   for (size_t i = 0; i < process->recent_count; i++) {
     const ks_stream_state *stream = &builder->streams.items[process->recent[i]];
     if (stream == waiter || stream->device != waiter->device || stream->reach <= time) continue;
     // A helper's kernels would be in the way of something else, wherever they ran.
-    if (stream->last_thread == KS_NO_INDEX || builder->threads[stream->last_thread].helper)
+    if (leading &&
+        (stream->last_thread == KS_NO_INDEX || builder->threads[stream->last_thread].helper))
       continue;
-    uint32_t started = count_started(builder, stream, time - KS_PROMPT_NS);
+    uint32_t started = count_started(builder, stream, time - since);
     if (!started) continue;
     uint32_t number = stream->operations[started - 1];
     const ks_operation *kernel = &builder->operations[number];
-    if (kernel->end > time && ks_type_of(builder->view->model, kernel)->work == KS_COMPUTE &&
+    if (kernel->end > time && builder->types[kernel->type].work == KS_COMPUTE &&
         (found == KS_NO_INDEX || kernel->end < ks_end_of(builder, found)))
-      found = builder->file->node_of[number];
+      found = builder->node_of[number];
   }
   return found;
 }
@@ -80,14 +82,4 @@ uint32_t ks_guess_event(const ks_builder *builder, const ks_process_state *proce
       return event.node;
   }
   return KS_NO_INDEX;
-}
-
-void ks_guess_stream_waits(ks_builder *builder, ks_stream_state *stream, size_t count,
-                           uint32_t times) {
-  stream->awaits_unknown = true;
-  if (stream->placed == stream->count) return;
-  const ks_process_state *process = &builder->processes.items[stream->process];
-  int64_t start = builder->operations[stream->operations[stream->placed]].start;
-  while (times--)
-    ks_stream_await(builder, stream, ks_guess_event(builder, process, &count, stream, start));
 }

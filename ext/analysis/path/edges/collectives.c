@@ -1,5 +1,5 @@
 // Ties the ranks together at their collectives: none ends before the last rank has arrived.
-#include "analysis/path/builder.h"
+#include "analysis/path/edges/builder.h"
 #include "analysis/ranks.h"
 #include "stats/select.h"
 #include "util/sort.h"
@@ -36,15 +36,17 @@ static bool has_window(const ks_graph_file *file) {
 static void align_by_start(ks_graph *graph) {
   const ks_graph_file *first = graph->files;
   while (first + 1 < graph->files + graph->file_count && !has_window(first)) first++;
-  graph->doubts.laid_side_by_side = false;
+  graph->body.doubts.laid_side_by_side = false;
   for (size_t i = 0; i < graph->file_count; i++) {
     ks_graph_file *file = &graph->files[i];
-    file->offset = file->view->model->syncs->clock_start - first->view->model->syncs->clock_start;
+    if (file->left_out) continue;
+    int64_t *offset = &graph->body.offsets[i];
+    *offset = file->view->model->syncs->clock_start - first->view->model->syncs->clock_start;
     if (!has_window(file) || (ks_common_time(graph, i, file->window.start) <= first->window.end &&
                               ks_common_time(graph, i, file->window.end) >= first->window.start))
       continue;
-    file->offset = first->window.start - file->window.start;
-    graph->doubts.laid_side_by_side = true;
+    *offset = first->window.start - file->window.start;
+    graph->body.doubts.laid_side_by_side = true;
   }
 }
 
@@ -62,9 +64,9 @@ static bool align_by_ends(coupler *couple) {
     for (size_t n = 0; n < count; n++)
       differences[n] = first->collectives.items[n].time.end - rank->collectives.items[n].time.end;
     KS_TRY(ks_select(couple->job, differences, count, count / 2, middle));
-    couple->graph->files[rank->file].offset = rank->file == first->file ? 0 : middle[0];
+    couple->graph->body.offsets[rank->file] = rank->file == first->file ? 0 : middle[0];
   }
-  couple->graph->doubts.laid_side_by_side = false;
+  couple->graph->body.doubts.laid_side_by_side = false;
   return true;
 }
 
@@ -139,12 +141,33 @@ static bool pair_by_time(coupler *couple) {
                      (group){all[end - 1].time.end, first, end - first}));
     KS_TRY(ks_poll_step(couple->job, first));
   }
-  couple->graph->doubts.paired_by_time = couple->groups.count;
+  couple->graph->body.doubts.paired_by_time = couple->groups.count;
   return true;
 }
 
 static uint32_t node_of(const coupler *couple, const member *part) {
-  return couple->graph->files[part->file].node_of[part->collective->operation];
+  return ks_node_of(&couple->graph->files[part->file], part->collective->operation);
+}
+
+static bool is_chosen(const ks_graph *graph, size_t file, const ks_collective *collective) {
+  return collective->selected &&
+         ks_node_of(&graph->files[file], collective->operation) != KS_NO_INDEX &&
+         ks_weight_at(&graph->files[file], collective->time) > 0;
+}
+
+// Keeps the members that have nodes, and the groups that then have several.
+static void keep_covered(coupler *couple) {
+  size_t kept = 0;
+  for (size_t i = 0; i < couple->groups.count; i++) {
+    group own = couple->groups.items[i];
+    member *members = &couple->members.items[own.first];
+    size_t covered = 0;
+    for (size_t k = 0; k < own.count; k++) {
+      if (node_of(couple, &members[k]) != KS_NO_INDEX) members[covered++] = members[k];
+    }
+    if (covered > 1) couple->groups.items[kept++] = (group){own.end, own.first, covered};
+  }
+  couple->groups.count = kept;
 }
 
 // A node's level is twice the number, from 1, of the last group that it follows, and a group's
@@ -156,15 +179,15 @@ static uint32_t level_of_group(size_t number) {
 static bool find_levels(coupler *couple) {
   const ks_graph *graph = couple->graph;
   uint32_t *levels = couple->levels =
-      ks_alloc(couple->job, graph->nodes.count + couple->members.count, sizeof *levels);
+      ks_alloc(couple->job, graph->body.nodes.count + couple->members.count, sizeof *levels);
   KS_TRY(levels);
   for (size_t i = 0; i < couple->groups.count; i++) {
     const group *own = &couple->groups.items[i];
     for (size_t k = 0; k < own->count; k++)
       levels[node_of(couple, &couple->members.items[own->first + k])] = level_of_group(i);
   }
-  for (size_t i = 0; i < graph->nodes.count; i++) {
-    const ks_node *node = &graph->nodes.items[i];
+  for (size_t i = 0; i < graph->body.nodes.count; i++) {
+    const ks_node *node = &graph->body.nodes.items[i];
     if (node->a != KS_NO_INDEX) levels[i] = KS_MAX(levels[i], levels[node->a]);
     if (node->b != KS_NO_INDEX) levels[i] = KS_MAX(levels[i], levels[node->b]);
     KS_TRY(ks_poll_step(couple->job, i));
@@ -180,7 +203,7 @@ typedef struct {
 } arrivals;
 
 static int64_t wait_of(const coupler *couple, const member *part, arrivals all, size_t number) {
-  const ks_node *node = &couple->graph->nodes.items[node_of(couple, part)];
+  const ks_node *node = &couple->graph->body.nodes.items[node_of(couple, part)];
   if (couple->levels[node->a] >= level_of_group(number)) return -1;
   int64_t wait = all.one_file ? all.last_start - (node->end - node->own) : node->own - all.shortest;
   return wait > node->own ? -1 : wait;
@@ -192,7 +215,7 @@ static bool tie(coupler *couple, size_t number) {
   const member *end = first + couple->groups.items[number].count;
   arrivals all = {true, INT64_MIN, INT64_MAX};
   for (const member *part = first; part < end; part++) {
-    const ks_node *node = &graph->nodes.items[node_of(couple, part)];
+    const ks_node *node = &graph->body.nodes.items[node_of(couple, part)];
     all =
         (arrivals){all.one_file && part->file == first->file,
                    KS_MAX(all.last_start, node->end - node->own), KS_MIN(all.shortest, node->own)};
@@ -201,27 +224,30 @@ static bool tie(coupler *couple, size_t number) {
   int64_t least = 0;
   for (const member *part = first; part < end; part++) {
     int64_t wait = wait_of(couple, part, all, number);
-    uint32_t arrival = graph->nodes.items[node_of(couple, part)].a;
+    uint32_t arrival = graph->body.nodes.items[node_of(couple, part)].a;
     if (wait < 0) continue;
     if (joined == KS_NO_INDEX) {
       joined = arrival, least = wait;
       continue;
     }
-    joined = ks_graph_add(
-        graph, 0,
-        (ks_node){.slack = wait - least, .a = joined, .b = arrival, .kind = KS_JOIN_NODE});
+    joined = ks_graph_add(graph, (ks_node){.slack = wait - least,
+                                           .a = joined,
+                                           .b = arrival,
+                                           .key = KS_RANKS_KEY,
+                                           .kind = KS_JOIN_NODE});
     KS_TRY(joined != KS_NO_INDEX);
     couple->levels[joined] = level_of_group(number) - 1;
     least = KS_MIN(least, wait);
   }
-  if (joined == KS_NO_INDEX || graph->nodes.items[joined].kind != KS_JOIN_NODE) return true;
+  if (joined == KS_NO_INDEX || graph->body.nodes.items[joined].kind != KS_JOIN_NODE) return true;
   for (const member *part = first; part < end; part++) {
     int64_t wait = wait_of(couple, part, all, number);
-    ks_node *node = &graph->nodes.items[node_of(couple, part)];
+    ks_node *node = &graph->body.nodes.items[node_of(couple, part)];
     if (wait < 0) continue;
+    node->b = node->a, node->slack = wait;
     node->a = joined;
     node->own -= wait;
-    graph->doubts.unpaired -= part->collective->selected;
+    graph->body.doubts.unpaired -= is_chosen(graph, part->file, part->collective);
   }
   return true;
 }
@@ -229,8 +255,8 @@ static bool tie(coupler *couple, size_t number) {
 // A counting sort by level, in place. `levels` becomes each node's new number.
 static bool sort_nodes(coupler *couple) {
   ks_graph *graph = couple->graph;
-  ks_node *nodes = graph->nodes.items;
-  uint32_t *places = couple->levels, count = (uint32_t)graph->nodes.count;
+  ks_node *nodes = graph->body.nodes.items;
+  uint32_t *places = couple->levels, count = (uint32_t)graph->body.nodes.count;
   size_t level_count = level_of_group(couple->groups.count);
   uint32_t *next = ks_alloc(couple->job, level_count + 1, sizeof *next);
   KS_TRY(next);
@@ -241,12 +267,8 @@ static bool sort_nodes(coupler *couple) {
     if (nodes[i].a != KS_NO_INDEX) nodes[i].a = places[nodes[i].a];
     if (nodes[i].b != KS_NO_INDEX) nodes[i].b = places[nodes[i].b];
   }
-  for (size_t i = 0; i < graph->marks.count; i++)
-    graph->marks.items[i].node = places[graph->marks.items[i].node];
-  for (const ks_graph_file *file = graph->files; file < graph->files + graph->file_count; file++) {
-    for (size_t i = 0; i < file->view->model->operations.count; i++)
-      file->node_of[i] = places[file->node_of[i]];
-  }
+  for (size_t i = 0; i < graph->body.marks.count; i++)
+    graph->body.marks.items[i].node = places[graph->body.marks.items[i].node];
   for (uint32_t i = 0, moves = 0; i < count; i++) {
     ks_node held = nodes[i];
     for (uint32_t to = places[i]; to != i; moves++) {
@@ -280,9 +302,9 @@ static bool list_ranks(coupler *couple) {
   const ks_rank_list *ranks = &couple->ranks.all;
   for (const ks_rank_record *rank = ranks->items; rank < KS_END(ranks); rank++) {
     for (size_t n = 0; n < rank->collectives.count; n++)
-      graph->doubts.collectives += rank->collectives.items[n].selected;
+      graph->body.doubts.collectives += is_chosen(graph, rank->file, &rank->collectives.items[n]);
   }
-  graph->doubts.unpaired = graph->doubts.collectives;
+  graph->body.doubts.unpaired = graph->body.doubts.collectives;
   return true;
 }
 
@@ -293,9 +315,10 @@ bool ks_couple_ranks(ks_graph *graph, ks_job *scratch) {
   if (couple.ranks.all.count < 2) return true;
   if (!couple.ranks.unpaired && couple.ranks.all.items[0].collectives.count)
     KS_TRY(pair_by_number(&couple));
-  if (!couple.groups.count && !graph->doubts.laid_side_by_side) KS_TRY(pair_by_time(&couple));
+  if (!couple.groups.count && !graph->body.doubts.laid_side_by_side) KS_TRY(pair_by_time(&couple));
+  keep_covered(&couple);
   if (!couple.groups.count) return true;
-  graph->doubts.coupled = true;
+  graph->body.doubts.coupled = true;
   KS_TRY(ks_sort_by_key(scratch, couple.groups.items, couple.groups.count, sizeof(group), 0) &&
          find_levels(&couple));
   for (size_t i = 0; i < couple.groups.count; i++)

@@ -4,13 +4,11 @@
 // another's on a stream. The rest are helpers. A helper, such as a data loader, is taken to follow
 // the leaders unless they plainly wait for it: at its recorded pace, it would hold every replay to
 // that pace.
-#include "analysis/path/builder.h"
+#include "analysis/path/edges/builder.h"
 
 enum {
-  SHORTEST_GAP_NS = 50000,
   LONG_GAP_NS = 200000,
   LOOK_BACK = 8,
-  LOOK_AHEAD = 256,
 };
 
 typedef struct {
@@ -26,7 +24,7 @@ static uint32_t node_within(const silence *at, uint32_t other) {
   if (other == KS_NO_INDEX || other == at->number) return KS_NO_INDEX;
   uint32_t node = at->builder->threads[other].last;
   for (int i = 0; i < LOOK_BACK && ks_end_of(at->builder, node) > at->gap.end; i++)
-    node = at->builder->graph->nodes.items[node].a;
+    node = ks_made(at->builder, node)->a;
   int64_t end = ks_end_of(at->builder, node);
   return end > at->gap.start && end <= at->gap.end ? node : KS_NO_INDEX;
 }
@@ -36,7 +34,7 @@ static bool is_prompt(ks_interval wait, int64_t cause) {
 }
 
 static size_t look_ahead(const silence *at) {
-  return KS_MIN(at->call + LOOK_AHEAD, at->builder->view->model->host.calls.all.count);
+  return KS_MIN(at->call + KS_LOOK_AHEAD, at->builder->stretch.end_call);
 }
 
 static bool stays_silent(const silence *at, uint32_t other) {
@@ -56,7 +54,7 @@ static uint32_t join_woken(const silence *at) {
        number = builder->threads[number].next_woken) {
     ks_thread_state *other = &builder->threads[number];
     other->waker = KS_NO_INDEX;
-    if (other->time > at->gap.end || ks_length(at->gap) < SHORTEST_GAP_NS) continue;
+    if (other->time > at->gap.end || ks_length(at->gap) < KS_SHORTEST_SILENCE_NS) continue;
     bool awaited = other->awaited_by == at->number || (!other->helper && stays_silent(at, number));
     if (!awaited || node_within(at, number) == KS_NO_INDEX) continue;
     other->awaited_by = at->number;
@@ -113,6 +111,7 @@ static uint32_t find_waker(const silence *at) {
   if (node_within(at, sharer) != KS_NO_INDEX) return sharer;
   if (node_within(at, thread->partner) != KS_NO_INDEX) return thread->partner;
   if (node_within(at, thread->awaited_by) != KS_NO_INDEX) return thread->awaited_by;
+  if (thread->helper && !thread->work) return process->latest_leader;
   if (ks_length(at->gap) < LONG_GAP_NS) return KS_NO_INDEX;
   if (thread->helper) return process->latest_leader;
   ks_interval wait = find_os_wait(at);
@@ -120,24 +119,26 @@ static uint32_t find_waker(const silence *at) {
   return cause > wait.start && ks_length(wait) && is_prompt(wait, cause) ? latest : KS_NO_INDEX;
 }
 
-uint32_t ks_find_hand_off(ks_builder *builder, size_t call) {
+ks_hand_off ks_find_hand_off(ks_builder *builder, uint32_t call) {
   uint32_t number = builder->calls[call].thread;
   ks_thread_state *thread = &builder->threads[number];
   silence at = {builder, call, number, thread, {thread->time, builder->calls[call].start}};
   uint32_t source = join_woken(&at);
-  if (source != KS_NO_INDEX || ks_length(at.gap) < SHORTEST_GAP_NS) return source;
+  if (source != KS_NO_INDEX || ks_length(at.gap) < KS_SHORTEST_SILENCE_NS)
+    return (ks_hand_off){source, false};
 
   uint32_t leader = builder->processes.items[thread->process].latest_leader;
   if (thread->last != KS_NO_INDEX && thread->helper && leader != KS_NO_INDEX &&
       ks_length(at.gap) >= LONG_GAP_NS && holds_up(&at, leader)) {
     thread->awaited_by = leader;
     note_waker(&at, leader);
-    return KS_NO_INDEX;
+    return (ks_hand_off){node_within(&at, leader), true};
   }
   uint32_t waker = find_waker(&at);
   source = node_within(&at, waker);
-  if (source == KS_NO_INDEX) return source;
-  thread->awaited_by = KS_NO_INDEX;
-  note_waker(&at, waker);
-  return source;
+  if (source != KS_NO_INDEX) {
+    thread->awaited_by = KS_NO_INDEX;
+    note_waker(&at, waker);
+  }
+  return (ks_hand_off){source, false};
 }

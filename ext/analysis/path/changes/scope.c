@@ -1,0 +1,191 @@
+#include "analysis/path/changes/scope.h"
+
+typedef struct ks_file_scope {
+  bool *titles;          // of ranges, of operators, or by module
+  ks_range_index index;  // of the first two
+} ks_file_scope;
+
+typedef struct {
+  ks_scope *scope;
+  const char *name;
+  bool pattern;
+  ks_text scratch;
+} matcher;
+
+static bool note_name(matcher *match, const char *name) {
+  size_t number;
+  return ks_strings_add(&match->scope->names, name, strlen(name), &number);
+}
+
+static bool means(const matcher *match, const char *name) {
+  return strcmp(name, match->name) == 0 ||
+         (match->pattern && sqlite3_strglob(match->name, name) == 0);
+}
+
+// PyTorch calls a module by its class and a number, as Linear_3.
+static bool means_module(matcher *match, ks_slice module) {
+  match->scratch.size = 0;
+  ks_text_add(&match->scratch, module.bytes, module.size);
+  char *name = ks_text_finish(&match->scratch), *number = name ? strrchr(name, '_') : NULL;
+  bool meant = name && means(match, name);
+  if (!meant && match->pattern && number && !number[1 + strspn(number + 1, "0123456789")]) {
+    *number = 0;
+    meant = means(match, name);
+  }
+  return meant && note_name(match, name);
+}
+
+static bool is_within_module(matcher *match, const char *path) {
+  static const char separator[] = " > ";
+  for (const char *next; path; path = next ? next + strlen(separator) : NULL) {
+    next = strstr(path, separator);
+    if (means_module(match, (ks_slice){path, next ? (size_t)(next - path) : strlen(path)}))
+      return true;
+  }
+  return false;
+}
+
+static bool wants_title(matcher *match, const ks_view *view, size_t title) {
+  const ks_host *host = &view->model->host;
+  const char *name;
+  switch (match->scope->kind) {
+    case KS_RANGE_SCOPE:
+      name = ks_title_text(view, (uint32_t)title);
+      return (match->pattern ? ks_title_matches(&host->ranges, title, match->name, &match->scratch)
+                             : means(match, name)) &&
+             note_name(match, name);
+    case KS_OPERATOR_SCOPE:
+      name = ks_operator_text(&host->operators, host->operators.all.items[title].name);
+      return name && means(match, name) && note_name(match, name);
+    default:
+      return is_within_module(match, host->operators.modules.paths[title]);
+  }
+}
+
+typedef struct {
+  const ks_range *ranges;
+  const bool *titles;
+} title_filter;
+
+static bool has_title(void *context, size_t group, size_t range) {
+  (void)group;
+  const title_filter *filter = context;
+  return filter->titles[filter->ranges[range].title];
+}
+
+static bool match_file(matcher *match, ks_job *job, const ks_view *view, ks_file_scope *own) {
+  const ks_host *host = &view->model->host;
+  const ks_operators *operators = &host->operators;
+  ks_scope_kind kind = match->scope->kind;
+  size_t count = kind == KS_RANGE_SCOPE      ? host->ranges.titles.count
+                 : kind == KS_OPERATOR_SCOPE ? operators->all.count
+                 : operators->modules.any    ? operators->texts.all.count
+                                             : 0;
+  KS_TRY(own->titles = ks_alloc(job, count, sizeof *own->titles));
+  for (size_t i = 0; i < count; i++) {
+    own->titles[i] = wants_title(match, view, i);
+    KS_TRY(ks_poll_step(job, i));
+  }
+  const ks_ranges *ranges = kind == KS_RANGE_SCOPE ? &host->ranges : &operators->calls;
+  return kind == KS_MODULE_SCOPE || !count ||
+         ks_range_index_make(&own->index, job, ranges, &host->threads,
+                             kind == KS_RANGE_SCOPE && host->scope == KS_PROCESS_SCOPE, has_title,
+                             &(title_filter){ranges->all.items, own->titles});
+}
+
+static bool has_autograd(const ks_model *model) {
+  for (size_t i = 0; i < model->host.threads.all.count; i++) {
+    if (model->host.threads.all.items[i].takes_over && model->owners->runs_autograd[i]) return true;
+  }
+  return false;
+}
+
+const ks_scope *ks_scope_make(const ks_graph *graph, ks_scope_kind kind, const char *name,
+                              bool pattern) {
+  ks_job *job = graph->job;
+  ks_scope *scope = ks_alloc(job, 1, sizeof *scope);
+  if (!scope || !(scope->files = ks_alloc(job, graph->file_count, sizeof *scope->files)))
+    return NULL;
+  scope->kind = kind;
+  scope->names = ks_strings_make(job);
+  matcher match = {scope, name, pattern, {.job = job}};
+  for (size_t i = 0; i < graph->file_count; i++) {
+    const ks_view *view = graph->files[i].view;
+    if (!match_file(&match, job, view, &scope->files[i])) return NULL;
+    scope->backward |= kind == KS_RANGE_SCOPE && means(&match, KS_BACKWARD_NAME) &&
+                       has_autograd(view->model) && note_name(&match, KS_BACKWARD_NAME);
+  }
+  return ks_job_ok(job) ? scope : NULL;
+}
+
+// As in_range has it: the main thread's ranges count for a thread that has none then, or that works
+// while the main one waits.
+static bool is_in_ranges(ks_scope_cursor *cursor, const ks_range_index *wanted) {
+  const ks_host *host = &cursor->model->host;
+  ks_interval held = cursor->least, *most = &cursor->most;
+  uint32_t group = ks_range_group_of(host, cursor->thread),
+           main = ks_main_thread_for(host, cursor->thread);
+  if (ks_range_index_search(wanted, group, held, &cursor->hints, most) != KS_NO_INDEX) return true;
+  return ks_range_index_search(wanted, main, held, &cursor->hints, most) != KS_NO_INDEX &&
+         (ks_group_around(host, group) != KS_NO_INDEX ||
+          ks_range_index_search(&host->all, group, held, &cursor->outer_hints, most) ==
+              KS_NO_INDEX);
+}
+
+static bool is_in_backward(ks_scope_cursor *cursor) {
+  ks_site_cursor *sites = &cursor->sites;
+  if (sites->model != cursor->model) *sites = ks_site_cursor_make(cursor->model, KS_PHASES);
+  ks_site_seek(sites, cursor->thread, cursor->least, cursor->taking_over);
+  cursor->most = (ks_interval){KS_MIN(cursor->most.start, sites->most.start),
+                               KS_MIN(cursor->most.end, sites->most.end)};
+  return sites->site.phase == KS_BACKWARD_TITLE || sites->site.range == KS_BACKWARD_TITLE;
+}
+
+static bool is_inside(ks_scope_cursor *cursor, const ks_scope *scope, const ks_file_scope *own) {
+  if (scope->kind == KS_RANGE_SCOPE)
+    return is_in_ranges(cursor, &own->index) || (scope->backward && is_in_backward(cursor));
+  const ks_range_index *index =
+      scope->kind == KS_OPERATOR_SCOPE ? &own->index : &cursor->model->host.operators.modules.index;
+  uint32_t range = ks_range_index_at(
+      index,
+      ks_range_index_search(index, cursor->thread, cursor->least, &cursor->hints, &cursor->most));
+  uint32_t title = range == KS_NO_INDEX ? KS_NO_INDEX : index->ranges[range].title;
+  return title != KS_NO_INDEX && own->titles[title];
+}
+
+int64_t ks_scope_seek(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                      const ks_node *node, uint32_t thread, ks_interval held) {
+  size_t file = ks_file_of(graph, node);
+  const ks_model *model = graph->files[file].view->model;
+  if (cursor->model != model || cursor->thread != thread ||
+      cursor->taking_over != node->taking_over || held.start < cursor->least.start ||
+      held.end < cursor->least.end || held.start > cursor->most.start ||
+      held.end > cursor->most.end) {
+    cursor->model = model;
+    cursor->thread = thread;
+    cursor->taking_over = node->taking_over;
+    cursor->least = held;
+    cursor->most = (ks_interval){INT64_MAX, INT64_MAX};
+    cursor->inside = is_inside(cursor, scope, &scope->files[file]);
+  }
+  return cursor->most.start < cursor->most.end ? cursor->most.start + 1 : cursor->most.end;
+}
+
+typedef struct {
+  const ks_scope *scope;
+  ks_scope_cursor cursor;
+} launch_test;
+
+static bool is_launched_inside(void *context, const ks_graph *graph, const ks_node *node) {
+  launch_test *test = context;
+  const ks_api_call *call =
+      ks_call_of(ks_view_of(graph, node)->model, ks_node_operation(graph, node));
+  KS_TRY(call);
+  ks_scope_seek(&test->cursor, test->scope, graph, node, call->thread,
+                (ks_interval){call->start, KS_MAX(call->end, call->start + 1)});
+  return test->cursor.inside;
+}
+
+bool ks_narrow_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope) {
+  return ks_narrow_work(choice, graph, is_launched_inside, &(launch_test){.scope = scope});
+}

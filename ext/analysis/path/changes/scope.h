@@ -1,0 +1,42 @@
+// A part of the program, at any depth: some ranges, operators or modules. It says when a thread is
+// in there, and so what is launched there.
+#pragma once
+
+#include "analysis/path/changes/choice.h"
+#include "model/owners/sites.h"
+
+// The last two need KS_OPERATORS.
+typedef enum { KS_RANGE_SCOPE, KS_OPERATOR_SCOPE, KS_MODULE_SCOPE } ks_scope_kind;
+
+typedef struct {
+  ks_scope_kind kind;
+  struct ks_file_scope *files;
+  bool backward;     // it has the ledger's range for autograd's thread
+  ks_strings names;  // that it matched
+} ks_scope;
+
+// `name` is a name, or with `pattern` what a user may mean by it: a GLOB pattern too, and for a
+// module its class. In the graph's job; NULL on a failure.
+const ks_scope *ks_scope_make(const ks_graph *graph, ks_scope_kind kind, const char *name,
+                              bool pattern);
+
+// For one scope. A zeroed one is ready.
+typedef struct {
+  bool inside;
+
+  // Private.
+  const ks_model *model;
+  uint32_t thread;
+  bool taking_over;
+  ks_interval least, most;  // as in ks_site_cursor
+  ks_hints hints, outer_hints;
+  ks_site_cursor sites;
+} ks_scope_cursor;
+
+// Says whether all of an interval of a thread is inside, and until when the answer for its first
+// nanosecond holds.
+int64_t ks_scope_seek(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                      const ks_node *node, uint32_t thread, ks_interval held);
+
+// Keeps the operations that are launched inside.
+bool ks_narrow_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope);
