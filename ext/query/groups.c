@@ -183,7 +183,10 @@ static bool sort_sample(void *context, size_t index) {
   ks_group *group = &sort->groups->all.items[index / 2];
   if ((sort->wanted && !sort->wanted[group->key.kernel]) || (index % 2 && !group->sums))
     return true;
-  return ks_sample_sort(sort->groups->job, index % 2 ? &group->sums->waits : &group->durations);
+  const ks_groups *groups = sort->groups;
+  ks_sample *sample = index % 2 ? &group->sums->waits : &group->durations;
+  return groups->points ? ks_sample_sort_for(groups->job, sample, groups->points)
+                        : ks_sample_sort(groups->job, sample);
 }
 
 bool ks_groups_sort_samples(ks_groups *groups, const bool *wanted) {

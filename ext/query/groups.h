@@ -47,6 +47,7 @@ typedef struct {
   ks_job *job;
   bool summed, of_kernels;
   const ks_kernels *kernels;  // set in groups of kernels, once they are pooled
+  const double *points;       // if set, sorting is as by ks_sample_sort_for
   ks_strings texts;
   ks_keys hashes;  // a key's hash, and how many others had that hash before it
   KS_VECTOR(ks_group) all;

@@ -48,6 +48,7 @@ bool ks_views_pool(ks_views *all, ks_groups *files, ks_groups *pooled) {
                            files[file].of_kernels ? all->kernel_of[file] : NULL));
   }
   if (pooled->of_kernels) pooled->kernels = &all->kernels;
+  pooled->points = all->points;
   return ks_groups_finish(pooled) && ks_groups_sort_samples(pooled, NULL);
 }
 

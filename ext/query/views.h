@@ -9,7 +9,8 @@ typedef struct {
   ks_profiles profiles;
   ks_selection selection;
   unsigned needs;
-  bool kept;  // the models outlive their visits; else only a few are in memory at a time
+  const double *points;  // the only percentiles that are read of pooled groups; NULL for any
+  bool kept;             // the models outlive their visits; else only a few are in memory at a time
 
   // Set by ks_views_visit.
   ks_view *files;            // unless kept, only some of each lasts: see ks_view

@@ -31,6 +31,10 @@ bool ks_sample_sum(ks_job *job, ks_sample *sample);
 // Sorts and sums.
 bool ks_sample_sort(ks_job *job, ks_sample *sample);
 
+// The same where only the total and these percentiles, by any method, will be read. It is several
+// times quicker, and spoils the other durations. `points` end with a negative one.
+bool ks_sample_sort_for(ks_job *job, ks_sample *sample, const double *points);
+
 // The rest need a sorted sample that is not empty.
 
 static inline int64_t ks_sample_at(const ks_sample *sample, size_t rank) {

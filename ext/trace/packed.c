@@ -39,8 +39,7 @@ __attribute__((always_inline)) static inline bool pack(const packer *jobs, chunk
     memcpy(words, record, (TIMES + width) * sizeof *words);
     uint32_t id = (uint32_t)words[id_offset / sizeof *words];
     words[id_offset / sizeof *words] -= id;
-    KS_TRY(ks_keys_find_of_width(&own->forms, words + TIMES, width, &form) ||
-           ks_keys_insert(&own->forms, words + TIMES, &form));
+    KS_TRY(ks_keys_add_of_width(&own->forms, words + TIMES, width, &form));
     own->all.items[own->all.count++] = (ks_packed){words[0], words[1], id, (unsigned)form, 0};
   }
   return true;
@@ -65,8 +64,10 @@ static bool pack_calls(void *jobs, void *state, void *records, size_t count) {
 static void renumber(void *records, size_t count, const void *forms) {
   for (ks_packed *record = records; count--; record++) {
     renumbered *form = (renumbered *)forms + record->form;
+    uint32_t number = form->number;
     form->count++;
-    if (record->form != form->number) record->form = form->number;
+    record->form = number;
+    record->spare = 0;
   }
 }
 

@@ -37,20 +37,25 @@ void ks_keys_free(ks_keys *keys) {
 }
 
 static int64_t hash_bytes(const char *bytes, size_t size) {
+  const char *first = bytes;
   uint64_t hash = size, word = 0;
   for (; size > sizeof word; bytes += sizeof word, size -= sizeof word) {
     memcpy(&word, bytes, sizeof word);
     hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
     hash ^= hash >> 29;
   }
-  for (word = 0; size > 0; size--) word = word << 8 | (unsigned char)bytes[size - 1];
+  if (bytes > first) {
+    memcpy(&word, bytes + size - sizeof word, sizeof word);
+  } else {
+    while (size) word = word << 8 | (unsigned char)bytes[--size];
+  }
   return (int64_t)(hash ^ word);
 }
 
 // Leaves in `key` the one that the string has, or would get.
 static bool find(const ks_strings *strings, ks_slice wanted, int64_t key[2], size_t *number) {
   key[0] = hash_bytes(wanted.bytes, wanted.size);
-  for (key[1] = 0; ks_keys_find(&strings->hashes, key, number); key[1]++) {
+  for (key[1] = 0; ks_keys_find_of_width(&strings->hashes, key, 2, number); key[1]++) {
     ks_slice stored = strings->all.items[*number];
     if (stored.size != wanted.size) continue;
     if (!wanted.size || memcmp(stored.bytes, wanted.bytes, wanted.size) == 0) return true;

@@ -58,6 +58,14 @@ static inline bool ks_keys_add(ks_keys *keys, const int64_t *key, size_t *number
   return ks_keys_find(keys, key, number) || ks_keys_insert(keys, key, number);
 }
 
+// The same in an inner loop, where the width is a constant.
+__attribute__((always_inline)) static inline bool ks_keys_add_of_width(ks_keys *keys,
+                                                                       const int64_t *key,
+                                                                       size_t width,
+                                                                       size_t *number) {
+  return ks_keys_find_of_width(keys, key, width, number) || ks_keys_insert(keys, key, number);
+}
+
 void ks_keys_free(ks_keys *keys);
 
 // Strings, copied and terminated. Start from `ks_strings_make(job)`.

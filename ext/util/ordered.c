@@ -18,14 +18,6 @@ bool ks_ordered_map_ahead(const void *vector, size_t extra, size_t size) {
   return true;
 }
 
-// How many of the first `count` records start after `time`.
-static size_t count_later(const char *records, size_t count, size_t size, int64_t time) {
-  ks_field_array starts = {records, size};
-  size_t later = 0;
-  while (later < count && ks_field_at(starts, count - 1 - later) > time) later++;
-  return later;
-}
-
 // Most of a long copy goes on faulting the new pages in, which threads can share.
 enum { COPY_BLOCK = 1 << 21 };
 
@@ -49,30 +41,53 @@ static bool copy_bytes(ks_job *job, long_copy copy) {
   return ks_parallel(job, (copy.size - 1) / COPY_BLOCK + 1, copy_block, &copy);
 }
 
-// From the back, so that it needs no third array, and a run at a time.
+static inline int64_t start_of(const char *record) {
+  return ks_field_at((ks_field_array){record, 0}, 0);
+}
+
+// Inlined into each caller, so that the size becomes a constant. Returns how many of `right` are
+// left, which are before all of `left`.
+__attribute__((always_inline)) static inline size_t interleave(char *left, size_t left_count,
+                                                               const char *right,
+                                                               size_t right_count, size_t size) {
+  char *from = left + left_count * size, *to = from + right_count * size;
+  for (; right_count && from > left; right_count--) {
+    const char *last = right + (right_count - 1) * size;
+    for (int64_t time = start_of(last); from > left && start_of(from - size) > time;)
+      memcpy(to -= size, from -= size, size);
+    memcpy(to -= size, last, size);
+  }
+  return right_count;
+}
+
+// `left` has the room. From the back, so that it needs no third array.
 static bool merge_runs(ks_job *job, char *left, size_t left_count, const char *right,
                        size_t right_count, size_t size) {
-  for (size_t step = 0; right_count; step++) {
-    int64_t last = ks_field_at((ks_field_array){right, size}, right_count - 1);
-    size_t run = count_later(left, left_count, size, last);
-    left_count -= run;
-    memmove(left + (left_count + right_count) * size, left + left_count * size, run * size);
-
-    run = right_count;
-    last = left_count ? ks_field_at((ks_field_array){left, size}, left_count - 1) : INT64_MIN;
-    if (last > ks_field_at((ks_field_array){right, size}, 0))
-      run = count_later(right, right_count, size, last - 1);
-    right_count -= run;
-    long_copy copy = {left + (left_count + right_count) * size, right + right_count * size,
-                      run * size};
-    KS_TRY(copy_bytes(job, copy) && ks_poll_step(job, step));
-  }
+  enum { USUAL_SIZE = 24 };
+  int64_t last = left_count ? start_of(left + (left_count - 1) * size) : INT64_MIN;
+  size_t early = ks_count_before(right, right_count, size, last);
+  KS_TRY(copy_bytes(job, (long_copy){left + (left_count + early) * size, right + early * size,
+                                     (right_count - early) * size}));
+  early = size == USUAL_SIZE ? interleave(left, left_count, right, early, USUAL_SIZE)
+                             : interleave(left, left_count, right, early, size);
+  memcpy(left, right, early * size);
   return true;
 }
 
-static int compare_starts(const void *a, const void *b, void *context) {
-  (void)context;
-  return KS_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+// Takes in ordered records that lie further on in the same array. Mostly none needs to move.
+static bool take_in(ks_job *job, char *left, size_t left_count, const char *right,
+                    size_t right_count, size_t size) {
+  int64_t last = left_count ? start_of(left + (left_count - 1) * size) : INT64_MIN;
+  size_t early = ks_count_before(right, right_count, size, last);
+  if (early) {
+    char *aside = ks_resize(job, NULL, early, size);
+    KS_TRY(aside && ks_poll(job) &&
+           merge_runs(job, left, left_count, memcpy(aside, right, early * size), early, size));
+    ks_free(job, aside);
+  }
+  char *to = left + (left_count + early) * size;
+  if (to != right + early * size) memmove(to, right + early * size, (right_count - early) * size);
+  return true;
 }
 
 typedef struct {
@@ -81,26 +96,41 @@ typedef struct {
   size_t size;
 } gathering;
 
+// `bounds` are where each of `count` ordered runs starts, and where the last ends.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count
+static bool merge_all(const gathering *all, char *records, const size_t *bounds, size_t count) {
+  size_t half = count / 2, size = all->size;
+  return count == 1 || (merge_all(all, records, bounds, half) &&
+                        merge_all(all, records, bounds + half, count - half) &&
+                        take_in(all->job, records + bounds[0] * size, bounds[half] - bounds[0],
+                                records + bounds[half] * size, bounds[count] - bounds[half], size));
+}
+
 static bool prepare_chunk(void *context, size_t index) {
   enum { CACHED = 512, RARE = 16 };
   const gathering *all = context;
   const ks_ordered_chunk *chunk = &all->chunks[index];
   any_vector records;
   memcpy(&records, chunk->vector, sizeof records);
-  ks_field_array starts = {records.items, all->size};
-  size_t descents = 0;
+  if (!records.count) return true;
+  // Exports are mostly long ordered runs, which merging moves far less than a radix sort.
+  size_t size = all->size, most_runs = records.count / RARE + 1;
+  KS_VECTOR(size_t) runs = {0};
+  int64_t last = INT64_MIN;
   for (size_t first = 0; first < records.count; first += CACHED) {
     size_t end = KS_MIN(first + CACHED, records.count);
-    if (chunk->renumber)
-      chunk->renumber(records.items + first * all->size, end - first, chunk->numbers);
-    for (size_t i = KS_MAX(first, 1); i < end; i++)
-      descents += ks_field_at(starts, i) < ks_field_at(starts, i - 1);
+    if (chunk->renumber) chunk->renumber(records.items + first * size, end - first, chunk->numbers);
+    for (size_t i = first; i < end; i++) {
+      int64_t start = start_of(records.items + i * size);
+      if ((start < last || !i) && runs.count <= most_runs) KS_TRY(KS_PUSH(all->job, &runs, i));
+      last = start;
+    }
   }
-  if (!descents) return true;
-  // Exports are mostly long ordered runs, which a merge sort moves far less than a radix sort.
-  if (descents < records.count / RARE)
-    return ks_sort(all->job, records.items, records.count, all->size, compare_starts, NULL);
-  return ks_sort_by_key(all->job, records.items, records.count, all->size, 0);
+  KS_TRY(runs.count > most_runs ? ks_sort_by_key(all->job, records.items, records.count, size, 0)
+                                : KS_PUSH(all->job, &runs, records.count) &&
+                                      merge_all(all, records.items, runs.items, runs.count - 1));
+  KS_VECTOR_FREE(all->job, &runs);
+  return true;
 }
 
 static bool merge_sorted(ks_job *job, void *into, any_vector right, size_t size) {
@@ -120,23 +150,6 @@ static bool merge_sorted(ks_job *job, void *into, any_vector right, size_t size)
   return true;
 }
 
-// Takes in records that lie further on in the vector's own array. Mostly none needs to move.
-static bool take_in(ks_job *job, any_vector *left, any_vector right, size_t size) {
-  int64_t last =
-      left->count ? ks_field_at((ks_field_array){left->items, size}, left->count - 1) : INT64_MIN;
-  size_t early = ks_count_before(right.items, right.count, size, last);
-  if (early) {
-    char *aside = ks_resize(job, NULL, early, size);
-    KS_TRY(aside && merge_runs(job, left->items, left->count,
-                               memcpy(aside, right.items, early * size), early, size));
-    ks_free(job, aside);
-  }
-  char *to = left->items + (left->count + early) * size, *from = right.items + early * size;
-  if (to != from) memmove(to, from, (right.count - early) * size);
-  left->count += right.count;
-  return true;
-}
-
 bool ks_ordered_gather(ks_job *job, void *into, const ks_ordered_chunks *chunks, size_t size) {
   KS_TRY(ks_parallel(job, chunks->count, prepare_chunk, &(gathering){job, chunks->items, size}));
   for (size_t first = 0, next = 1; first < chunks->count; first = next++) {
@@ -145,7 +158,8 @@ bool ks_ordered_gather(ks_job *job, void *into, const ks_ordered_chunks *chunks,
     for (; next < chunks->count; next++) {
       memcpy(&part, chunks->items[next].vector, sizeof part);
       if (part.capacity) break;
-      KS_TRY(!part.count || take_in(job, &whole, part, size));
+      KS_TRY(!part.count || take_in(job, whole.items, whole.count, part.items, part.count, size));
+      whole.count += part.count;
     }
     KS_TRY(merge_sorted(job, into, whole, size));
     memset(chunks->items[first].vector, 0, sizeof whole);

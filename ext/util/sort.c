@@ -77,6 +77,7 @@ __attribute__((always_inline)) static inline bool radix_sort(ks_job *job, char *
 // Durations mostly lie close above the shortest, and a tally of each value sorts those at once.
 // The tail is left to the radix sort.
 static bool sort_many(ks_job *job, uint32_t *values, size_t count) {
+  enum { AT_ONCE = 8 };
   uint32_t low = UINT32_MAX, high = 0;
   for (size_t i = 0; i < count; i++) {
     low = KS_MIN(low, values[i]);
@@ -92,9 +93,14 @@ static bool sort_many(ks_job *job, uint32_t *values, size_t count) {
       values[tail++] = values[i];
     }
   }
+  bool dense = count - tail >= span / AT_ONCE;
   uint32_t *longest = memmove(values + count - tail, values, tail * sizeof *values);
   for (uint32_t above = 0; above < span; above++) {
-    for (uint32_t left = tallies[above]; left; left--) *values++ = low + above;
+    // Most values occur a few times at most, and a branch on how many would often be mispredicted.
+    size_t written = dense && values + AT_ONCE <= longest ? AT_ONCE : 0, times = tallies[above];
+    for (size_t i = 0; written && i < AT_ONCE; i++) values[i] = low + above;
+    for (; written < times; written++) values[written] = low + above;
+    values += times;
   }
   ks_free(job, tallies);
   return radix_sort(job, (char *)longest, tail, sizeof *values, 0, read_u32);

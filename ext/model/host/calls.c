@@ -202,11 +202,11 @@ uint32_t ks_calls_search(const ks_calls *calls, const ks_threads *threads, int64
       process >= index->group_count)
     return KS_NO_INDEX;
   cursor->pid = pid;
-  cursor->next = ks_partition_search(index, process, is_not_after,
+  size_t after = ks_partition_search(index, process, is_not_after,
                                      &(call_search){calls, correlation, start}, &cursor->hints);
   cursor->end = index->bounds[process + 1];
-  for (size_t at = cursor->next - (cursor->next > index->bounds[process]);
-       at <= cursor->next && at < cursor->end; at++) {
+  cursor->last = after - (after > index->bounds[process]);
+  for (size_t at = cursor->last; at <= after && at < cursor->end; at++) {
     if (ks_call_id(calls, ks_call_by_id(calls, at)) == correlation) return ks_call_by_id(calls, at);
   }
   return KS_NO_INDEX;

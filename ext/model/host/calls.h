@@ -49,7 +49,7 @@ bool ks_calls_index(ks_calls *calls, const ks_threads *threads);
 // Where the last search ended. A zeroed cursor is ready.
 typedef struct {
   int64_t pid;
-  size_t next, end;  // that process's positions in by_correlation that follow the call found
+  size_t last, end;  // that process's positions in by_correlation, from the call found on
   ks_hints hints;
 } ks_call_cursor;
 
@@ -65,14 +65,18 @@ uint32_t ks_calls_search(const ks_calls *calls, const ks_threads *threads, int64
 // it is the last such call to begin by then, else the first.
 static inline uint32_t ks_calls_find(const ks_calls *calls, const ks_threads *threads, int64_t pid,
                                      int64_t correlation, int64_t start, ks_call_cursor *cursor) {
-  // Mostly it is the very next call.
-  if (cursor->next + 1 < cursor->end && cursor->pid == pid && correlation != KS_NULL) {
-    uint32_t next = ks_call_by_id(calls, cursor->next);
-    if (ks_call_id(calls, next) == correlation && calls->all.items[next].start <= start &&
-        ks_call_id(calls, ks_call_by_id(calls, cursor->next + 1)) != correlation) {
-      cursor->next++;
-      return next;
-    }
+  // Mostly it is the last one again, or one of the next few.
+  enum { NEXT_FEW = 8 };
+  bool near = cursor->pid == pid && correlation != KS_NULL;
+  for (size_t at = cursor->last; near && at + 1 < cursor->end && at < cursor->last + NEXT_FEW;
+       at++) {
+    uint32_t call = ks_call_by_id(calls, at);
+    if (ks_call_id(calls, call) != correlation) continue;
+    if (calls->all.items[call].start > start ||
+        ks_call_id(calls, ks_call_by_id(calls, at + 1)) == correlation)
+      break;
+    cursor->last = at;
+    return call;
   }
   return ks_calls_search(calls, threads, pid, correlation, start, cursor);
 }

@@ -35,10 +35,10 @@ static bool consume_operators(void *context, void *state, void *records, size_t 
   start_chunk(reader, chunk);
   for (const ks_operator_record *op = records; count--; op++) {
     size_t origin;
-    KS_TRY(ks_keys_add(&chunk->origins,
-                       (int64_t[]){IN_TRACE, op->name, op->shapes, op->values, op->types,
-                                   op->strides, op->pid, op->tid},
-                       &origin));
+    KS_TRY(ks_keys_add_of_width(&chunk->origins,
+                                (int64_t[]){IN_TRACE, op->name, op->shapes, op->values, op->types,
+                                            op->strides, op->pid, op->tid},
+                                ORIGIN_WIDTH, &origin));
     ks_range call = {op->start, op->end, (uint32_t)origin, 0};
     if (!op->module) KS_TRY(KS_PUSH(reader->job, &chunk->calls, call));
     if (op->module || op->sequence != KS_NULL)
@@ -71,7 +71,7 @@ static bool consume_ranges(void *context, void *state, void *records, size_t cou
     }
     size_t origin;
     int64_t end = range->end == KS_NULL ? KS_UNCLOSED : range->end;
-    KS_TRY(ks_keys_add(&chunk->origins, key, &origin) &&
+    KS_TRY(ks_keys_add_of_width(&chunk->origins, key, ORIGIN_WIDTH, &origin) &&
            KS_PUSH(reader->job, &chunk->calls, (ks_range){range->start, end, (uint32_t)origin, 0}));
   }
   return true;

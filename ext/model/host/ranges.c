@@ -39,7 +39,7 @@ static bool add_range(const range_reader *reader, range_chunk *chunk,
     origin[TEXT] = (int64_t)number;
     chunk->had_counters |= text.size != record->text.size;
   }
-  KS_TRY(ks_keys_add(&chunk->origins, origin, &number));
+  KS_TRY(ks_keys_add_of_width(&chunk->origins, origin, ORIGIN_WIDTH, &number));
   int64_t end = record->end == KS_NULL ? KS_UNCLOSED : record->end;
   return KS_PUSH(reader->job, &chunk->ranges, (ks_range){record->start, end, (uint32_t)number, 0});
 }

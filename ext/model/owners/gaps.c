@@ -59,14 +59,17 @@ void ks_gap_splitter_init(ks_gap_splitter *splitter, const ks_model *model, unsi
 bool ks_gap_may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *launch) {
   enum { LAST_FEW = 16 };  // launches, which need not run in the order in which they were made
   ks_interval time = ks_gap_interval(model, gap);
+  uint32_t process = model->host.threads.all.items[launch->thread].process;
   int64_t latest = INT64_MIN;
-  for (size_t i = gap.after - KS_MIN(gap.after, LAST_FEW); i < gap.after; i++) {
+  const ks_api_call *lost = NULL;
+  for (size_t i = gap.after; i-- > gap.after - KS_MIN(gap.after, LAST_FEW);) {
     const ks_api_call *call = ks_call_of(model, &model->operations.items[i]);
-    if (call && call->thread == launch->thread) latest = KS_MAX(latest, call->start);
+    if (!call || call->thread != launch->thread || call->start <= latest) continue;
+    latest = call->start;
+    KS_TRY(lost =
+               ks_lost_launch_between(model, process, KS_MIN(latest, time.start), launch->start));
   }
-  const ks_api_call *lost = ks_lost_launch_between(
-      model, model->host.threads.all.items[launch->thread].process,
-      latest == INT64_MIN ? time.start : KS_MIN(latest, time.start), launch->start);
+  if (!lost) lost = ks_lost_launch_between(model, process, time.start, launch->start);
   return lost && lost->end <= time.start + ks_length(time) / 2;
 }
 

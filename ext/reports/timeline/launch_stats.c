@@ -3,7 +3,9 @@
 static bool run(ks_query *query) {
   ks_groups groups;
   ks_views *all = ks_read_views(query, KS_SPLIT_NAMES, KS_LAUNCH_SUMMARY);
-  KS_TRY(all && ks_pool_summaries(all, ks_summarize_launches, &groups) &&
+  KS_TRY(all);
+  all->points = ks_median_and_tail;
+  KS_TRY(ks_pool_summaries(all, ks_summarize_launches, &groups) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels));
   for (size_t i = 0; i < groups.all.count; i++) {
     const ks_group *group = &groups.all.items[i];

@@ -37,8 +37,9 @@ static bool run(ks_query *query) {
   bool gpu =
       ks_any_column_wanted(query, "kernels, kernel_ns, gpu_busy_ns, gpu_span_ns") || chooses(query);
   ks_views *all = ks_read_views(query, PARTS, gpu ? KS_RANGE_SUMMARY : KS_RANGES);
-  KS_TRY(all &&
-         ks_pool_summaries(all, gpu ? ks_summarize_ranges : ks_summarize_ranges_on_host, &groups) &&
+  KS_TRY(all);
+  all->points = ks_median_and_tail;
+  KS_TRY(ks_pool_summaries(all, gpu ? ks_summarize_ranges : ks_summarize_ranges_on_host, &groups) &&
          ks_check_summary(all, &groups.seen, "range", KS_RANGE_RECORDS) && ks_check_gpu_place(all));
   for (size_t i = 0; i < groups.all.count; i++)
     KS_TRY(add_row(query, all, &groups, &groups.all.items[i]));

@@ -78,10 +78,12 @@ void ks_row_count_and_total(ks_query *query, const ks_sample *sample) {
   ks_row_integer(query, ks_sample_count(sample) ? sample->total : KS_NULL);
 }
 
+const double ks_median_and_tail[] = {50, 99, -1};
+
 void ks_row_median_and_tail(ks_query *query, const ks_sample *sample) {
   bool any = ks_sample_count(sample);
-  ks_row_real(query, any ? ks_sample_percentile(sample, 50, ks_read_method(query)) : NAN);
-  ks_row_real(query, any ? ks_sample_percentile(sample, 99, ks_read_method(query)) : NAN);
+  for (const double *point = ks_median_and_tail; *point >= 0; point++)
+    ks_row_real(query, any ? ks_sample_percentile(sample, *point, ks_read_method(query)) : NAN);
 }
 
 bool ks_check_gpu_place(ks_views *all) {

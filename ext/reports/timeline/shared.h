@@ -49,6 +49,7 @@ void ks_row_count_and_total(ks_query *query, const ks_sample *sample);
 
 // The P50 and the P99 of a sorted sample, by the `method` argument.
 void ks_row_median_and_tail(ks_query *query, const ks_sample *sample);
+extern const double ks_median_and_tail[];  // its points, as ks_views has them
 
 static inline ks_part ks_group_part(const ks_views *all, const ks_groups *groups,
                                     const ks_group *group) {

@@ -53,23 +53,24 @@ static inline ks_event_key take_plain_key(const char **next, const char *end) {
 }
 
 // Most of the time goes on the first members of events that are then passed over. This takes those
-// that are written plainly, and leaves the rest to read_until.
+// that are written plainly, and leaves the rest to read_until. Who asks for more than the phase
+// will want them all.
 static inline bool read_plainly(ks_event *event, ks_event_key wanted) {
   const char *at = event->json.at, *end = event->json.end;
   for (ks_event_key key; (key = take_plain_key(&at, end)) != KS_EVENT_KEYS;) {
-    KS_TRY(!(event->seen & 1U << key) && ks_json_plain_value(&at, end, &event->values[key]));
+    if (event->seen & 1U << key || !ks_json_plain_value(&at, end, &event->values[key])) break;
     event->seen |= 1U << key;
     event->json.at = at;
-    if (key == wanted) return true;
+    if (key == wanted && key == KS_PH) break;
   }
-  return false;
+  return event->seen & 1U << wanted;
 }
 
 // Stops before the value of `unread`, with true.
 static inline bool read_until(ks_event *event, ks_event_key wanted, ks_event_key unread) {
   ks_json *json = &event->json;
   ks_slice text, value;
-  while (!event->ended && ks_json_key(json, &text)) {
+  while (!event->ended && (ks_event_plain_key(json, &text) || ks_json_key(json, &text))) {
     ks_event_key key = key_of(text);
     if (key == unread && key != KS_EVENT_KEYS) return true;
     bool guessed = json->mends && key == KS_EVENT_NAME && event->seen & 1U << KS_CAT &&

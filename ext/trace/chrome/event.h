@@ -56,8 +56,30 @@ static inline bool ks_event_is_sound(const ks_event *event) {
 // Starts on the arguments, after which ks_event_get reads no further. False if there are none.
 bool ks_event_enter_arguments(ks_event *event);
 
+// As ks_json_key without a call, for a short key that is written plainly.
+static inline bool ks_event_plain_key(ks_json *json, ks_slice *key) {
+  const char *at = json->at;
+  KS_TRY(json->end - at > 3 * KS_BYTES + 2 && json->state == KS_JSON_SOUND);
+  ks_bytes bytes = ks_bytes_at(at);
+  at += __builtin_ctz(~ks_bytes_bits((bytes == ',') | (bytes == ' ') | (bytes == '\n')));
+  KS_TRY(*at++ == '"');
+  ks_bytes first = ks_bytes_at(at), second = ks_bytes_at(at + KS_BYTES);
+  unsigned stops = ks_bytes_bits((first == '"') | (first == '\\')) |
+                   ks_bytes_bits((second == '"') | (second == '\\')) << KS_BYTES;
+  KS_TRY(stops);
+  *key = (ks_slice){at, (size_t)__builtin_ctz(stops)};
+  at += key->size;
+  KS_TRY(memcmp(at, "\":", 2) == 0);
+  json->at = at + 2;
+  return true;
+}
+
 static inline bool ks_event_argument(ks_event *event, ks_slice *key, ks_slice *value) {
-  if (ks_json_pair(&event->arguments, key, value)) return true;
+  ks_json *json = &event->arguments;
+  if ((ks_event_plain_key(json, key) || ks_json_key(json, key)) &&
+      ((!json->mends && ks_json_plain_value(&json->at, json->end, value)) ||
+       ks_json_value(json, value)))
+    return true;
   event->json.state = event->arguments.state;
   return false;
 }

@@ -95,7 +95,10 @@ static bool make_row(ks_keys *forms, ks_record_kind kind, ks_record *record, ks_
   *row = (ks_stored_row){*start, *end, *id, 0};
   *start = *end = *id = 0;
   size_t form;
-  KS_TRY(ks_keys_add(forms, start, &form));
+  // Most of a trace's records are operators.
+  KS_TRY(kind == KS_OPERATOR_RECORDS
+             ? ks_keys_add_of_width(forms, start, width_of(KS_OPERATOR_RECORDS), &form)
+             : ks_keys_add(forms, start, &form));
   row->form = (uint32_t)form;
   return true;
 }
