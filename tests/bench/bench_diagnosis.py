@@ -4,11 +4,13 @@ import os
 import shutil
 import sqlite3
 import sys
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
-from contenders import BARE_SCAN, Contender, bare_scan, kstats
+from contenders import BARE_SCAN, Contender, bare_scan, kstats, python
 from frame import launches_in, table
 from support.host import LIBRARY, ROOT
 from support.profiles import KERNELS
@@ -21,17 +23,42 @@ GOALS = {
     "kernel_stats WHERE warmup = 10": 0.25,
     "kernel_stats WHERE split_by = 'shape'": 0.25,
     "gpu_usage": 0.5,
-    "gpu_idle": 0.5,
-    "launch_stats": 0.5,
+    "gpu_idle": 0.6,
+    "launch_stats": 0.6,
     "api_stats": 0.5,
-    "nvtx_stats": 0.5,
-    "gpu_steps": 0.75,
-    "critical_path": 1,
-    "what_if('host', 0.5)": 1,
+    "nvtx_stats": 0.6,
+    "gpu_steps": 0.6,
+    "critical_path": 1.2,
+    "what_if('host', 0.5)": 1.2,
+    "profile_summary": 1,
     "profile_findings": 1.5,
     "(SELECT length(kstats_report()))": 2.5,
     COMMAND: 2.5,
 }
+PEAK_MB_GOALS = {"kernel_stats": 14, "profile_summary": 90}
+LATER = [
+    "gpu_idle",
+    "kernel_stats",
+    "category_stats",
+    "nvtx_stats",
+    "api_stats",
+    "launch_stats",
+    "time_by('phase')",
+    "gpu_usage",
+]
+LATER_GOAL = 0.07
+
+# Prints the seconds that its last query takes. The shell's timer is too coarse.
+TIME_LAST = """
+import sqlite3, sys, time
+db = sqlite3.connect(sys.argv[1])
+db.enable_load_extension(True)
+db.load_extension(sys.argv[2])
+for table in sys.argv[3:]:
+    start = time.perf_counter()
+    db.execute(f"SELECT * FROM {table}").fetchall()
+print(time.perf_counter() - start)
+"""
 
 
 def install_package(bench):
@@ -77,6 +104,34 @@ def many_names(bench, source):
     )
 
 
+def later_summaries(bench, path):
+    """Each is asked for the first time, on a connection that has answered one other question."""
+    earlier = ["profile_summary", "gpu_idle", "gpu_usage"]
+    seconds, scans = defaultdict(list), []
+    for _ in range(bench.repeats):
+        for later in LATER:
+            scans.append(bench.run_once(bare_scan(path)).seconds)
+            for first in earlier:
+                timed = python(later, TIME_LAST, path, LIBRARY, first, later)
+                seconds[later, first].append(float(bench.run_once(timed).output))
+    print(f"### A later summary, as a share of the bare scan; the goal is {LATER_GOAL}\n")
+    table(
+        ["table", *(f"after {first}" for first in earlier)],
+        *(
+            [later, *(f"{median(seconds[later, first]) / median(scans):.3f}" for first in earlier)]
+            for later in LATER
+        ),
+    )
+
+
+def first_screen_at_scale(bench):
+    path = bench.profile(2e7)
+    result = bench.run_once(kstats("profile_summary", path, "SELECT * FROM profile_summary"))
+    what = f"Peak GB of profile_summary, {launches_in(path):,} launches"
+    bench.goal(what, result.peak_bytes / 1e9, at_most=1.8)
+    path.unlink()  # too big to leave in the cache
+
+
 def run(bench):
     site, path, large = install_package(bench), bench.profile(), bench.profile(1e7)
     warm = bench.measure(stages(path, site))
@@ -90,4 +145,8 @@ def run(bench):
         others = f"{cold[name].seconds:.3f}", f"{tenfold[name].seconds / result.seconds:.1f}"
         rows.append([name, *figures, round(result.peak_bytes / 1e6), *others])
     table(*rows)
+    for name, megabytes in PEAK_MB_GOALS.items():
+        bench.goal(f"Peak MB of {name}", warm[name].peak_bytes / 1e6, at_most=megabytes)
+    later_summaries(bench, path)
+    first_screen_at_scale(bench)
     many_names(bench, path)

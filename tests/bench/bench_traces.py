@@ -110,6 +110,13 @@ def gzipped(bench, path):
     bench.goal("Times zlib's, less Python's start", share, at_most=2)
 
 
+def first_screen(bench, path):
+    names = "kernel_stats", "profile_summary"
+    queries = (kstats(name, None, f"SELECT * FROM {name}('{path}')") for name in names)
+    kernels, screen = bench.compare("The first screen", *queries).values()
+    bench.goal("Times kernel_stats", screen.seconds / kernels.seconds, at_most=1.5)
+
+
 def later_queries(bench, path):
     """As the shell's own timer gives them, after a query that read every kind of record."""
     tables = ["kernel_stats", "gpu_usage", "gpu_idle", "nvtx_stats", "profile_findings"]
@@ -148,5 +155,5 @@ def growth(bench, path):
 
 def run(bench):
     path = trace(bench, 300)
-    for part in (plain, gzipped, later_queries, growth):
+    for part in (plain, first_screen, gzipped, later_queries, growth):
         part(bench, path)

@@ -82,8 +82,10 @@ const double ks_median_and_tail[] = {50, 99, -1};
 
 void ks_row_median_and_tail(ks_query *query, const ks_sample *sample) {
   bool any = ks_sample_count(sample);
-  for (const double *point = ks_median_and_tail; *point >= 0; point++)
-    ks_row_real(query, any ? ks_sample_percentile(sample, *point, ks_read_method(query)) : NAN);
+  for (size_t i = 0; i + 1 < KS_COUNT(ks_median_and_tail); i++)
+    ks_row_real(
+        query,
+        any ? ks_sample_percentile(sample, ks_median_and_tail[i], ks_read_method(query)) : NAN);
 }
 
 bool ks_check_gpu_place(ks_views *all) {

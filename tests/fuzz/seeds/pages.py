@@ -38,6 +38,11 @@ FORMS = {
     "index": (TABLE, ROWS, "CREATE INDEX i ON t (last, first, middle, text)"),
     "rowid-alias": (TABLE.replace("last INTEGER", "last INTEGER PRIMARY KEY"), ROWS, ""),
     "without-rowid": (TABLE.replace("rest)", "rest, PRIMARY KEY (last)) WITHOUT ROWID"), ROWS, ""),
+    "rows-that-repeat": (
+        TABLE.replace("other", "start INTEGER").replace("last", "end"),
+        [(n, 100 + i, i % 3 * 999, None, 300 + i, n) for i in range(9) for n in WIDTHS[::3]],
+        "",
+    ),
     "generated": (TABLE.replace("other", "made AS (1), other"), ROWS, ""),
 }
 
