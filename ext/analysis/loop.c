@@ -20,15 +20,12 @@ static bool add_lane(ks_loop *loop, const ks_views *all, size_t file, const ks_l
   ks_job *job = all->profiles.job;
   const ks_process_steps *process = lane->process;
   if (!loop->found_by)
-    loop->found_by = process->found_by, loop->family = process->family,
-    loop->by_ranges = process->ranges;
+    loop->found_by = process->found_by, loop->trend = process->trend,
+    loop->family = process->family, loop->by_ranges = process->ranges;
   loop->ranks++;
-  if (process->selected[0] && process->selected[0] <= process->selected[1]) {
-    KS_TRY(
-        ks_add(job, &loop->before,
-               KS_MAX(0, lane->times[process->selected[0] - 1] - lane->first_start)) &&
-        ks_add(job, &loop->after, KS_MAX(0, lane->last_end - lane->times[process->selected[1]])));
-  }
+  if (process->steady[0] <= process->steady[1])
+    KS_TRY(ks_add(job, &loop->before,
+                  KS_MAX(0, lane->times[process->steady[0] - 1] - lane->first_start)));
   for (size_t n = 1; n <= process->count; n++) {
     if (lane->steps[n - 1].state != KS_SLOW || !ks_step_is_counted(&all->selection, lane, n))
       continue;
@@ -144,6 +141,11 @@ bool ks_loop_pool(ks_loop *loop, const ks_views *all) {
   KS_TRY(scratch);
   for (size_t n = 1; n <= most; n++)
     KS_TRY(add_step(loop, all, &lanes, scratch, n) && ks_poll_step(job, n));
+  for (size_t i = 0; loop->kinds.count > 1 && i < loop->kinds.count; i++) {
+    size_t counted = loop->kinds.items[i].counted;
+    if (counted && counted == ks_sample_count(&loop->durations))
+      loop->kind = loop->kinds.items[i].name;
+  }
   return ks_sample_sort(job, &loop->durations) &&
          ks_sort(job, loop->slow.items, loop->slow.count, sizeof(ks_slow_step), compare_excesses,
                  NULL);

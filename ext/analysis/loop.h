@@ -30,17 +30,18 @@ typedef struct {
 
 typedef struct {
   const char *found_by;  // NULL where there are no steps
+  int trend;             // as a process's
   const char *family;    // as a process's
   bool by_ranges;
   bool has_bystanders;           // processes that are no ranks of it, and are left out
   KS_VECTOR(ks_job_step) all;    // selected or not
   KS_VECTOR(ks_job_kind) kinds;  // in the order in which they first come
+  const char *kind;              // where there are several, and only this one is counted
   ks_sample durations;           // of those that are counted, sorted
   size_t first, last;            // their numbers
   KS_VECTOR(ks_slow_step) slow;  // of every rank, the worst first
 
-  // What the selection leaves out of the GPUs' time, summed over the ranks.
-  int64_t before, after;
+  int64_t before;  // the GPUs' time before their first steady steps, summed over the ranks
   int64_t ranks;
 } ks_loop;
 

@@ -129,8 +129,9 @@ static bool load_file(void *context, size_t index, ks_trace *trace, const ks_vie
          (view->filters_steps || at.work_begins == KS_NULL ||
           ks_waits_find_early(&file->waits, overview->job, view, at.work_begins)) &&
          ks_cpu_tally_file(&load->host_code[index], trace, view,
-                           (ks_sample_choice){true, KS_CAUSE_HOST}) &&
-         (!overview->complete || ks_warnings_of(trace, view, &load->warnings[index])) &&
+                           (ks_sample_choice){true, KS_CAUSE_HOST, false}) &&
+         (!overview->complete || (ks_warnings_of(trace, view, &load->warnings[index]) &&
+                                  ks_run_measure(&file->run, trace, view))) &&
          (!overview->visit || overview->visit(overview->visit_context, index, trace, view));
 }
 
@@ -161,6 +162,8 @@ static bool pool_files(const loader *load) {
   for (size_t i = 0; i < all->profiles.files.count; i++) {
     const ks_usages *usages = &overview->files[i].usages;
     const ks_doubts *doubts = &all->files[i].doubts;
+    if (ks_run_length(&overview->files[i].run) > ks_run_length(ks_overview_run(overview)))
+      overview->longest_file = i;
     overview->has_lost_rows |= doubts->lost.count > 0;
     overview->has_clock_offset |= doubts->off_clock > 0;
     overview->has_device_clash |= doubts->clashing && all->selection.pid == KS_NULL;
@@ -196,7 +199,7 @@ bool ks_overview_load(ks_overview *overview) {
   overview->one_file_chosen = all->selection.parts & KS_FILE;
   all->selection.working_gpus = true;
   all->selection.parts = 0;  // or the summaries would be split
-  all->needs = KS_CPU_SAMPLES | KS_STEP_REASONS | KS_WARNING_SOURCES;
+  all->needs = KS_RUN_NEEDS | KS_STEP_REASONS | KS_WARNING_SOURCES;
   if (overview->replays)
     KS_TRY((overview->graph = ks_alloc(job, 1, sizeof(ks_graph))) &&
            ks_graph_prepare(overview->graph, all, KS_LIMITING_FILES));
@@ -220,6 +223,7 @@ bool ks_overview_load(ks_overview *overview) {
 bool ks_loop_is_minor(const ks_overview *overview) {
   const ks_loop *loop = &overview->loop;
   if (overview->turns || overview->views.selection.steps.which != KS_STEADY_IF_FOUND) return false;
+  if (ks_is_sweep(overview)) return true;
   double compute = 0;
   for (size_t i = 0; i < loop->all.count; i++)
     compute += (double)loop->all.items[i].times[KS_STEP_COMPUTE];

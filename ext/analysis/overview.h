@@ -8,6 +8,7 @@
 #include "analysis/ranks.h"
 #include "analysis/sampled/cpu_samples.h"
 #include "analysis/sampled/metrics.h"
+#include "analysis/stages.h"
 #include "analysis/waits.h"
 #include "analysis/warnings.h"
 #include "query/time_by.h"
@@ -18,7 +19,7 @@ typedef struct {
   ks_usages usages;  // gpu_usage's rows
   ks_waits waits;
   int64_t turns;  // the selected steps of its devices; -1 where the selection is not of steps
-
+  ks_run run;     // only in a complete overview
 } ks_file_overview;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
   void *visit_context;
 
   bool one_file_chosen;
+  size_t longest_file;  // whose run stands for them all
   ks_groups series;
   ks_kernel_views kernels;
   unsigned varying;        // which of KS_FILE, KS_PID and KS_DEVICE it takes to tell series apart
@@ -67,6 +69,33 @@ static inline const ks_recording_help *ks_overview_help(const ks_overview *overv
 // Whether it is of the steady steps, and so leaves start-up out.
 static inline bool ks_overview_is_steady(const ks_overview *overview) {
   return overview->turns && overview->views.selection.steps.which != KS_NUMBERED_STEPS;
+}
+
+static inline const ks_run *ks_overview_run(const ks_overview *overview) {
+  return &overview->files[overview->longest_file].run;
+}
+
+// Whether the figures are of the whole run because it has several loops.
+static inline bool ks_is_sweep(const ks_overview *overview) {
+  const ks_step_choice *choice = &overview->views.selection.steps;
+  return !overview->turns && choice->which == KS_STEADY_IF_FOUND && !choice->stage &&
+         ks_count_loops(ks_overview_run(overview)) > 1;
+}
+
+// Whether a kernel's early launches should take as long as its late ones. They need not where they
+// are the layers of one or two steps, or where the work shrinks or grows by design.
+static inline bool ks_launches_are_comparable(const ks_overview *overview) {
+  enum { FEWEST_STEPS = 3 };
+  return !overview->loop.trend &&
+         (!overview->turns || ks_sample_count(&overview->loop.durations) >= FEWEST_STEPS);
+}
+
+// The `steps` argument that chooses its steady steps in any table, or NULL.
+static inline const char *ks_overview_steps(const ks_overview *overview) {
+  const ks_step_choice *choice = &overview->views.selection.steps;
+  if (choice->which == KS_STEADY_STEPS) return "steady";
+  if (choice->which != KS_STEADY_IF_FOUND || !overview->turns) return choice->kind;
+  return overview->loop.kind ? overview->loop.kind : "steady";
 }
 
 // A total over the devices as the time of one step of one, where there are steps.

@@ -55,7 +55,8 @@ static bool add_idle(tally *all, const ks_account *account, const ks_entry *entr
   if (entry->longest == sum->longest.length && start >= sum->longest.start) return true;
   sum->longest = (ks_long_gap){account->lane.device, start, entry->longest, false, NULL, NULL};
   all->longest[owner->cause] = entry->gap;
-  all->within[owner->cause] = within;
+  all->within[owner->cause] =
+      all->view->filters_steps ? within : ks_gap_interval(all->view->model, entry->gap);
   return true;
 }
 

@@ -58,13 +58,12 @@ static void add_ranges(ks_text *where, const ks_selection *selection, bool folde
 
 static void add_steps(ks_text *where, const ks_overview *overview, bool all) {
   const ks_step_choice *choice = &overview->views.selection.steps;
-  bool steady =
-      choice->which == KS_STEADY_STEPS || (choice->which == KS_STEADY_IF_FOUND && overview->turns);
   if (choice->which == KS_NUMBERED_STEPS && !all)
     add_text(where, "steps",
              ks_format(where->job, "%" PRId64 "-%" PRId64, choice->first, choice->last));
-  add_text(where, "steps", all ? NULL : steady ? "steady" : choice->kind);
+  add_text(where, "steps", all ? NULL : ks_overview_steps(overview));
   add_text(where, "step_by", choice->by);
+  add_integer(where, "stage", choice->stage, 0);
 }
 
 static void add_shape(ks_text *where, const ks_evidence *evidence) {

@@ -25,6 +25,7 @@ static const char *make_page(const ks_profiles *profiles, const char *profile) {
                           .profile = profile,
                           .views = {.profiles = *profiles, .selection = ks_select_all()}};
   overview.views.selection.steps.which = KS_STEADY_IF_FOUND;
+  overview.views.selection.steps.main_kind = true;
   overview.views.selection.nvtx_names = KS_FOLDED_NAMES;
   return ks_page_draw(ks_page_load(&overview), NULL);
 }

@@ -101,6 +101,7 @@ static bool serves(const ks_model *model, ks_reading reading, unsigned needs) {
   const ks_reading *own = &model->reading;
   bool copies_alone = (model->made & (KS_COPIES | KS_OPERATIONS)) == KS_COPIES;
   return own->raw_names == reading.raw_names && own->scope == reading.scope &&
+         own->stage == reading.stage &&
          strcmp(own->step_by ? own->step_by : "", reading.step_by ? reading.step_by : "") == 0 &&
          !(copies_alone && ks_needs_complete(needs) & KS_OPERATIONS);
 }

@@ -85,6 +85,7 @@ typedef struct {
   bool raw_names;
   ks_nvtx_scope scope;
   const char *step_by;  // a range's name or pattern, "kernels", or NULL to choose
+  int64_t stage;        // whose loop gives the steps; 0 to choose
 } ks_reading;
 
 typedef struct {

@@ -97,13 +97,7 @@ ks_slice ks_range_folded_name(ks_slice name, ks_text *scratch) {
   return (ks_slice){folded, scratch->size};
 }
 
-// Its name spells out the lengths of the batch's requests.
-static bool is_vllm_step(const char *name) {
-  return strncmp(name, "execute_", strlen("execute_")) == 0 && strstr(name, "generation_");
-}
-
 const char *ks_range_family(const char *name, ks_text *scratch) {
-  if (is_vllm_step(name)) return "execute_*generation_*";
   ks_slice whole = {name, strlen(name)};
   size_t size = (size_t)(find_counters(name, name + whole.size).bytes - name),
          word = strcspn(name, "[");
@@ -111,17 +105,20 @@ const char *ks_range_family(const char *name, ks_text *scratch) {
   return ks_range_folded_name((ks_slice){name, size}, scratch).bytes;
 }
 
-bool ks_is_profiler_step(const char *family) {
-  return strcmp(family, "ProfilerStep#") == 0;
-}
-
 // An optimizer's step, or the loading of a batch, is only part of one.
 bool ks_names_a_step(const char *family) {
   size_t end = strlen(family);
   while (end && !is_letter(family[end - 1])) end--;
-  if (is_vllm_step(family)) return true;
   return ends_with(family, end, STEP_WORDS) && !ks_contains_nocase(family, "optim") &&
          !ks_contains_nocase(family, "micro");
+}
+
+bool ks_names_backward(const char *name) {
+  static const char *const words[] = {"backward", "bwd", "backprop", "bprop", "dgrad", "wgrad"};
+  for (size_t i = 0; i < KS_COUNT(words); i++) {
+    if (ks_contains_nocase(name, words[i])) return true;
+  }
+  return false;
 }
 
 bool ks_names_warmup(const char *name) {

@@ -18,7 +18,9 @@ ks_slice ks_range_folded_name(ks_slice name, ks_text *scratch);
 const char *ks_range_family(const char *name, ks_text *scratch);
 
 // Of a family.
-bool ks_is_profiler_step(const char *family);
 bool ks_names_a_step(const char *family);
+
+// Of a range or a kernel.
+bool ks_names_backward(const char *name);
 
 bool ks_names_warmup(const char *name);

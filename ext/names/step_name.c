@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "names/range_name.h"
+
 static bool is_digit(char c) {
   return c >= '0' && c <= '9';
 }
@@ -59,7 +61,7 @@ static ks_step_name of_mode(const char *mode) {
 }
 
 // By the last word that names a kind, since a class's name comes before its method's.
-static ks_step_name of_words(const char *name) {
+static ks_step_name of_words(const char *name, ks_slice *word) {
   static const char *const words[][2] = {
       {KS_PREFILL, "prefill"},
       {KS_DECODE, "decode"},
@@ -72,15 +74,16 @@ static ks_step_name of_words(const char *name) {
     if (end == at + 1)
       while (*end >= 'A' && *end <= 'Z') end++;
     for (size_t i = 0; end > at && i < KS_COUNT(words); i++) {
-      if (ks_list_find(words[i][1], (ks_slice){at, (size_t)(end - at)}) >= 0)
-        memcpy(found.kind, words[i][0], strlen(words[i][0]) + 1);
+      if (ks_list_find(words[i][1], (ks_slice){at, (size_t)(end - at)}) < 0) continue;
+      memcpy(found.kind, words[i][0], strlen(words[i][0]) + 1);
+      *word = (ks_slice){at, (size_t)(end - at)};
     }
     end += end == at;
   }
   return found;
 }
 
-ks_step_name ks_step_name_read(const char *name) {
+static ks_step_name of_server(const char *name) {
   if (strncmp(name, "execute_", strlen("execute_")) == 0) {  // vLLM
     int32_t prompts = number_after(name, "_context_"), others = number_after(name, "_generation_");
     if (prompts >= 0 && others >= 0)
@@ -94,5 +97,42 @@ ks_step_name ks_step_name_read(const char *name) {
   int32_t prompts = number_before(name, " ctx reqs"), others = number_before(name, " gen reqs");
   if (prompts >= 0 && others >= 0)  // TensorRT-LLM
     return of_requests(prompts, number_before(name, " ctx tokens"), others, -1);
-  return of_words(name);
+  return (ks_step_name){"", -1, -1, false};
+}
+
+static bool has_letter(const char *text, size_t size) {
+  while (size && !is_letter(text[size - 1])) size--;
+  return size;
+}
+
+ks_marker ks_marker_read(const char *name, const char *domain, ks_text *scratch) {
+  ks_marker found = {ks_range_family(name, scratch), NULL, KS_SERVERS_MARKER, of_server(name)};
+  if (found.said.of_server && strstr(name, "_generation_")) found.family = "execute_*generation_*";
+  found.key = found.family;
+  if (!found.family || found.said.of_server) return found;
+  ks_slice word = {0};
+  ks_step_name said = of_words(found.family, &word);
+  size_t size = scratch->size, before = word.size ? (size_t)(word.bytes - found.family) : 0,
+         after = before + word.size;
+  bool alone = word.size && !has_letter(found.family, before) &&
+               !has_letter(found.family + after, size - after),
+       of_tokens = strcmp(said.kind, KS_PREFILL) == 0 || strcmp(said.kind, KS_DECODE) == 0;
+  found.rank =
+      strcmp(found.family, "ProfilerStep#") == 0 || (domain && strcmp(domain, KS_STEP_DOMAIN) == 0)
+          ? KS_PROFILERS_MARKER
+      : ks_names_warmup(name)                                 ? KS_NO_MARKER
+      : ks_names_a_step(found.family) || (alone && of_tokens) ? KS_NAMED_MARKER
+                                                              : KS_UNNAMED_MARKER;
+  if (alone || found.rank >= KS_NAMED_MARKER) found.said = said;
+  if (!word.size || found.rank < KS_NAMED_MARKER) return found;
+  // The key follows the family in `scratch`, with a star for the word.
+  ks_text_printf(scratch, "%*s", (int)size + 2, "");
+  if (!ks_text_finish(scratch)) return (ks_marker){0};
+  char *family = scratch->bytes, *key = family + size + 1;
+  family[size] = 0;
+  memcpy(key, family, before);
+  key[before] = '*';
+  memcpy(key + before + 1, family + after, size - after + 1);
+  found.family = family, found.key = key;
+  return found;
 }

@@ -27,6 +27,7 @@ typedef struct {
   const ks_job_step *first, *last, *longest;
   double times[KS_STEP_PART_COUNT], duration;
   size_t slow;
+  const char *kind;  // of the first; it has only letters
 } bar;
 
 static bar make_bar(const ks_job_step *steps, size_t count) {
@@ -47,11 +48,13 @@ static bar make_bar(const ks_job_step *steps, size_t count) {
 }
 
 static void write_tip(ks_text *out, const bar *one) {
+  const char *kind = one->kind;
   static const char *const words[KS_STEP_PART_COUNT] = {"compute", "communication", "copies",
                                                         "idle"};
   if (one->first == one->last) {
-    ks_text_printf(out, "<title>Step %zu, %s: %s", one->first->number,
-                   ks_step_state_name(one->first->state), ks_format_ns(one->duration).text);
+    ks_text_printf(out, "<title>Step %zu, %s%s%s: %s", one->first->number, kind ? kind : "",
+                   kind ? ", " : "", ks_step_state_name(one->first->state),
+                   ks_format_ns(one->duration).text);
   } else {
     ks_text_printf(out, "<title>Steps %zu to %zu, %zu slow, the longest %s: %s on average",
                    one->first->number, one->last->number, one->slow,
@@ -130,6 +133,7 @@ void ks_draw_steps(ks_text *out, const char *caption, const ks_loop *loop, int64
   ks_plot_y_axis(out, y);
   for (size_t i = 0; i < count; i += each) {
     bar one = make_bar(&loop->all.items[i], KS_MIN(each, count - i));
+    if (one.first->state != KS_EMPTY) one.kind = loop->kinds.items[one.first->kind].name;
     draw_bar(out, &one, (ks_box){(double)i * width, (double)one.last->number * width, 0, 100}, gap,
              y);
   }

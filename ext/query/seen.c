@@ -33,6 +33,7 @@ void ks_seen_merge_ranges(ks_seen *into, const ks_seen *from) {
   into->ranges += from->ranges;
   into->calls += from->calls;
   into->steps = KS_MAX(into->steps, from->steps);
+  into->stages = KS_MAX(into->stages, from->stages);
   into->in_range_known |= from->in_range_known;
   into->nvtx_known |= from->nvtx_known;
   if (!into->range_names) into->range_names = from->range_names;
@@ -160,9 +161,19 @@ static bool check_kind(const ks_seen *seen, const char *wanted) {
                  list.size ? "the kinds are: " : "these steps have no kinds", list.bytes);
 }
 
+static bool check_stage(const ks_seen *seen, int64_t stage) {
+  return !seen->stages || stage <= (int64_t)seen->stages ||
+         ks_fail(seen->places.job,
+                 KS_NO_ROWS "there is no stage %" PRId64 "; run_stages lists them", stage);
+}
+
 bool ks_seen_check_steps(const ks_seen *seen, const ks_selection *selection) {
   ks_job *job = seen->places.job;
   const ks_step_choice *choice = &selection->steps;
+  KS_TRY(check_stage(seen, choice->stage));
+  if (choice->stage && !seen->steps)
+    return ks_fail(job, KS_NO_ROWS "stage %" PRId64 " has no steps; run_stages lists the loops",
+                   choice->stage);
   if (seen->steps && choice->which == KS_NUMBERED_STEPS && choice->first > (int64_t)seen->steps)
     return ks_fail(job, KS_NO_ROWS "steps asks for step %" PRId64 ", and the last is %" PRIu64,
                    choice->first, (uint64_t)seen->steps);
@@ -183,6 +194,7 @@ bool ks_seen_check_steps(const ks_seen *seen, const ks_selection *selection) {
 bool ks_seen_check(const ks_seen *seen, const ks_selection *selection, const char *noun) {
   if (ks_uses_ranges(selection)) KS_TRY(check_ranges(seen, selection));
   if (ks_demands_steps(selection)) KS_TRY(ks_seen_check_steps(seen, selection));
+  KS_TRY(check_stage(seen, selection->steps.stage));
   if (seen->selected) return true;
   ks_job *job = seen->places.job;
   if (seen->warmup) return ks_fail(job, KS_NO_ROWS "warmup leaves no %s; lower it", noun);
@@ -196,6 +208,10 @@ bool ks_seen_check(const ks_seen *seen, const ks_selection *selection, const cha
   if (selection->steps.which != KS_ALL_STEPS && seen->steps)
     return ks_fail(job, KS_NO_ROWS "no %s%s is in those steps; steps = 'all' keeps the whole file",
                    noun, ks_selects_part(selection) ? " that meets the other arguments" : "");
+  if (selection->steps.stage)
+    return ks_fail(job, KS_NO_ROWS "no %s%s is in stage %" PRId64 "; run_stages lists the others",
+                   noun, ks_selects_part(selection) ? " that meets the other arguments" : "",
+                   selection->steps.stage);
   ks_interval starts = starts_in_place(seen, selection);
   bool overlaps = selection->from <= starts.end && selection->to > starts.start;
   if (ks_selects_ranges(selection) && overlaps) return fail_empty_range(seen, selection, noun);

@@ -22,6 +22,7 @@ typedef struct {
   // Noted only where the selection uses ranges.
   size_t ranges, calls;
   size_t steps;                     // the most of any process, where the selection uses steps
+  size_t stages;                    // likewise of any file
   ks_strings kinds;                 // of those steps
   bool in_range_known, nvtx_known;  // some range has that name
   const char *range_names;          // a list of some, for a message

@@ -21,8 +21,10 @@ typedef struct {
     KS_STEPS_OF_KIND,  // the steady ones
   } which;
   const char *kind;
+  bool main_kind;       // KS_STEADY_IF_FOUND keeps only the kind with most time
   int64_t first, last;  // of the numbered ones
   const char *by;       // step_by; NULL for auto
+  int64_t stage;        // of run_stages; 0 for any
 } ks_step_choice;
 
 typedef struct {
@@ -57,6 +59,7 @@ static inline ks_selection ks_select_all_like(const ks_selection *other) {
   all.nvtx_scope = other->nvtx_scope;
   all.nvtx_names = other->nvtx_names;
   all.steps.by = other->steps.by;
+  all.steps.stage = other->steps.stage;
   return all;
 }
 
@@ -73,7 +76,7 @@ static inline bool ks_selects_ranges(const ks_selection *selection) {
 }
 
 static inline bool ks_uses_steps(const ks_selection *selection) {
-  return selection->steps.which != KS_ALL_STEPS || selection->steps.by ||
+  return selection->steps.which != KS_ALL_STEPS || selection->steps.by || selection->steps.stage ||
          selection->parts & KS_STEP;
 }
 

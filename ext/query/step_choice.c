@@ -4,7 +4,10 @@
 static bool is_chosen(const ks_process_steps *process, const ks_step_choice *choice,
                       size_t number) {
   const char *kind = ks_step_kind(process, number);
-  return process->turns[number - 1].state == KS_STEADY &&
+  const ks_turn *turn = &process->turns[number - 1];
+  return turn->state == KS_STEADY &&
+         (choice->which != KS_STEADY_IF_FOUND || !choice->main_kind ||
+          turn->kind == process->main_kind) &&
          (!choice->kind || (kind && ks_equal_nocase(kind, choice->kind)));
 }
 
@@ -52,6 +55,17 @@ static bool speak_for_run(const ks_steps *steps, const ks_selection *selection) 
   return looped > 9 * other;
 }
 
+// Where it is not a choice of steps, a stage is a window.
+static bool keep_stage(ks_view *view, ks_job *job) {
+  ks_selection *own = ks_alloc(job, 1, sizeof *own);
+  KS_TRY(own);
+  *own = *view->selection;
+  ks_interval time = ks_stage_time(view->steps, (size_t)own->steps.stage);
+  own->from = KS_MAX(own->from, time.start), own->to = KS_MIN(own->to, time.end);
+  view->selection = own;
+  return true;
+}
+
 bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter) {
   const ks_step_choice *choice = &view->selection->steps;
   const ks_steps *all = view->model->steps;
@@ -59,6 +73,8 @@ bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter) {
   KS_TRY(steps && (steps->processes = ks_alloc(keep, all->pids.count, sizeof *steps->processes)) &&
          KS_APPEND(keep, &steps->lanes, all->lanes.items, all->lanes.count));
   steps->pids = all->pids;
+  steps->stages = all->stages, steps->staged = all->staged;
+  view->launches.seen.stages = all->stages.count;
   view->steps = steps;
   view->filters_steps =
       may_filter && choice->which != KS_ALL_STEPS &&
@@ -70,7 +86,7 @@ bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter) {
   }
   for (ks_lane_steps *lane = steps->lanes.items; lane < KS_END(&steps->lanes); lane++)
     lane->process = steps->processes + (lane->process - all->processes);
-  return true;
+  return !choice->stage || view->filters_steps || keep_stage(view, keep);
 }
 
 bool ks_steps_keep(const ks_view *view, int64_t pid, int64_t time, size_t *step) {

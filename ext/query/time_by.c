@@ -20,7 +20,8 @@ const ks_lane_steps *ks_counted_steps(const ks_view *view, const ks_account *acc
   return own && !ks_is_minor_gpu(view, account->lane.device) ? steps : NULL;
 }
 
-static const char *value_of(const ks_view *view, const ks_owner *owner, ks_dimension dimension) {
+static const char *value_of(const ks_view *view, const ks_owner *owner, const char *kind,
+                            ks_dimension dimension) {
   static const char *const activities[KS_WORK_COUNT] = {"compute", "communication", "copy"};
   const ks_model *model = view->model;
   const ks_operation_type *type =
@@ -40,6 +41,8 @@ static const char *value_of(const ks_view *view, const ks_owner *owner, ks_dimen
       return ks_title_text(view, owner->site.range);
     case KS_BY_PHASE:
       return ks_title_text(view, owner->site.phase);
+    case KS_BY_STEP_KIND:
+      return kind;
     case KS_BY_OP:
       return ks_operator_text(&model->host.operators, owner->site.op);
     default:
@@ -51,10 +54,10 @@ static const char *value_of(const ks_view *view, const ks_owner *owner, ks_dimen
 enum { ABSENT = '-', PRESENT = '+' };
 
 static bool name_owner(ks_groups *groups, const ks_view *view, const ks_owner *owner,
-                       unsigned dimensions, ks_text *scratch, int64_t *name) {
+                       const char *kind, unsigned dimensions, ks_text *scratch, int64_t *name) {
   scratch->size = 0;
   for (ks_dimension i = KS_BY_ACTIVITY; i < KS_DIMENSION_COUNT; i++) {
-    const char *value = dimensions & KS_BY(i) ? value_of(view, owner, i) : NULL;
+    const char *value = dimensions & KS_BY(i) ? value_of(view, owner, kind, i) : NULL;
     ks_text_add(scratch, &(char){value ? PRESENT : ABSENT}, 1);
     if (value) ks_text_add(scratch, value, strlen(value) + 1);
   }
@@ -71,9 +74,9 @@ const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dim
 
 const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dimension dimension) {
   static const char *const absent[KS_DIMENSION_COUNT] = {
-      [KS_BY_CAUSE] = "[busy]",      [KS_BY_CATEGORY] = "[idle]", [KS_BY_KERNEL] = "[idle]",
-      [KS_BY_RANGE] = KS_NO_RANGE,   [KS_BY_PHASE] = KS_NO_RANGE, [KS_BY_OP] = "[no operator]",
-      [KS_BY_MODULE] = "[no module]"};
+      [KS_BY_CAUSE] = "[busy]",       [KS_BY_CATEGORY] = "[idle]",    [KS_BY_KERNEL] = "[idle]",
+      [KS_BY_RANGE] = KS_NO_RANGE,    [KS_BY_PHASE] = KS_NO_RANGE,    [KS_BY_OP] = "[no operator]",
+      [KS_BY_MODULE] = "[no module]", [KS_BY_STEP_KIND] = "[no kind]"};
   const char *value = ks_time_value(groups, group, dimension);
   return value ? value : absent[dimension];
 }
@@ -82,10 +85,11 @@ const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dime
 typedef struct {
   int64_t name;
   size_t group, step;
+  const char *kind;
 } owner_row;
 
 static bool add_account(ks_groups *groups, ks_job *scratch, const ks_view *view,
-                        const ks_account *account, unsigned dimensions) {
+                        const ks_account *account, unsigned dimensions, size_t stage) {
   ks_job *job = groups->job;
   const ks_lane_steps *counted = ks_counted_steps(view, account);
   owner_row *rows = ks_alloc(scratch, account->owners.count, sizeof *rows);
@@ -94,10 +98,16 @@ static bool add_account(ks_groups *groups, ks_job *scratch, const ks_view *view,
   for (const ks_entry *entry = account->entries.items; entry < KS_END(&account->entries); entry++) {
     const ks_owner *owner = ks_owner_of(account, entry);
     owner_row *row = &rows[entry->owner];
-    size_t step = dimensions & KS_BY(KS_BY_STEP) ? ks_step_of_slot(account, entry->slot) : 0;
-    if (!row->name || row->step != step) {
-      KS_TRY(row->name || name_owner(groups, view, owner, dimensions, &text, &row->name));
+    size_t step = ks_step_of_slot(account, entry->slot);
+    const char *kind = step && dimensions & KS_BY(KS_BY_STEP_KIND)
+                           ? ks_step_kind(account->steps->process, step)
+                           : NULL;
+    if (!(dimensions & KS_BY(KS_BY_STEP))) step = 0;
+    if (!row->name || row->step != step || row->kind != kind) {
+      KS_TRY((row->name && row->kind == kind) ||
+             name_owner(groups, view, owner, row->kind = kind, dimensions, &text, &row->name));
       ks_group_key key = {.device = dimensions & KS_BY(KS_BY_DEVICE) ? account->lane.device : 0,
+                          .stream = (int64_t)stage,
                           .step = (int64_t)(row->step = step),
                           .name = row->name};
       KS_TRY(ks_groups_find(groups, &key, &row->group) && ks_poll(job));
@@ -115,18 +125,49 @@ static bool add_account(ks_groups *groups, ks_job *scratch, const ks_view *view,
   return true;
 }
 
-bool ks_summarize_time(ks_groups *groups, const ks_view *view, const ks_ledger *ledger,
-                       unsigned dimensions) {
+static bool add_ledger(ks_groups *groups, const ks_view *view, const ks_ledger *ledger,
+                       unsigned dimensions, size_t stage) {
   ks_job scratch;
   ks_job_init_child(&scratch, groups->job);
   bool summed = true;
   for (size_t i = 0; summed && i < ledger->accounts.count; i++)
-    summed = add_account(groups, &scratch, view, &ledger->accounts.items[i], dimensions);
+    summed = add_account(groups, &scratch, view, &ledger->accounts.items[i], dimensions, stage);
   ks_job_release(&scratch);
-  for (ks_group *group = groups->all.items; summed && group < KS_END(&groups->all); group++) {
-    int64_t time = group->sums->gpu_busy_ns;
-    summed = ks_add(groups->job, &time, group->sums->idle_ns) &&
-             ks_sample_add(groups->job, &group->durations, time);
-  }
   return summed;
+}
+
+static bool add_durations(ks_groups *groups) {
+  for (ks_group *group = groups->all.items; group < KS_END(&groups->all); group++) {
+    int64_t time = group->sums->gpu_busy_ns;
+    KS_TRY(ks_add(groups->job, &time, group->sums->idle_ns) &&
+           ks_sample_add(groups->job, &group->durations, time));
+  }
+  return true;
+}
+
+bool ks_summarize_time(ks_groups *groups, const ks_view *view, const ks_ledger *ledger,
+                       unsigned dimensions) {
+  return add_ledger(groups, view, ledger, dimensions, 0) && add_durations(groups);
+}
+
+// Chosen steps are all of their loop's stage.
+bool ks_summarize_stages(ks_groups *groups, ks_job *job, const ks_view *view, unsigned dimensions) {
+  const ks_steps *steps = view->steps;
+  size_t only = (size_t)view->selection->steps.stage;
+  for (size_t n = 1; view->filters_steps && n <= steps->stages.count; n++) {
+    if (steps->stages.items[n - 1].loop && steps->stages.items[n - 1].loop->gives_steps) only = n;
+  }
+  for (size_t n = 1; n <= steps->stages.count; n++) {
+    ks_selection window = *view->selection;
+    ks_view part = *view;
+    ks_ledger ledger;
+    ks_interval time = only ? (ks_interval){INT64_MIN, INT64_MAX} : ks_stage_time(steps, n);
+    window.from = KS_MAX(window.from, time.start), window.to = KS_MIN(window.to, time.end);
+    part.selection = &window;
+    if ((only && n != only) || window.from >= window.to) continue;
+    KS_TRY(ks_ledger_of(&ledger, job, &part,
+                        (ks_ledger_request){.detail = ks_time_detail(dimensions)}) &&
+           add_ledger(groups, view, &ledger, dimensions, n));
+  }
+  return add_durations(groups);
 }

@@ -6,6 +6,7 @@
 
 // The first few are numbers in a group's key. The rest are its texts.
 typedef enum {
+  KS_BY_STAGE,
   KS_BY_STEP,
   KS_BY_DEVICE,
   KS_BY_FILE,
@@ -17,12 +18,14 @@ typedef enum {
   KS_BY_PHASE,
   KS_BY_OP,
   KS_BY_MODULE,
+  KS_BY_STEP_KIND,
   KS_DIMENSION_COUNT
 } ks_dimension;
 
 // In that order.
-#define KS_DIMENSION_NAMES \
-  "step, device, file, activity, cause, category, kernel, range, phase, op, module"
+#define KS_DIMENSION_NAMES                                                                   \
+  "stage, step, device, file, activity, cause, category, kernel, range, phase, op, module, " \
+  "step_kind"
 
 #define KS_BY(dimension) (1U << (dimension))
 
@@ -34,6 +37,14 @@ unsigned ks_time_detail(unsigned dimensions);
 // `kernel_ns`; and `stepped_ns`, the part of it that is in steps, on GPUs with work worth counting.
 bool ks_summarize_time(ks_groups *groups, const ks_view *view, const ks_ledger *ledger,
                        unsigned dimensions);
+
+// The same with KS_BY_STAGE, which no one ledger tells. `job` is for their ledgers.
+bool ks_summarize_stages(ks_groups *groups, ks_job *job, const ks_view *view, unsigned dimensions);
+
+// A group's key has no place of its own for the stage.
+static inline int64_t ks_stage_of_key(const ks_group_key *key) {
+  return key->stream;
+}
 
 // A group's text for a dimension, or NULL where it has none. A kernel's is its name.
 const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dimension dimension);

@@ -16,7 +16,7 @@ static unsigned needs_of(const ks_selection *selection, unsigned needs) {
 
 static ks_reading reading_of(const ks_selection *selection) {
   return (ks_reading){selection->nvtx_names == KS_RAW_NAMES, selection->nvtx_scope,
-                      selection->steps.by};
+                      selection->steps.by, selection->steps.stage};
 }
 
 bool ks_view_need(const ks_view *view, ks_trace *trace, unsigned needs) {

@@ -31,6 +31,9 @@ static bool read_steps(ks_query *query, ks_step_choice *choice) {
   const char *given = ks_argument_text(query, "steps"), *at = given,
              *by = ks_argument_text(query, "step_by");
   choice->by = by && !ks_equal_nocase(by, "auto") ? by : NULL;
+  choice->stage = ks_argument_integer(query, "stage", 0);
+  if (!choice->stage && ks_argument_given(query, "stage"))
+    return ks_fail(query->job, "stage is 0; it must be a number from 1, as run_stages has them");
   if (!given || ks_equal_nocase(given, "all")) return true;
   choice->which = ks_equal_nocase(given, "steady") ? KS_STEADY_STEPS : KS_NUMBERED_STEPS;
   if (choice->which == KS_STEADY_STEPS) return true;

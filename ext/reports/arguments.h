@@ -55,11 +55,14 @@
 #define KS_STEP_BY_ARGUMENT       \
   KS_ARGUMENT("step_by", KS_TEXT, \
               "What marks steps: auto (default), kernels, or a range's name or GLOB pattern.")
+#define KS_STAGE_ARGUMENT          \
+  KS_ARGUMENT("stage", KS_INTEGER, \
+              "Keep only this stage of run_stages. The steps are then its loop's.")
 #define KS_STEP_ARGUMENTS                                                                \
   KS_ARGUMENT("steps", KS_TEXT,                                                          \
               "Keep these steps: all (default; the whole file), steady, a kind such as " \
               "decode, a number, or a span such as 3-9."),                               \
-      KS_STEP_BY_ARGUMENT
+      KS_STEP_BY_ARGUMENT, KS_STAGE_ARGUMENT
 
 // Of the tables that conclude.
 #define KS_STEADY_STEP_ARGUMENTS                                                             \
@@ -67,7 +70,7 @@
       "steps", KS_TEXT,                                                                      \
       "Keep these steps: all, steady, a kind, a number or 3-9. By default steady, if there " \
       "are steps and no window or range is given."),                                         \
-      KS_STEP_BY_ARGUMENT
+      KS_STEP_BY_ARGUMENT, KS_STAGE_ARGUMENT
 
 #define KS_CATEGORY_ARGUMENT          \
   KS_ARGUMENT("in_category", KS_TEXT, \

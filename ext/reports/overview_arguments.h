@@ -33,5 +33,6 @@ static inline bool ks_prepare_overview(ks_query *query, const char *argument,
   overview->profile = ks_argument_text(query, argument);
   KS_TRY(ks_read_selection(query, &overview->views.selection));
   ks_prefer_steady_steps(query, &overview->views.selection);
+  overview->views.selection.steps.main_kind = true;
   return ks_read_profiles(query, argument, &overview->views.profiles);
 }

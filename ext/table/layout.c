@@ -30,6 +30,7 @@ static void add_hidden_fields(ks_layout *layout) {
 
 static void find_roles(ks_layout *layout) {
   layout->split_by = ks_layout_find(layout, "split_by");
+  if (layout->split_by == KS_NONE) layout->split_by = ks_layout_find(layout, "dimensions");
   layout->times[0] = layout->times[1] = KS_NONE;
   for (int i = 0; i < layout->field_count; i++) {
     const struct ks_field *field = &layout->fields[i];
@@ -42,7 +43,7 @@ static void find_roles(ks_layout *layout) {
     if (!field->argument) continue;
     layout->arguments |= ks_field_bit(i);
     if (layout->split_by != KS_NONE && field->column != KS_NONE &&
-        ks_list_find(KS_SPLIT_NAMES, (ks_slice){field->name, strlen(field->name)}) >= 0) {
+        ks_list_find(KS_SPLIT_NAMES ", stage", (ks_slice){field->name, strlen(field->name)}) >= 0) {
       layout->parts |= ks_field_bit(i);
     }
   }

@@ -1,5 +1,7 @@
 """evidence_sql carries the query's profile and arguments, whatever they hold."""
 
+import re
+
 import pytest
 from planted import MS, US, Run, faults, findings
 from support.host import error, real_profile, real_profile_names, rows, value
@@ -100,7 +102,7 @@ def test_real_findings_have_evidence(name):
     found = findings(db)
     assert found
     loop = [row for row in found if row["kind"] != "start_up"]
-    steps = "steady" if "steps = 'steady'" in loop[0]["evidence_sql"] else "all"
+    [steps] = re.findall(r"steps = '(\w+)'", loop[0]["evidence_sql"]) or ["all"]
     span = value(db, "SELECT sum(span_ns) FROM gpu_usage WHERE steps = ?", steps)
     launch_bound = sum(row["impact_ns"] for row in loop if row["kind"] == "launch_bound")
     for row in loop:

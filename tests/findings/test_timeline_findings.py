@@ -119,7 +119,7 @@ def test_launch_bound_evidence_finds_its_file_and_device(tmp_path, db):
         profile.save()
     [found] = [
         row
-        for row in faults(db, "profile_findings(?)", f"{tmp_path}/rank*")
+        for row in faults(db, "profile_findings(?) WHERE steps = 'all'", f"{tmp_path}/rank*")
         if row["kind"] == "launch_bound"
     ]
     places = {(row["file"], row["device"]) for row in rows(db, found["evidence_sql"])}

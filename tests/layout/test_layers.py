@@ -28,7 +28,7 @@ LAYERS = (
     "names stats",
     "util",
 )
-FOLDERS_WITH_CIRCLES = ("findings/answer/", "model/steps/")
+FOLDERS_WITH_CIRCLES = ("findings/answer/",)
 DEPTH = {folder: depth for depth, line in enumerate(LAYERS) for folder in line.split()}
 SOURCES = sorted(path.relative_to(EXT) for path in EXT.rglob("*.[ch]"))
 

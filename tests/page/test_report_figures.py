@@ -9,7 +9,7 @@ from reading import Page, figures, heights, say, shown, styled, table, text
 from support.host import error, real_profile_names, rows, shared, tuples, value
 
 TIP = re.compile(r"(?:From )?(.+?)(?: to .+?)?: (\S+) launch")
-STEP_TIP = re.compile(r"Step (\d+), (\w+): (.+)")
+STEP_TIP = re.compile(r"Step (\d+), (?:\w+, )?(\w+): (.+)")
 PARTS = {"Compute": "compute_ns", "Idle": "idle_ns"}
 PARTS |= {"Exposed communication": "exposed_comm_ns", "Exposed copies": "exposed_copy_ns"}
 

@@ -29,10 +29,10 @@ def test_the_screen_answers_before_it_lists():
     text = output("run.sqlite", "--where", "steps = '2-20'", COLUMNS="100")
     times = np.array(program.durations()[1:]) / MS
     assert text.startswith(
-        f"The median step takes {np.median(times):.2f} ms but the mean one {times.mean():.2f} ms"
+        f"A step takes {times.mean():.2f} ms on average (the median {np.median(times):.2f} ms)"
     )
     assert re.search(rf"Step 7 takes {times.max():.1f} ms: .* idle, host, in 'load'", text)
-    order = ["Steps ", "Left out ", "Slow ", "Mean step ", "category ", "What to fix", "label "]
+    order = ["Run ", "Steps ", "Slow ", "Mean step ", "category ", "What to fix", "label "]
     places = [text.index(f"\n{start}") for start in order]
     assert places == sorted(places)
     assert len(text.splitlines()) <= 42
@@ -190,14 +190,17 @@ def test_the_real_pair_does_not_pass_the_gate():
     result = run("diff", *pair, "--fail-if-step-slower", "5")
     # Fifteen drifting steps show that it is slower, and not that it is so by 5 %.
     assert result.returncode == 2
-    assert result.stdout.startswith("The later run is 14 % slower")
+    assert result.stdout.startswith("The later run is 13 % slower")
     assert flat(result.stdout).count("These launches have no API row") == 1
 
 
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [
-        ("ranks8-*", ["of start-up", "gpu6.sqlite is 69 % above", "copies 33.2 ms (37 %)"]),
+        (
+            "ranks8-*",
+            ["in the longest file: start-up", "gpu6.sqlite is 69 % above", "copies 33.2 ms (37 %)"],
+        ),
         ("pytorch-train-62k", ["79 % of kernel time", "launches 1776 kernels a step"]),
         ("pytorch-ddp-nccl-overlap", ["channels_last"]),
     ],

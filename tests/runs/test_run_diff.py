@@ -156,7 +156,7 @@ def test_the_real_pair_is_slower_though_its_kernel_time_fell(db):
     [(verdict, change)] = tuples(
         db, "SELECT verdict, change_pct FROM run_diff(?, ?) LIMIT 1", *pair
     )
-    assert (verdict, round(change)) == ("slower", 14)
+    assert (verdict, round(change)) == ("slower", 13)
     assert tuples(db, "SELECT sum(delta_ns) < 0 FROM kernel_diff(?, ?)", *pair) == [(1,)]
 
 

@@ -1,8 +1,12 @@
 """Steps of several kinds are named, chosen and judged apart, and empty ones keep their own time."""
 
+import gzip
+import json
+from pathlib import Path
+
 import pytest
 from support.host import error, rows, tuples, value
-from support.loops import GEMM, MS, US, Program
+from support.loops import ADAM, GEMM, MS, US, Program
 
 # A batch of 8 that generate, alone and beside a prompt of 512 tokens.
 SERVERS = {
@@ -12,6 +16,10 @@ SERVERS = {
         "execute_520_context_1(sq512sk512sqsq9sqsk9)_generation_8(sq8sk90sqsq8sqsk90)",
     ),
     "sglang": ("step[DECODE bs=8]", "step[EXTEND bs=9 toks=520]"),
+    "tensorrt-llm": (
+        "[Executor] _forward_step 7: 0 ctx reqs, 0 ctx tokens, 8 gen reqs",
+        "[Executor] _forward_step 8: 1 ctx reqs, 512 ctx tokens, 8 gen reqs",
+    ),
 }
 
 
@@ -111,3 +119,134 @@ def test_a_marked_first_step_starts_at_its_marker(tmp_path):
         value(db, "SELECT sum(total_ns) FROM time_by('range', ?) WHERE steps = 'all'", path)
         == whole
     )
+
+
+def remarks(db, path, where="1"):
+    sql = f"SELECT value FROM profile_summary(?) WHERE section IN ('answer', 'remarks') AND {where}"
+    return " ".join(str(said) for (said,) in tuples(db, sql, path))
+
+
+def test_conclusions_are_of_the_kind_with_most_time_and_tell_the_others(tmp_path):
+    p = Program(noise=0)
+    for n in range(12):
+        name = (
+            "execute_context_0(0)_generation_4(4)"
+            if n
+            else "execute_context_1(512)_generation_0(0)"
+        )
+        with p.step(name):
+            p.kernel("gemv" if n else GEMM, (20 if n else 100) * MS - 11 * US)
+            p.wait()
+    db, path = p.connect(tmp_path)
+    said = remarks(db, path)
+    assert said.startswith("A decode step takes 20.0 ms")
+    assert "Prefill: 1 step, 512 tokens, 100 ms." in said
+    assert "Decode: 11 steps, batch 4, 20.0 ms a token, 200 tokens/s." in said
+    assert remarks(db, path, "steps = 'prefill'").startswith("A prefill step takes 100 ms")
+    found = rows(db, "SELECT * FROM profile_findings(?)", path)
+    assert found
+    assert all("steps = 'decode'" in row["evidence_sql"] for row in found)
+
+
+def test_time_by_kind_is_for_one_step_of_that_kind(tmp_path):
+    program = serving()
+    db, path = program.connect(tmp_path)
+    prefills = sum(program.durations()[4::10])
+    decodes = sum(program.durations()) - prefills
+    sql = "SELECT step_kind, total_ns, per_step_ns FROM time_by('step_kind', ?) ORDER BY 1"
+    assert tuples(db, sql, path) == [
+        ("decode", decodes, pytest.approx(decodes / 27)),
+        ("prefill", prefills, pytest.approx(prefills / 3)),
+    ]
+
+
+def test_a_range_within_a_profilers_step_names_its_kind(tmp_path):
+    p = Program()
+    kinds = ["train"] * 8 + ["eval"] * 8 + ["train"] * 8
+    for n, kind in enumerate(kinds):
+        word = "training" if kind == "train" else "validation"
+        with p.step(f"ProfilerStep#{n}"), p.range(f"Strategy.{word}_step"):
+            for name in [GEMM] + [GEMM, ADAM] * (kind == "train"):
+                p.kernel(name, 400 * US)
+            p.wait()
+    db, path = p.connect(tmp_path)
+    assert tuples(db, "SELECT kind, state FROM gpu_steps(?)", path) == [
+        (k, "steady") for k in kinds
+    ]
+
+
+def test_unnamed_kinds_get_letters_and_a_step_that_only_does_more_gets_none(tmp_path):
+    p = Program()
+    for n in range(30):
+        with p.step("step"):
+            p.kernel("coarse" if n % 5 == 3 else "fine", 3 * MS if n % 5 == 3 else MS)
+            if n % 10 == 6:
+                p.kernel("rebuild_neighbours", 5 * MS)
+            p.wait()
+    db, path = p.connect(tmp_path)
+    found = rows(db, "SELECT * FROM gpu_steps(?)", path)
+    assert "".join(row["kind"] for row in found) == "AAABA" * 6
+    assert [row["step"] for row in found if row["state"] == "slow"] == [7, 17, 27]
+
+
+DECODE = ["gemv", "paged_attention"] * 4
+
+
+def test_two_markers_in_each_turn_are_one_step(tmp_path):
+    p = Program()
+    for _ in range(30):
+        with p.range("step[DECODE bs=8]"):
+            p.replay(DECODE)
+        with p.range("step[DECODE bs=8]"):
+            p.kernel("argmax", 10 * US)
+        p.wait()
+    db, path = p.connect(tmp_path)
+    sql = "SELECT kind, batch, launches, count(*) FROM gpu_steps(?) GROUP BY 1, 2, 3"
+    assert tuples(db, sql, path) == [("decode", 8, 9, 30)]
+
+
+def test_a_servers_unmarked_turns_are_steps_too(tmp_path):
+    p = Program()
+    for n in range(60):
+        with p.range(n % 20 < 12 and SERVERS["vllm"][0]):
+            p.replay(DECODE)
+            if n % 20 < 12:
+                p.kernel("argmax", 10 * US)
+            p.wait()
+    db, path = p.connect(tmp_path)
+    sql = "SELECT kind, state, count(*) FROM gpu_steps(?) GROUP BY 1, 2"
+    assert tuples(db, sql, path) == [("decode", "steady", 60)]
+
+
+@pytest.mark.parametrize(("layers", "steps"), [(12, 5), (1, 1)], ids=["passes", "layers"])
+def test_one_profilers_step_around_whole_passes_is_a_window(tmp_path, layers, steps):
+    p = Program()
+    with p.range("ProfilerStep#1"):
+        for _ in range(5):
+            p.kernel("embed_time", 10 * US)
+            p.kernel("add_noise", 10 * US)
+            for name in [GEMM, "flash_fwd_kernel"] * layers:
+                p.kernel(name, 100 * US)
+    db, path = p.connect(tmp_path)
+    assert value(db, "SELECT count(*) FROM gpu_steps(?)", path) == steps
+    evidence = value(db, "SELECT evidence FROM run_stages(?) WHERE kind = 'loop'", path)
+    assert f"or else {6 - steps}, by the " in evidence
+
+
+def test_a_range_that_jax_numbers_is_a_step(tmp_path):
+    p = Program()
+    for _ in range(8):
+        with p.step("update"):
+            for _ in range(4):
+                with p.range("grad_step"):
+                    p.kernel(GEMM, 600 * US)
+            p.wait()
+    db, path = p.connect(tmp_path, "xla")
+    assert value(db, "SELECT count(*) FROM gpu_steps(?)", path) == 32
+    trace = json.loads(gzip.decompress(Path(path).read_bytes()))
+    for number, event in enumerate(trace["traceEvents"]):
+        if event.get("name") == "update":
+            event["args"] = {"step_num": str(number)}
+    numbered = tmp_path / "numbered.trace.json"
+    numbered.write_text(json.dumps(trace), encoding="utf-8")
+    assert value(db, "SELECT count(*) FROM gpu_steps(?)", str(numbered)) == 8

@@ -3,7 +3,6 @@
 import pytest
 from support.host import rows, tuples
 from support.loops import ADAM, ADD, GEMM, MS, NORM, US, Program, forward, start_up, train_step
-from support.runs import Operation
 
 DECODE = ["rms_norm", "gemv", "rotary", "paged_attention", "gemv", "silu", "gemv"] * 8
 
@@ -27,17 +26,6 @@ def batch(p, *, backward):
     p.wait()
 
 
-def replay(p, names):
-    """A graph whose kernels are traced."""
-    call = p.call("cudaGraphLaunch")
-    for name in names:
-        start = max(call.end, p.free_at[0, 7]) + US
-        end = p.free_at[0, 7] = start + p.jitter(20 * US)
-        p.run.operations.append(
-            Operation(kind="kernel", name=name, grid=100, start=start, end=end, pid=100, call=call)
-        )
-
-
 @pytest.mark.parametrize("gathered", [2, 4, 8])
 def test_batches_whose_gradients_accumulate_are_one_step(tmp_path, gathered):
     p = Program()
@@ -50,18 +38,31 @@ def test_batches_whose_gradients_accumulate_are_one_step(tmp_path, gathered):
     assert durations(p, tmp_path) == p.durations()
 
 
-@pytest.mark.parametrize("name", [None, "train_step"])
-@pytest.mark.parametrize("batches", [5, 15])
-def test_an_evaluation_makes_a_step_beside_it_slow(tmp_path, name, batches):
+def with_evaluations(name, batches, evaluation=None):
     p = Program()
     for n in range(1, 36):
         train_step(p, name)
         for _ in range(batches * (n % 10 == 0)):
-            batch(p, backward=False)
-    found = steps(p, tmp_path)
-    assert [row["range"] for row in found] == [name] * 35
-    unusual = [row["step"] for row in found if row["state"] != "steady"]
-    assert unusual == [10, 20, 30] or (not name and unusual == [11, 21, 31])
+            with p.range(evaluation):
+                batch(p, backward=False)
+    return p
+
+
+@pytest.mark.parametrize("names", [(None, None), ("train_step", "validation_step")], ids=str)
+@pytest.mark.parametrize("batches", [5, 15])
+def test_an_evaluations_batches_are_steps_of_their_own_kind(tmp_path, names, batches):
+    found = steps(with_evaluations(names[0], batches, names[1]), tmp_path)
+    assert [row["kind"] for row in found] == (["train"] * 10 + ["eval"] * batches) * 3 + [
+        "train"
+    ] * 5
+    assert {row["state"] for row in found} == {"steady"}
+
+
+@pytest.mark.parametrize("batches", [5, 15])
+def test_an_evaluation_with_no_range_makes_the_marked_step_before_it_slow(tmp_path, batches):
+    found = steps(with_evaluations("train_step", batches), tmp_path)
+    assert [row["range"] for row in found] == ["train_step"] * 35
+    assert [row["step"] for row in found if row["state"] != "steady"] == [10, 20, 30]
 
 
 def test_ranges_of_a_pipelines_forward_passes_are_not_steps(tmp_path):
@@ -141,7 +142,7 @@ def test_eager_steps_before_a_graph_are_start_up(tmp_path, eager, replays):
         p.wait()
     for _ in range(replays):
         with p.step():
-            replay(p, ["embed", *DECODE])
+            p.replay(["embed", *DECODE])
             p.wait()
     db, path = p.connect(tmp_path)
     found = tuples(db, "SELECT duration_ns FROM gpu_steps(?)", path)
@@ -157,7 +158,7 @@ def test_a_servers_tokens_are_its_steps_and_not_the_layers_of_its_prefill(tmp_pa
         p.wait()
         for _ in range(tokens):
             p.kernel("embed", 3 * US)
-            replay(p, DECODE)
+            p.replay(DECODE)
             p.kernel("head", 100 * US)
             p.kernel("argmax", 10 * US)
             p.wait()

@@ -1,7 +1,7 @@
-"""Steps in random programs, which no rule was fitted to."""
+"""Steps, kinds and stages in random programs."""
 
 import pytest
-from random_loops import random_loop
+from random_loops import SHAPES, faults, random_loop
 from support.host import tuples
 
 
@@ -14,3 +14,9 @@ def test_the_steps_of_a_random_loop_are_counted(tmp_path, seed):
     assert [count for (count,) in found[:-1]] == kernels[:-1]
     # A kernel that only logs, at the very end, could as well be what follows the loop.
     assert kernels[-1] - found[-1][0] in (0, 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("shape", SHAPES[1:], ids=lambda shape: shape.__name__)
+def test_programs_of_other_shapes_are_read_rightly(tmp_path, shape, seed):
+    assert faults(shape(seed), tmp_path) == {}

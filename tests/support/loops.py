@@ -58,13 +58,25 @@ class Program:
             "cudaLaunchKernel", duration, kind="kernel", name=name, grid=grid, **more
         )
 
-    def upload(self, duration):
+    def upload(self, duration, **more):
         ends = {"direction": "Host-to-Device", "source": "Pinned", "destination": "Device"}
+        ends |= more
         return self.enqueue("cudaMemcpyAsync", duration, kind="copy", bytes=duration * 20, **ends)
 
     def download(self, duration):
         ends = {"direction": "Device-to-Host", "source": "Device", "destination": "Pinned"}
         return self.enqueue("cudaMemcpyAsync", duration, kind="copy", bytes=duration * 20, **ends)
+
+    def replay(self, names):
+        """A graph whose kernels are traced."""
+        call, lane = self.call("cudaGraphLaunch"), (self.device, 7)
+        for name in names:
+            start = max(call.end, self.free_at.get(lane, 0)) + US
+            end = self.free_at[lane] = start + self.jitter(20 * US)
+            place = {"pid": self.pid, "device": self.device, "call": call}
+            self.run.operations.append(
+                Operation(kind="kernel", name=name, grid=100, start=start, end=end, **place)
+            )
 
     def wait(self):
         done = max(self.free_at.values(), default=0)

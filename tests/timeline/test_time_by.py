@@ -234,6 +234,8 @@ def test_threads_change_no_share(profile):
 
 def test_errors_name_what_to_do(simulated):
     db = connect(simulated / "before.sqlite")
-    assert "it is a comma list of: step, device" in error(db, "SELECT * FROM time_by('colour')")
+    assert "it is a comma list of: stage, step, device" in error(
+        db, "SELECT * FROM time_by('colour')"
+    )
     assert "add 'cause' to dimensions" in error(db, "SELECT cause FROM time_by('range')")
     assert "no modules were recorded" in error(db, "SELECT * FROM time_by('module')")

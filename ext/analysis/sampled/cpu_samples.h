@@ -10,6 +10,7 @@ typedef struct {
   bool while_idle;  // those in a GPU's gaps, of the threads that launch on it
   ks_cause
       cause;  // then only gaps of this cause, and the thread that ends each; KS_CAUSE_COUNT for any
+  bool main_thread;  // only those of each process's main thread
 } ks_sample_choice;
 
 typedef struct {

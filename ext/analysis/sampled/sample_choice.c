@@ -122,6 +122,9 @@ static bool is_kept(chooser *at, size_t number, int64_t pid) {
   const ks_selection *selection = at->view->selection;
   const ks_api_call *sample = &at->samples->items[number];
   KS_TRY(ks_selects(selection, sample->start, pid, selection->device, selection->stream));
+  const ks_host *host = &at->view->model->host;
+  KS_TRY(!at->choice.main_thread ||
+         ks_main_thread(host, host->threads.all.items[sample->thread].process) == sample->thread);
   if (at->gap_step) {
     KS_TRY(at->gap_step[number]);
     at->step = at->gap_step[number] - 1;

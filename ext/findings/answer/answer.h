@@ -32,7 +32,8 @@ bool ks_answer_write(ks_answer *answer, ks_document *document);
 // It adds nothing where it has nothing to say.
 typedef bool ks_answer_part(ks_answer *answer);
 
-ks_answer_part ks_choose_mends, ks_answer_headline, ks_answer_alerts, ks_answer_steps,
+ks_answer_part ks_choose_mends, ks_answer_headline, ks_answer_alerts, ks_answer_run,
+    ks_answer_biggest, ks_answer_loops, ks_answer_stages, ks_answer_kinds, ks_answer_steps,
     ks_answer_left_out, ks_answer_selection, ks_answer_slow_steps, ks_answer_ranks,
     ks_answer_collectives, ks_answer_operators, ks_answer_memory, ks_answer_bound,
     ks_answer_host_code, ks_answer_stack, ks_answer_categories, ks_answer_phases, ks_answer_mends,

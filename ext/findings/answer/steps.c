@@ -36,15 +36,24 @@ bool ks_answer_headline(ks_answer *answer) {
   ks_text text = {.job = overview->job};
   double mean = ks_per_gpu_step(overview, overview->usage.span),
          median = ks_loop_median(&overview->loop);
+  const char *kind = overview->loop.kind;
+  int64_t run = ks_run_length(ks_overview_run(overview));
+  bool chosen =
+      ks_selects_part(&overview->views.selection) || overview->views.selection.steps.stage;
   if (!overview->turns) {
-    ks_text_printf(&text, "The %swork spans %s%s",
-                   ks_selects_part(&overview->views.selection) ? "chosen " : "", KS_NS(mean),
+    ks_text_printf(&text, "The %s work spans %s%s", chosen ? "chosen" : "GPU's", KS_NS(mean),
                    overview->devices > 1 ? " on the mean GPU" : "");
-  } else if (100 * fabs(mean - median) > SKEW_PCT * median) {
-    ks_text_printf(&text, "The median step takes %s but the mean one %s", KS_NS(median),
-                   KS_NS(mean));
+    if (!chosen && 100 * mean < (100 - LOSS_PCT) * (double)run)
+      ks_text_printf(&text, " of a run of %s", KS_NS(run));
   } else {
-    ks_text_printf(&text, "A step takes %s", KS_NS(median));
+    ks_text_printf(&text,
+                   kind && kind[1] ? "%s %s step"
+                   : kind          ? "%s step of kind %s"
+                                   : "%s step",
+                   kind && kind[1] && strchr("aeiou", *kind) ? "An" : "A", kind);
+    ks_text_printf(&text, " takes %s", KS_NS(mean));
+    if (100 * fabs(mean - median) > SKEW_PCT * median)
+      ks_text_printf(&text, " on average (the median %s)", KS_NS(median));
   }
   say_main_part(overview, &text);
   ks_text_printf(&text, ".");
@@ -61,7 +70,25 @@ static size_t count_steps(const ks_loop *loop, ks_step_state state, bool counted
   return count;
 }
 
+// The mean of the first or the last tenth of the counted steps.
+static double mean_at_end(const ks_loop *loop, bool last) {
+  size_t wanted = ks_sample_count(&loop->durations) / 10 + 1, taken = 0;
+  double sum = 0;
+  for (size_t i = 0; taken < wanted; i++) {
+    const ks_job_step *step = &loop->all.items[last ? loop->last - 1 - i : loop->first - 1 + i];
+    if (step->counted) sum += (double)step->duration, taken++;
+  }
+  return sum / (double)taken;
+}
+
 static void say_spread(const ks_loop *loop, ks_text *text) {
+  if (loop->trend) {
+    ks_text_printf(
+        text, " Their work %s by design, as their grids do: the first take %s and the last %s.",
+        loop->trend < 0 ? "shrinks" : "grows", KS_NS(mean_at_end(loop, false)),
+        KS_NS(mean_at_end(loop, true)));
+    return;
+  }
   size_t count = ks_sample_count(&loop->durations), slow = count_steps(loop, KS_SLOW, true);
   double margin = count >= MANY_STEPS ? 5 : 0;
   ks_short_text low = ks_format_ns(ks_quantile(&loop->durations, margin)),
@@ -84,8 +111,10 @@ static const char *say_counted_steps(const ks_overview *overview) {
     ks_text_printf(&text, "%s%zu", count == 1 ? "Only " : "All ", count);
   } else if (count == 1) {
     ks_text_printf(&text, "Step %zu of %zu", loop->first, loop->all.count);
-  } else {
+  } else if (loop->first + count == loop->last + 1) {
     ks_text_printf(&text, "%zu to %zu of %zu", loop->first, loop->last, loop->all.count);
+  } else {
+    ks_text_printf(&text, "%zu of %zu", count, loop->all.count);
   }
   ks_text_printf(&text, ", found by %s.", loop->found_by);
   if (count > 1) say_spread(loop, &text);
@@ -105,7 +134,7 @@ static const char *say_partial_loop(const ks_overview *overview) {
            "of the whole of the other files.";
   return ks_format(overview->job,
                    "A loop of %s of %s, found by %s, is only a part of the work, so the figures "
-                   "are of the whole recording. For the loop alone, add \"steps = 'steady'\" to "
+                   "are of all of it. For the loop alone, add \"steps = 'steady'\" to "
                    "the query or to --where.",
                    ks_say_count(overview->job, (int64_t)loop->all.count, "step", "steps"),
                    KS_NS(ks_loop_median(loop)), loop->found_by);
@@ -115,44 +144,37 @@ bool ks_answer_steps(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
   bool by_default = overview->views.selection.steps.which == KS_STEADY_IF_FOUND;
   if (!overview->loop.found_by) {
-    return !by_default ||
-           ks_add_remark(
-               answer->document, "steps", "Steps",
-               "No loop was found, so the figures are of the whole recording, start-up "
-               "included. If the program has one, put a range called 'step' around each turn.");
+    return !by_default || overview->views.selection.steps.stage ||
+           ks_add_remark(answer->document, "steps", "Steps",
+                         "No loop was found, so the figures are of all the GPU's work. If the "
+                         "program has one, put a range called 'step' around each turn.");
   }
-  if (!ks_sample_count(&overview->loop.durations)) return true;
+  if (!ks_sample_count(&overview->loop.durations) || ks_is_sweep(overview)) return true;
   return ks_add_remark(
       answer->document, "steps", "Steps",
       by_default && !overview->turns ? say_partial_loop(overview) : say_counted_steps(overview));
 }
 
+// The run's line tells of what lies outside the loop.
 bool ks_answer_left_out(ks_answer *answer) {
-  const ks_overview *overview = answer->overview;
-  const ks_loop *loop = &overview->loop;
-  if (!overview->turns || !loop->first) return true;
-  double before = (double)loop->before / (double)loop->ranks,
-         after = (double)loop->after / (double)loop->ranks, least = ks_loop_median(loop) / 100;
-  bool says_before = before > least || loop->first > 1,
-       says_after = after > least || loop->last < loop->all.count;
-  if (!says_before && !says_after) return true;
-  size_t warmup = count_steps(loop, KS_WARMING_UP, false);
-  bool steady = ks_overview_is_steady(overview);
-  ks_text text = {.job = overview->job};
-  if (says_before && steady && (warmup || loop->all.items[0].state != KS_PARTIAL)) {
-    ks_text_printf(&text, "%s of start-up", KS_NS(before));
-    if (warmup)
-      ks_text_printf(&text, ", with %s",
-                     ks_say_count(text.job, (int64_t)warmup, "warm-up step", "warm-up steps"));
-  } else if (says_before) {
-    ks_text_printf(&text, "%s before step %zu", KS_NS(before), loop->first);
+  static const char *const nouns[][2] = {
+      [KS_WARMING_UP] = {"warm-up step", "warm-up steps"},
+      [KS_PARTIAL] = {"step that the recording cuts", "steps that the recording cuts"},
+      [KS_EMPTY] = {"turn that launches nothing", "turns that launch nothing"}};
+  const ks_loop *loop = &answer->overview->loop;
+  ks_text text = {.job = answer->overview->job};
+  for (ks_step_state state = KS_WARMING_UP;
+       ks_overview_is_steady(answer->overview) && state <= KS_EMPTY; state++) {
+    size_t count = count_steps(loop, state, false);
+    double time = 0;
+    for (const ks_job_step *step = loop->all.items; step < KS_END(&loop->all); step++)
+      time += step->state == state && !step->counted ? (double)step->duration : 0;
+    if (count)
+      ks_text_printf(&text, "%s%s (%s)", text.size ? ", " : "",
+                     ks_say_count(text.job, (int64_t)count, nouns[state][0], nouns[state][1]),
+                     KS_NS(time));
   }
-  if (says_after)
-    ks_text_printf(&text, "%s%s after step %zu", says_before ? ", and " : "", KS_NS(after),
-                   loop->last);
-  ks_text_printf(&text, steady && count_steps(loop, KS_PARTIAL, false)
-                            ? ", where the recording cuts a step."
-                            : ".");
+  if (text.size) ks_text_printf(&text, ".");
   return ks_add_remark(answer->document, "left_out", "Left out", ks_text_finish(&text));
 }
 

@@ -107,6 +107,7 @@ static bool add_finding(ks_review *review, const direction *all, bool slower) {
 bool ks_find_drift(ks_review *review) {
   direction slower = {0}, faster = {0};
   ks_sample sample = {0};
+  if (!ks_launches_are_comparable(review->overview)) return true;
   for (size_t i = 0, count = ks_review_kernel_count(review); i < count; i++) {
     const ks_kernel_view *kernel = &review->overview->kernels.all.items[i];
     for (size_t k = 0; k < kernel->series_count && !kernel->communication; k++) {

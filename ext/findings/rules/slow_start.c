@@ -78,7 +78,7 @@ bool ks_find_slow_start(ks_review *review) {
   // The first launches of a window or a range are not the first of the run.
   if (overview->views.selection.from != INT64_MIN ||
       ks_selects_ranges(&overview->views.selection) ||
-      (overview->turns && overview->loop.first > 1))
+      (overview->turns && overview->loop.first > 1) || !ks_launches_are_comparable(overview))
     return true;
   slow_start worst = {0};
   ks_mend mend = {.assumption = "the first launches took no longer than the rest"};

@@ -2,6 +2,7 @@
 // a phase even where no range marks it.
 #include "model/owners/owners.h"
 #include "model/steps/steps.h"
+#include "names/range_name.h"
 #include "trace/trace.h"
 
 typedef struct {
@@ -46,21 +47,13 @@ static bool is_phase(void *context, size_t group, size_t number) {
   return true;
 }
 
-static bool names_backward(const char *name) {
-  static const char *const words[] = {"backward", "bwd", "backprop", "bprop", "dgrad", "wgrad"};
-  for (size_t i = 0; i < KS_COUNT(words); i++) {
-    if (ks_contains_nocase(name, words[i])) return true;
-  }
-  return false;
-}
-
 static bool mark_by_kernels(const ks_model *model, ks_job *job, bool *threads) {
   const ks_strings *names = &model->names[KS_DEMANGLED];
   bool *of_name = ks_alloc(job, names->all.count, sizeof *of_name),
        *of_type = ks_alloc(job, model->types.count, sizeof *of_type), any = false;
   KS_TRY(of_name && of_type);
   for (size_t i = 0; i < names->all.count; i++)
-    any |= of_name[i] = names_backward(ks_strings_at(names, i));
+    any |= of_name[i] = ks_names_backward(ks_strings_at(names, i));
   for (size_t i = 0; any && i < model->types.count; i++) {
     const ks_operation_type *type = &model->types.items[i];
     of_type[i] = type->work != KS_COPY && of_name[type->names[KS_DEMANGLED]];
@@ -128,7 +121,7 @@ bool ks_phases_find(ks_model *model, ks_trace *trace) {
   KS_TRY((owners->runs_autograd = ks_alloc(model->job, host->threads.all.count, sizeof(bool))) &&
          (owners->names_backward = ks_alloc(model->job, host->ranges.titles.count, sizeof(bool))));
   for (size_t i = 0; i < host->ranges.titles.count; i++)
-    owners->names_backward[i] = names_backward(ks_title_name(&host->ranges, i));
+    owners->names_backward[i] = ks_names_backward(ks_title_name(&host->ranges, i));
   return ks_range_index_make(&owners->phases, model->job, &host->ranges, &host->threads,
                              host->scope == KS_PROCESS_SCOPE, is_phase, &filter) &&
          find_autograd(model, trace, owners->runs_autograd);

@@ -1,173 +1,295 @@
 #include "model/steps/launch_order.h"
 
-#include "util/ordered.h"
+#include "util/sort.h"
 
-bool ks_launches_any(const ks_launch_order *order, const uint32_t bounds[2], ks_category category) {
-  for (size_t i = bounds[0]; i < bounds[1]; i++) {
-    if (order->categories[order->issues.items[i].token] == category) return true;
+ks_interval ks_time_of_moment(const ks_launch_order *order, uint32_t moment) {
+  if (moment < KS_FIRST_MOMENT) return (ks_interval){INT64_MIN, INT64_MIN};
+  size_t number = moment / 2 - 1;
+  if (order->by_start) {
+    int64_t start = order->model->operations.items[number].start;
+    return (ks_interval){start, start + 1};
   }
-  return false;
+  const ks_api_call *call = &order->model->host.calls.all.items[number];
+  return (ks_interval){call->start + moment % 2, KS_MAX(call->end, call->start + 1 + moment % 2)};
 }
 
-void ks_launch_clock_rewind(const ks_launch_clock *clock) {
-  for (size_t i = 0; i < clock->pids.count; i++) clock->last[i] = INT64_MIN;
-  for (size_t i = 0; i < clock->streams.lanes.all.count; i++) clock->streams.reach[i] = INT64_MIN;
+uint32_t ks_moment_at(const ks_launch_order *order, int64_t time) {
+  const ks_model *model = order->model;
+  return KS_FIRST_MOMENT + 2 * (uint32_t)(order->by_start
+                                              ? KS_COUNT_BEFORE(&model->operations, time)
+                                              : KS_COUNT_BEFORE(&model->host.calls.all, time));
 }
 
-bool ks_launch_clock_make(ks_launch_clock *clock, ks_job *job, const ks_model *model) {
-  ks_lanes lanes;
-  ks_stream_sweep streams;
-  KS_TRY(ks_lanes_make(&lanes, job, model, KS_PID) && ks_stream_sweep_make(&streams, job, model));
-  size_t most = lanes.all.count, process;
-  *clock = (ks_launch_clock){model,
-                             {.job = job, .width = 1},
-                             lanes.of_type,
-                             ks_alloc(job, most, sizeof(bool)),
-                             ks_alloc(job, most, sizeof(int64_t)),
-                             streams};
-  KS_TRY(clock->by_start && clock->last);
-  for (size_t i = 0; i < most; i++)
-    KS_TRY(ks_keys_add(&clock->pids, &lanes.all.items[i].pid, &process));
-  for (size_t i = 0; i < model->types.count; i++) {
-    KS_TRY(ks_keys_add(&clock->pids, &model->types.items[i].pid, &process));
-    clock->process_of[i] = (uint32_t)process;
+size_t ks_count_below(const void *records, size_t count, size_t size, uint32_t limit) {
+  size_t low = 0;
+  while (low < count) {
+    size_t middle = low + (count - low) / 2;
+    uint32_t value;
+    memcpy(&value, (const char *)records + middle * size, sizeof value);
+    *(value < limit ? &low : &count) = middle + (value < limit);
   }
-  for (size_t i = 0; i < model->operations.count; i++) {
-    const ks_operation *operation = &model->operations.items[i];
-    if (operation->call != KS_NO_INDEX) {
-      clock->last[clock->process_of[operation->type]]++;
-    } else if (!ks_is_migration(ks_type_of(model, operation))) {
-      clock->last[clock->process_of[operation->type]]--;
-    }
-  }
-  for (size_t i = 0; i < clock->pids.count; i++) clock->by_start[i] = clock->last[i] <= 0;
-  ks_launch_clock_rewind(clock);
-  return ks_poll(job);
+  return low;
 }
 
-static bool add_operation(ks_launch_order *order, ks_job *job, const ks_model *model,
-                          const ks_operation *operation, int64_t time) {
-  const ks_operation_type *type = ks_type_of(model, operation);
-  if (type->work != KS_COPY) {
-    order->began_mid_run |= time == INT64_MIN;
-    ks_issue issue = {time, (double)(operation->end - operation->start), type->names[KS_DEMANGLED],
-                      operation->call};
-    return KS_PUSH(job, &order->issues, issue);
+uint32_t ks_position_at(const ks_launch_order *order, uint32_t from, int64_t time) {
+  size_t low = from, high = order->count;
+  for (size_t step = 1; low < high; step *= 2) {
+    size_t tried = low + KS_MIN(step - 1, (high - low) / 2);
+    bool before = ks_time_of_moment(order, order->moments[tried] & ~1U).start < time;
+    *(before ? &low : &high) = tried + before;
+    step = KS_MIN(step, order->count);
   }
-  if (ks_is_migration(type) || time == INT64_MIN) return true;
-  const ks_api_call *call = ks_call_of(model, operation);
-  bool input = type->direction == KS_HOST_TO_DEVICE || type->direction == KS_HOST_TO_ARRAY ||
-               type->direction == KS_MEMSET;
-  ks_interlude copy = {time, call && call->start == time ? call->end : time,
-                       input ? KS_INPUT : KS_OUTPUT};
-  return KS_PUSH(job, &order->interludes, copy);
+  return (uint32_t)low;
 }
 
-static bool add_waits(ks_launch_order *orders, ks_job *job, const ks_launch_clock *clock) {
-  const ks_host *host = &clock->model->host;
-  for (size_t i = 0, process; i < host->calls.all.count; i++) {
-    const ks_api_call *call = &host->calls.all.items[i];
-    if (host->calls.kinds.items[call->name].cause != KS_CAUSE_SYNC ||
-        !ks_keys_find(&clock->pids, &host->threads.all.items[call->thread].pid, &process) ||
-        clock->by_start[process])
-      continue;
-    KS_TRY(
-        KS_PUSH(job, &orders[process].interludes, (ks_interlude){call->start, call->end, KS_WAIT}));
-  }
-  return true;
+static double work_before(const ks_launch_order *order, size_t position) {
+  double work = order->work_before[position / KS_WORK_BLOCK];
+  for (size_t i = position - position % KS_WORK_BLOCK; i < position; i++)
+    work += ks_launch_at(order, i)->work;
+  return work;
 }
 
-// A graph's kernels start in any order, so its token is of their sum.
-static bool join_graphs(ks_launch_order *order, ks_job *job, size_t kernel_count) {
-  ks_issue *all = order->issues.items;
-  ks_keys graphs = {.job = job, .width = 1};
-  size_t kept = 0;
-  double work = 0;
-  for (size_t first = 0, end = 0, graph; first < order->issues.count; first = end) {
-    ks_issue issue = all[first];
-    issue.work = work;
-    do {
-      work += all[end++].work;
-    } while (end < order->issues.count && issue.call != KS_NO_INDEX && all[end].call == issue.call);
-    if (end - first > 1) {
-      uint64_t sum = 0;
-      for (size_t i = first; i < end; i++) {
-        uint64_t hash = ks_hash_words((int64_t[]){all[i].token + 1}, 1);
-        sum += hash ^ hash >> 29;
-      }
-      KS_TRY(ks_keys_add(&graphs, (int64_t[]){(int64_t)sum}, &graph));
-      issue.token = (uint32_t)(kernel_count + graph);
-    }
-    all[kept++] = issue;
-  }
-  order->token_count = kernel_count + graphs.count;
-  order->issues.count = kept;
-  KS_TRY(KS_PUSH(job, &order->issues, (ks_issue){INT64_MAX, work, 0, KS_NO_INDEX}));
-  order->issues.count--;
-  return ks_poll(job);
+double ks_work_between(const ks_launch_order *order, size_t from, size_t to) {
+  return from < to ? work_before(order, to) - work_before(order, from) : 0;
 }
 
-static bool list_categories(ks_launch_order *order, ks_job *job, const ks_model *model) {
-  KS_TRY(order->categories = ks_alloc(job, order->token_count, sizeof *order->categories));
-  memset(order->categories, KS_GRAPH, order->token_count);
+int64_t ks_pause_before(const ks_launch_order *order, size_t position) {
+  if (!position || position >= order->count || order->moments[position - 1] < KS_FIRST_MOMENT)
+    return 0;
+  return ks_time_of_moment(order, order->moments[position]).start -
+         ks_time_of_moment(order, order->moments[position - 1]).start;
+}
+
+void ks_launch_orders_rewind(const ks_launch_orders *all) {
+  memset(all->last, 0, all->pids.count * sizeof *all->last);
+  memset(all->reach, 0, all->stream_count * sizeof *all->reach);
+}
+
+typedef struct {
+  ks_job *job;
+  ks_launch_orders *all;
+  KS_VECTOR(ks_launch_type) table;
+  double *launches;  // by type
+  ks_keys graphs;
+  size_t *rooms;  // by process, how many launches it has room for
+} builder;
+
+static bool follow_busiest(const builder *build) {
+  const ks_launch_orders *all = build->all;
+  const ks_model *model = all->model;
+  size_t count = all->lanes.all.count;
+  if (count == all->pids.count) return true;
+  double *times = ks_alloc(build->job, count, sizeof *times),
+         *most = ks_alloc(build->job, count, sizeof *most);
+  uint32_t *busiest = ks_alloc(build->job, count, sizeof *busiest);
+  KS_TRY(times && most && busiest);
+  for (const ks_operation *own = model->operations.items; own < KS_END(&model->operations); own++) {
+    const ks_route *route = &all->routes[own->type];
+    times[route->lane] += route->is_kernel ? (double)(own->end - own->start) + 1 : 0;
+    if (times[route->lane] >= most[route->process])
+      most[route->process] = times[route->lane], busiest[route->process] = route->lane;
+  }
+  for (ks_route *route = all->routes; route < all->routes + model->types.count; route++)
+    route->followed = route->lane == busiest[route->process];
+  return ks_poll(build->job);
+}
+
+static bool make_routes(builder *build) {
+  ks_launch_orders *all = build->all;
+  const ks_model *model = all->model;
+  ks_job *job = build->job;
+  ks_lanes streams;
+  size_t process;
+  KS_TRY(ks_lanes_make(&all->lanes, job, model, KS_PID) &&
+         ks_lanes_make(&streams, job, model, KS_PID | KS_STREAM));
+  for (size_t i = 0; i < all->lanes.all.count; i++)
+    KS_TRY(ks_keys_add(&all->pids, &all->lanes.all.items[i].pid, &process));
+  all->stream_count = streams.all.count;
+  KS_TRY((all->routes = ks_alloc(job, model->types.count, sizeof *all->routes)) &&
+         (all->orders = ks_alloc(job, all->pids.count, sizeof *all->orders)) &&
+         (all->last = ks_alloc(job, all->pids.count, sizeof *all->last)) &&
+         (all->reach = ks_alloc(job, all->stream_count, sizeof *all->reach)) &&
+         (build->rooms = ks_alloc(job, all->pids.count, sizeof *build->rooms)) &&
+         (build->launches = ks_alloc(job, model->types.count, sizeof *build->launches)));
   for (size_t i = 0; i < model->types.count; i++) {
     const ks_operation_type *type = &model->types.items[i];
-    if (type->work != KS_COPY)
-      order->categories[type->names[KS_DEMANGLED]] = (uint8_t)type->category;
+    KS_TRY(ks_keys_add(&all->pids, &type->pid, &process));
+    all->orders[process] = (ks_launch_order){.model = model, .pid = type->pid};
+    all->routes[i] = (ks_route){(uint32_t)process,
+                                all->lanes.of_type[i],
+                                type->stream == KS_NULL ? KS_NO_INDEX : streams.of_type[i],
+                                false,
+                                type->work != KS_COPY,
+                                true};
+    KS_TRY(KS_PUSH(job, &build->table,
+                   (ks_launch_type){type->names[KS_DEMANGLED], 1,
+                                    type->category == KS_ATTENTION || type->category == KS_SOFTMAX,
+                                    1U << type->category, 0}));
+  }
+  return follow_busiest(build);
+}
+
+static bool make_room(const builder *build, size_t process) {
+  enum { FIRST_ROOM = 16 };
+  ks_launch_order *order = &build->all->orders[process];
+  size_t room = build->rooms[process] = build->all->pids.count == 1
+                                            ? order->model->operations.count
+                                            : KS_MAX(2 * order->count, FIRST_ROOM);
+  return (order->moments = ks_resize(build->job, order->moments, room, sizeof(uint32_t))) &&
+         (order->types = ks_resize(build->job, order->types, room, sizeof(uint32_t)));
+}
+
+static bool add_copy(const builder *build, ks_launch_order *order, const ks_operation_type *type,
+                     uint32_t moment) {
+  ks_direction way = type->direction;
+  ks_interlude copy = {moment, way == KS_DEVICE_TO_HOST ? KS_OUTPUT : KS_OTHER_COPY};
+  if (way == KS_HOST_TO_DEVICE || way == KS_HOST_TO_ARRAY || way == KS_MEMSET) copy.kind = KS_INPUT;
+  return ks_is_migration(type) || moment < KS_FIRST_MOMENT ||
+         KS_PUSH(build->job, &order->interludes, copy);
+}
+
+static bool add_waits(const builder *build, size_t first, size_t end) {
+  const ks_launch_orders *all = build->all;
+  const ks_host *host = &all->model->host;
+  for (size_t i = first, process; i < end; i++) {
+    const ks_api_call *call = &host->calls.all.items[i];
+    if (ks_kind_of(&host->calls, call).cause == KS_CAUSE_SYNC &&
+        ks_keys_find(&all->pids, &host->threads.all.items[call->thread].pid, &process) &&
+        !all->orders[process].by_start)
+      KS_TRY(KS_PUSH(build->job, &all->orders[process].interludes,
+                     (ks_interlude){2 * (uint32_t)i + KS_FIRST_MOMENT, KS_WAIT}));
   }
   return true;
 }
 
-// A process that drives several GPUs repeats its launches on each, in any order. So its loop is
-// looked for on the one that has most of its kernel time. Sets `followed`, by type.
-static bool follow_busiest(bool *followed, ks_job *job, const ks_launch_clock *clock) {
-  const ks_model *model = clock->model;
-  ks_lanes lanes;
-  KS_TRY(ks_lanes_make(&lanes, job, model, KS_PID));
-  double *times = ks_alloc(job, lanes.all.count, sizeof *times);
-  KS_TRY(times);
-  for (size_t i = 0; lanes.all.count > clock->pids.count && i < model->operations.count; i++) {
-    const ks_operation *operation = &model->operations.items[i];
-    if (ks_type_of(model, operation)->work != KS_COPY)
-      times[lanes.of_type[operation->type]] += (double)(operation->end - operation->start) + 1;
+// Of the calls it reads only those that lie between the launches.
+static bool list_launches(const builder *build) {
+  const ks_launch_orders all = *build->all;
+  const ks_operations operations = all.model->operations;
+  size_t unread = 0;
+  for (size_t i = 0; i < operations.count; i++) {
+    const ks_operation *operation = &operations.items[i];
+    const ks_route *route = &all.routes[operation->type];
+    ks_launch_order *order = &all.orders[route->process];
+    uint32_t moment = ks_moment_of(&all, route, operation, i);
+    if (operation->call != KS_NO_INDEX && operation->call >= unread) {
+      KS_TRY(operation->call == unread || add_waits(build, unread, operation->call));
+      unread = (size_t)operation->call + 1;
+    }
+    KS_TRY(ks_poll_step(build->job, i));
+    if (!route->followed) continue;
+    if (!route->is_kernel) {
+      KS_TRY(add_copy(build, order, ks_type_of(all.model, operation), moment));
+      continue;
+    }
+    KS_TRY(order->count < build->rooms[route->process] || make_room(build, route->process));
+    order->moments[order->count] = moment;
+    order->types[order->count++] = operation->type;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each type is in the table
+    build->table.items[operation->type].work += (double)(operation->end - operation->start) + 1;
+    build->launches[operation->type]++;
   }
-  for (size_t lane = 1, best = 0; lane < lanes.all.count; lane++) {
-    bool same = lanes.all.items[lane].pid == lanes.all.items[best].pid,
-         better = !same || times[lane] > times[best];
-    if (same) times[better ? best : lane] = -1;
-    if (better) best = lane;
+  return add_waits(build, unread, all.model->host.calls.all.count);
+}
+
+// Where most of a process's launches have no call, or none that tells their order, they go by their
+// starts. True if any process does, and all must be listed again.
+static bool go_by_starts(const builder *build) {
+  ks_launch_orders *all = build->all;
+  bool any = false;
+  for (ks_launch_order *order = all->orders; order < all->orders + all->pids.count; order++) {
+    size_t placed = 0;
+    for (size_t i = 0; i < order->count; i++) placed += ~order->moments[i] & 1;
+    any |= order->by_start = order->count && 2 * placed <= order->count;
   }
-  for (size_t i = 0; i < model->types.count; i++) followed[i] = times[lanes.of_type[i]] >= 0;
+  KS_TRY(any);
+  for (size_t i = 0; i < all->pids.count; i++)
+    all->orders[i].count = all->orders[i].interludes.count = 0;
+  for (size_t i = 0; i < all->model->types.count; i++)
+    all->routes[i].by_start = all->orders[all->routes[i].process].by_start;
+  ks_launch_orders_rewind(all);
   return true;
 }
 
-static bool fill_orders(ks_launch_order *orders, ks_job *job, const ks_launch_clock *clock) {
-  const ks_model *model = clock->model;
-  bool *followed = ks_alloc(job, model->types.count, sizeof *followed);
-  KS_TRY(followed && follow_busiest(followed, job, clock));
-  if (clock->pids.count == 1) KS_TRY(KS_RESERVE(job, &orders->issues, model->operations.count + 1));
-  for (size_t i = 0; i < model->operations.count; i++) {
-    const ks_operation *operation = &model->operations.items[i];
-    int64_t time = ks_launch_time(clock, operation);
-    if (followed[operation->type])
-      KS_TRY(
-          add_operation(&orders[clock->process_of[operation->type]], job, model, operation, time));
-    KS_TRY(ks_poll_step(job, i));
+static int compare_moments(const void *a, const void *b, void *context) {
+  (void)context;
+  return KS_COMPARE(((const ks_interlude *)a)->moment, ((const ks_interlude *)b)->moment);
+}
+
+static bool sort_launches(ks_job *job, ks_launch_order *order) {
+  int64_t *keys = ks_resize(job, NULL, order->count, sizeof *keys);
+  KS_TRY(keys);
+  for (size_t i = 0; i < order->count; i++) keys[i] = (int64_t)order->moments[i] << 31 | (int64_t)i;
+  KS_TRY(ks_sort_by_key(job, keys, order->count, sizeof *keys, 0));
+  for (size_t i = 0; i < order->count; i++) {
+    order->moments[i] = (uint32_t)(keys[i] >> 31);
+    keys[i] = order->types[keys[i] & INT32_MAX];
   }
-  KS_TRY(add_waits(orders, job, clock));
-  for (size_t i = 0; i < clock->pids.count; i++) {
-    ks_launch_order unsorted = orders[i];
-    orders[i] = (ks_launch_order){.pid = *ks_keys_at(&clock->pids, i),
-                                  .began_mid_run = unsorted.began_mid_run};
-    KS_TRY(KS_ORDERED_MERGE(job, &orders[i].issues, &unsorted.issues) &&
-           KS_ORDERED_MERGE(job, &orders[i].interludes, &unsorted.interludes) &&
-           join_graphs(&orders[i], job, model->names[KS_DEMANGLED].all.count) &&
-           list_categories(&orders[i], job, model));
+  for (size_t i = 0; i < order->count; i++) order->types[i] = (uint32_t)keys[i];
+  ks_free(job, keys);
+  return true;
+}
+
+// A graph's kernels start in any order, so they are one launch, known by their sum.
+static bool join_graphs(builder *build, ks_launch_order *order) {
+  size_t kept = 0;
+  for (size_t first = 0, end = 1, graph; first < order->count; first = end++) {
+    uint32_t moment = order->moments[first], type = order->types[first];
+    while (end < order->count && order->moments[end] == moment && moment % 2 == 0) end++;
+    if (end - first > 1) {
+      ks_launch_type sum = {.kernels = (uint32_t)(end - first), .categories = 1U << KS_GRAPH};
+      uint64_t key = 0;
+      for (size_t i = first; i < end; i++) {
+        const ks_launch_type *node = &build->table.items[order->types[i]];
+        uint64_t hash = ks_hash_words((int64_t[]){node->token + 1}, 1);
+        key += hash ^ hash >> 29;
+        sum.attentions += node->attentions, sum.categories |= node->categories;
+        sum.work += node->work;
+      }
+      KS_TRY(ks_keys_add(&build->graphs, (int64_t[]){(int64_t)key}, &graph));
+      sum.token = (uint32_t)(order->model->names[KS_DEMANGLED].all.count + graph);
+      type = (uint32_t)(order->model->types.count + graph);
+      KS_TRY(type < build->table.count || KS_PUSH(build->job, &build->table, sum));
+    }
+    order->moments[kept] = moment;
+    order->types[kept++] = type;
+  }
+  order->count = kept;
+  return ks_poll(build->job);
+}
+
+static bool arrange(builder *build, ks_launch_order *order) {
+  bool unsorted = false, shared = false;
+  for (size_t i = 1; i < order->count; i++) {
+    unsorted |= order->moments[i] < order->moments[i - 1];
+    shared |= order->moments[i] == order->moments[i - 1];
+  }
+  KS_TRY((!unsorted || sort_launches(build->job, order)) &&
+         ((!unsorted && !shared) || join_graphs(build, order)) &&
+         ks_sort(build->job, order->interludes.items, order->interludes.count, sizeof(ks_interlude),
+                 compare_moments, NULL) &&
+         (order->work_before =
+              ks_alloc(build->job, order->count / KS_WORK_BLOCK + 1, sizeof(double))));
+  for (size_t block = 0; block < order->count / KS_WORK_BLOCK; block++) {
+    double work = 0;
+    for (size_t i = 0; i < KS_WORK_BLOCK; i++)
+      work += build->table.items[order->types[block * KS_WORK_BLOCK + i]].work;
+    order->work_before[block + 1] = order->work_before[block] + work;
   }
   return true;
 }
 
-ks_launch_order *ks_launch_orders_make(ks_job *job, const ks_launch_clock *clock) {
-  ks_launch_order *orders = ks_alloc(job, clock->pids.count, sizeof *orders);
-  return orders && fill_orders(orders, job, clock) ? orders : NULL;
+bool ks_launch_orders_make(ks_launch_orders *all, ks_job *job, const ks_model *model) {
+  *all = (ks_launch_orders){.model = model, .pids = {.job = job, .width = 1}};
+  builder build = {.job = job, .all = all, .graphs = {.job = job, .width = 1}};
+  if (KS_MAX(model->operations.count, model->host.calls.all.count) >= INT32_MAX - 1)
+    return ks_fail(job, "the file has more than 2 billion events; record a shorter run");
+  KS_TRY(make_routes(&build) && list_launches(&build) &&
+         (!go_by_starts(&build) || list_launches(&build)));
+  for (size_t i = 0; i < build.table.count; i++)
+    build.table.items[i].work /= KS_MAX(build.launches[i], 1);
+  for (size_t i = 0; i < all->pids.count; i++) KS_TRY(arrange(&build, &all->orders[i]));
+  for (size_t i = 0; i < all->pids.count; i++) all->orders[i].table = build.table.items;
+  all->token_count = model->names[KS_DEMANGLED].all.count + build.graphs.count;
+  return true;
 }

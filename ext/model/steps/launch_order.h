@@ -1,82 +1,113 @@
 // What each process launched, in the order in which it did. Private to steps/.
+//
+// A `position` counts a process's launches. A `moment` places a launch, a copy or a wait among the
+// file's calls, so that they can be ordered without reading the calls: 2 (n + 1) is at call n, and
+// the odd one after it is just after. Moments 0 and 1 are before the recording.
 #pragma once
 
-#include "model/steps/steps.h"
+#include "model/model.h"
 #include "util/ordered.h"
 
-// One launch call's kernels: usually one, or a graph's.
-typedef struct {
-  int64_t time;
-  double work;     // the kernel time of the launches before it
-  uint32_t token;  // the same for launches of the same kernels
-  uint32_t call;
-} ks_issue;
+enum { KS_FIRST_MOMENT = 2, KS_WORK_BLOCK = 16 };
 
-// What a process does between launches that shows where a step ends.
+// An operation's type, or the kernels of one graph together.
 typedef struct {
-  int64_t time, end;
-  enum { KS_INPUT, KS_OUTPUT, KS_WAIT } kind;  // a copy to the GPU or a memset; any other copy
+  uint32_t token;       // the same for launches of the same kernels, whatever their sizes
+  uint32_t kernels;     // in one launch
+  uint32_t attentions;  // those of them that a transformer has in every layer
+  uint32_t categories;  // a bit for each
+  double work;          // the mean time of a launch
+} ks_launch_type;
+
+// What a process does between launches that shows where a step ends. An input is a copy to the GPU
+// or a memset, and an output a copy to the host.
+typedef struct {
+  uint32_t moment;
+  enum { KS_INPUT, KS_OTHER_COPY, KS_OUTPUT, KS_WAIT } kind;
 } ks_interlude;
 
 typedef struct {
+  const ks_model *model;
   int64_t pid;
-  KS_VECTOR(ks_issue) issues;  // followed by one more, which has the work of all
+  bool by_start;  // most of its work has no call, so its moments count operations instead
+  const ks_launch_type *table;
+  size_t count;
+  uint32_t *moments, *types;  // by position
+  double *work_before;        // each KS_WORK_BLOCK of them
   KS_VECTOR(ks_interlude) interludes;
-  size_t token_count;
-  uint8_t *categories;  // a ks_category for each token; KS_GRAPH for a graph's kernels together
-  bool began_mid_run;   // its first work was launched before the recording began
 } ks_launch_order;
 
-// Whether any of the launches within the bounds is of that category.
-bool ks_launches_any(const ks_launch_order *order, const uint32_t bounds[2], ks_category category);
+// Where the operations of one type go.
+typedef struct {
+  uint32_t process, lane, stream;  // the last is KS_NO_INDEX where it is not recorded
+  bool by_start, is_kernel;
+  bool followed;  // on its process's busiest GPU: the others repeat its launches, in any order
+} ks_route;
 
-// When each operation was launched. One with no call follows the one before it on the GPU; in a
-// process where most have none, all go by their starts.
 typedef struct {
   const ks_model *model;
   ks_keys pids;             // of the processes with GPU work, ascending
-  uint32_t *process_of;     // by type
-  bool *by_start;           // by process
-  int64_t *last;            // likewise
-  ks_stream_sweep streams;  // whose reach is their last launch
-} ks_launch_clock;
+  ks_launch_order *orders;  // likewise
+  ks_lanes lanes;           // of processes and devices
+  size_t token_count;
+  ks_route *routes;  // by type
 
-bool ks_launch_clock_make(ks_launch_clock *clock, ks_job *job, const ks_model *model);
+  // The latest moment of each process and stream.
+  uint32_t *last, *reach;
+  size_t stream_count;
+} ks_launch_orders;
 
-// Starts again from the first operation.
-void ks_launch_clock_rewind(const ks_launch_clock *clock);
+bool ks_launch_orders_make(ks_launch_orders *all, ks_job *job, const ks_model *model);
 
-// Give it every operation, in order. INT64_MIN for one that was launched before the recording.
-static inline int64_t ks_launch_time(const ks_launch_clock *clock, const ks_operation *operation) {
-  uint32_t process = clock->process_of[operation->type];
-  if (clock->by_start[process]) return operation->start;
-  const ks_api_call *call = ks_call_of(clock->model, operation);
-  if (!call) return clock->last[process];
+// Starts ks_moment_of again from the first operation.
+void ks_launch_orders_rewind(const ks_launch_orders *all);
+
+// Give it every operation, in order. One with no call follows the one before it.
+static inline uint32_t ks_moment_of(const ks_launch_orders *all, const ks_route *route,
+                                    const ks_operation *operation, size_t number) {
+  if (route->by_start) return 2 * (uint32_t)number + KS_FIRST_MOMENT;
+  if (operation->call == KS_NO_INDEX) return all->last[route->process] | 1;
+  uint32_t moment = 2 * operation->call + KS_FIRST_MOMENT;
   // A stream runs its work in the order in which it got it.
-  int64_t *reach = &clock->streams.reach[clock->streams.lanes.of_type[operation->type]];
-  bool ordered = ks_type_of(clock->model, operation)->stream != KS_NULL;
-  return clock->last[process] = *reach = ordered && call->start < *reach ? *reach + 1 : call->start;
+  if (route->stream != KS_NO_INDEX) {
+    if (moment < all->reach[route->stream]) moment = all->reach[route->stream] | 1;
+    all->reach[route->stream] = moment;
+  }
+  return all->last[route->process] = moment;
 }
 
-// One for each of the clock's processes.
-ks_launch_order *ks_launch_orders_make(ks_job *job, const ks_launch_clock *clock);
+// On the host: its call's start and end. INT64_MIN before the recording.
+ks_interval ks_time_of_moment(const ks_launch_order *order, uint32_t moment);
 
-// A loop's steps, as the times from which each one's work is launched.
-typedef struct {
-  KS_VECTOR(int64_t) bounds;   // one more than the steps, or none
-  KS_VECTOR(uint32_t) ranges;  // that mark them; none where the launches do
-  const char *family;          // those ranges' folded name
-  bool cut_first, cut_last;
-  bool one_of_several;  // the program has other phases that are not start-up
-  size_t warmup;        // the leading steps that a range calls warm-up
-} ks_marks;
+// The first moment at or after a time.
+uint32_t ks_moment_at(const ks_launch_order *order, int64_t time);
 
-// From the ranges that `pattern` names or, if that is NULL, those that seem to mark the loop. Sets
-// `certain` if their name says that they are steps.
-bool ks_marks_of_ranges(ks_marks *marks, ks_job *job, const ks_model *model,
-                        const ks_launch_order *order, const char *pattern, bool *certain);
+// Of `count` records that begin with a uint32_t, in order.
+size_t ks_count_below(const void *records, size_t count, size_t size, uint32_t limit);
 
-bool ks_marks_of_launches(ks_marks *marks, ks_job *job, const ks_model *model,
-                          const ks_launch_order *order);
+static inline uint32_t ks_launches_before(const ks_launch_order *order, uint32_t moment) {
+  return (uint32_t)ks_count_below(order->moments, order->count, sizeof(uint32_t), moment);
+}
 
-void ks_marks_note_warmup(ks_marks *marks, const ks_model *model, const ks_launch_order *order);
+// The position of the first launch at or after a time. It is quick if that is soon after `from`.
+uint32_t ks_position_at(const ks_launch_order *order, uint32_t from, int64_t time);
+
+static inline size_t ks_interludes_before(const ks_launch_order *order, uint32_t moment) {
+  return ks_count_below(order->interludes.items, order->interludes.count, sizeof(ks_interlude),
+                        moment);
+}
+
+// Takes the position after the last too.
+static inline uint32_t ks_moment_of_launch(const ks_launch_order *order, size_t position) {
+  return position < order->count ? order->moments[position] : UINT32_MAX;
+}
+
+static inline const ks_launch_type *ks_launch_at(const ks_launch_order *order, size_t position) {
+  return &order->table[order->types[position]];
+}
+
+// The kernel time between two positions, by the types' means.
+double ks_work_between(const ks_launch_order *order, size_t from, size_t to);
+
+// How long the host took from the launch before a position to the one at it.
+int64_t ks_pause_before(const ks_launch_order *order, size_t position);

@@ -7,6 +7,13 @@ size_t ks_step_search(const int64_t *bounds, size_t count, int64_t time) {
   return ks_count_before(bounds, count, sizeof *bounds, time + 1);
 }
 
+ks_interval ks_stage_time(const ks_steps *steps, size_t number) {
+  const ks_stage *all = steps->stages.items;
+  if (number - 1 >= steps->stages.count) return (ks_interval){0, 0};
+  return (ks_interval){all[number - 1].start,
+                       number < steps->stages.count ? all[number].start : INT64_MAX};
+}
+
 size_t ks_count_selected_steps(const ks_lane_steps *lane) {
   size_t count = 0;
   for (size_t n = lane->process->selected[0]; n <= lane->process->selected[1]; n++)

@@ -1,292 +1,305 @@
-// Where steps begin on the host: by the program's ranges, or by its launches.
-#include "model/steps/period.h"
+#include "model/steps/marks.h"
+
 #include "names/range_name.h"
 #include "stats/select.h"
 
-// How much of the loop's kernel time its ranges must hold, and how much of all that loop must be.
-static const double least_held = 0.9, least_looped = 0.3;
+// How much of the loop's kernel time its ranges must hold, and how much of all that loop must be:
+// more, where they are too few to show a loop by themselves.
+static const double least_held = 0.9, least_looped = 0.3, least_looped_by_few = 0.5;
 
-// The ranges of one folded name, without those that begin inside another.
-typedef struct {
-  size_t count;
-  size_t interrupted;  // those with much work between them and the one before
-  int64_t start, end;
-  double work, reached;  // in them; before the end of the latest
-  bool named, wanted;
-  bool unclosed;  // they all last to the recording's end, so only their starts count
+enum { MOST_TRIED = 4 };
+
+// The ranges of one folded name, and what they come to in one process. Those that begin inside
+// another do not count.
+typedef struct ks_family {
+  const char *name;
+  ks_marker_rank rank;
+  struct {
+    size_t count;
+    size_t interrupted;  // those with much work between them and the one before
+    int64_t end;
+    uint32_t first, last;  // positions
+    double work;
+    bool unclosed;  // they all last to the recording's end, so only their starts count
+  } own;
 } family;
 
-typedef struct {
-  ks_job *job;
-  const ks_model *model;
-  const ks_launch_order *order;
-  ks_strings names;
-  uint32_t *family_of;  // by title
-  KS_VECTOR(family) families;
-} range_search;
+static size_t process_of_range(const void *context, size_t range) {
+  const ks_host *host = context;
+  return host->threads.all.items[host->ranges.all.items[range].thread].process;
+}
 
-static bool list_families(range_search *search, const char *pattern) {
-  const ks_ranges *ranges = &search->model->host.ranges;
-  ks_text scratch = {.job = search->job};
-  KS_TRY(search->family_of = ks_alloc(search->job, ranges->titles.count, sizeof(uint32_t)));
+bool ks_markers_make(ks_markers *markers, ks_job *job, const ks_model *model, const char *pattern) {
+  const ks_ranges *ranges = &model->host.ranges;
+  ks_text scratch = {.job = job};
+  ks_strings keys = ks_strings_make(job);
+  *markers = (ks_markers){.job = job, .model = model};
+  KS_TRY((markers->family_of = ks_alloc(job, ranges->titles.count, sizeof(uint32_t))) &&
+         (markers->said = ks_alloc(job, ranges->titles.count, sizeof(ks_step_name))));
   for (size_t title = 0, number; title < ranges->titles.count; title++) {
-    bool wanted = !pattern || ks_title_matches(ranges, title, pattern, &scratch);
-    const char *name = !pattern ? ks_range_family(ks_title_name(ranges, title), &scratch)
-                       : wanted ? pattern
-                                : "";
-    KS_TRY(name && ks_strings_add(&search->names, name, strlen(name), &number) &&
-           ks_poll_step(search->job, title));
-    search->family_of[title] = (uint32_t)number;
-    if (number < search->families.count) continue;
-    family added = {.end = INT64_MIN, .named = pattern || ks_names_a_step(name), .wanted = wanted};
-    KS_TRY(KS_PUSH(search->job, &search->families, added));
+    bool wanted = pattern && ks_title_matches(ranges, title, pattern, &scratch);
+    ks_marker own =
+        ks_marker_read(ks_title_name(ranges, title), ks_title_domain(ranges, title), &scratch);
+    const char *key = !pattern ? own.key : wanted ? pattern : "";
+    KS_TRY(key && ks_strings_add(&keys, key, strlen(key), &number) && ks_poll_step(job, title));
+    markers->family_of[title] = (uint32_t)number;
+    markers->said[title] = own.said;
+    if (number < markers->families.count) continue;
+    family added = {pattern ? pattern : ks_format(job, "%s", own.family),
+                    !pattern ? own.rank
+                    : wanted ? KS_CHOSEN_MARKER
+                             : KS_NO_MARKER,
+                    {0}};
+    KS_TRY(added.name && KS_PUSH(job, &markers->families, added));
   }
-  return ks_job_ok(search->job);
+  return ks_partition_make(&markers->by_process, job, ranges->all.count,
+                           model->host.threads.processes.count, process_of_range, &model->host);
 }
 
-static double work_between(const ks_launch_order *order, int64_t from, int64_t to) {
-  return order->issues.items[KS_COUNT_BEFORE(&order->issues, to)].work -
-         order->issues.items[KS_COUNT_BEFORE(&order->issues, from)].work;
+ks_own_ranges ks_ranges_of(const ks_markers *markers, int64_t pid) {
+  const ks_partition *all = &markers->by_process;
+  size_t process;
+  if (!markers->model->host.ranges.all.count ||
+      !ks_keys_find(&markers->model->host.threads.processes, &pid, &process))
+    return (ks_own_ranges){0};
+  return (ks_own_ranges){all->members + all->bounds[process],
+                         all->bounds[process + 1] - all->bounds[process]};
 }
 
-// The family that a range is next in, or NULL.
-static family *admit(const range_search *search, const ks_range *range) {
-  family *own = &search->families.items[search->family_of[range->title]];
-  const ks_host *host = &search->model->host;
-  if (host->threads.all.items[range->thread].pid != search->order->pid) return NULL;
-  if (range->start < own->end) {
-    own->unclosed |= host->ranges.unclosed > 2 && own->count == 1 && range->end == own->end;
-    return NULL;
+static const ks_range *range_at(const ks_markers *markers, size_t number) {
+  return &markers->model->host.ranges.all.items[number];
+}
+
+static bool admit(const ks_markers *markers, family *into, const ks_range *range) {
+  if (into->own.count && range->start < into->own.end) {
+    into->own.unclosed |= markers->model->host.ranges.unclosed >= KS_FEWEST_TURNS &&
+                          into->own.count == 1 && range->end == into->own.end;
+    return false;
   }
-  if (!own->count++) own->start = range->start;
-  own->end = own->unclosed ? range->start + 1 : KS_MAX(range->end, range->start + 1);
-  return own;
-}
-
-// Of the family's latest range, whose launches begin at `first`.
-static void add_work(family *own, const ks_launch_order *order, size_t first) {
-  const ks_issue *issues = order->issues.items;
-  size_t end = issues[first].time < own->end ? KS_COUNT_BEFORE(&order->issues, own->end) : first;
-  double work = issues[end].work - issues[first].work;
-  own->interrupted += own->count > 1 && work <= least_held * (issues[end].work - own->reached);
-  own->work += work;
-  own->reached = issues[end].work;
-}
-
-static bool holds_loop(const ks_launch_order *order, const family *ranges) {
-  return ranges->work >= least_held * work_between(order, ranges->start, ranges->end);
-}
-
-// Steps with something else after every few, such as an evaluation, hold less.
-static bool marks_loop(const ks_launch_order *order, const family *ranges, const char *name,
-                       bool chosen) {
-  KS_TRY(ranges->count && ranges->wanted);
-  if (chosen || ks_is_profiler_step(name)) return true;
-  double looped = work_between(order, ranges->start, ranges->end),
-         all = order->issues.items[order->issues.count].work;
-  return ranges->work > 0 &&
-         (holds_loop(order, ranges) ||
-          (ranges->named && ranges->count >= 3 && 4 * ranges->interrupted < ranges->count)) &&
-         looped >= least_looped * all &&
-         (ranges->count >= 3 || (ranges->named && 2 * looped >= all));
-}
-
-// A name that says so wins. Otherwise the outermost does, which has the fewest.
-static bool is_better(const range_search *search, size_t a, size_t b) {
-  bool a_profiler = ks_is_profiler_step(ks_strings_at(&search->names, a));
-  if (a_profiler != ks_is_profiler_step(ks_strings_at(&search->names, b))) return a_profiler;
-  const family *x = &search->families.items[a], *y = &search->families.items[b];
-  if ((x->count >= 3) != (y->count >= 3)) return x->count >= 3 ? x->named : !y->named;
-  if (x->named != y->named) return x->named;
-  return x->count != y->count ? x->count < y->count : x->work > y->work;
-}
-
-static size_t count_events(const ks_launch_order *order, int64_t time) {
-  return KS_COUNT_BEFORE(&order->issues, time) + KS_COUNT_BEFORE(&order->interludes, time);
-}
-
-// The last step has no next one to end it, so after `end` it gets as many launches, copies and
-// waits as the others usually have there.
-static bool close_last(ks_marks *marks, ks_job *job, const ks_launch_order *order,
-                       int64_t *trailing, size_t count, int64_t end) {
-  int64_t usual[2] = {0};
-  if (count) KS_TRY(ks_select(job, trailing, count, (count - 1) / 2, usual));
-  size_t issue = KS_COUNT_BEFORE(&order->issues, end),
-         interlude = KS_COUNT_BEFORE(&order->interludes, end);
-  for (int64_t i = 0; i < usual[0]; i++) {
-    int64_t next = order->issues.items[issue].time;
-    bool other =
-        interlude < order->interludes.count && order->interludes.items[interlude].time < next;
-    if (other) next = order->interludes.items[interlude++].time;
-    if (next == INT64_MAX) break;
-    issue += !other;
-    end = next + 1;
-  }
-  return KS_PUSH(job, &marks->bounds, end);
-}
-
-static bool mark_family(ks_marks *marks, range_search *search, size_t chosen) {
-  const ks_ranges *ranges = &search->model->host.ranges;
-  const ks_launch_order *order = search->order;
-  family *own = &search->families.items[chosen];
-  KS_VECTOR(int64_t) trailing = {0};
-  *own = (family){.end = INT64_MIN, .unclosed = own->unclosed};
-  for (uint32_t i = 0; i < ranges->all.count; i++) {
-    const ks_range *range = &ranges->all.items[i];
-    int64_t last_end = own->end;
-    if (search->family_of[range->title] != chosen || !admit(search, range)) continue;
-    if (own->count > 1)
-      KS_TRY(KS_PUSH(search->job, &trailing,
-                     (int64_t)(count_events(order, range->start) - count_events(order, last_end))));
-    KS_TRY(KS_PUSH(search->job, &marks->bounds, range->start) &&
-           KS_PUSH(search->job, &marks->ranges, i) && ks_poll_step(search->job, i));
-  }
-  marks->family = ks_strings_at(&search->names, chosen);
-  KS_TRY(close_last(marks, search->job, order, trailing.items, trailing.count, own->end));
-  // A profiler that stops leaves a stub of a step, with nothing in it.
-  const int64_t *bounds = marks->bounds.items;
-  while (marks->ranges.count && KS_COUNT_BEFORE(&order->issues, bounds[marks->ranges.count - 1]) ==
-                                    KS_COUNT_BEFORE(&order->issues, bounds[marks->ranges.count]))
-    marks->ranges.count--, marks->bounds.count--;
-  if (!marks->ranges.count) *marks = (ks_marks){0};
+  into->own.count++;
+  into->own.end = into->own.unclosed ? range->start + 1 : KS_MAX(range->end, range->start + 1);
   return true;
 }
 
-bool ks_marks_of_ranges(ks_marks *marks, ks_job *job, const ks_model *model,
-                        const ks_launch_order *order, const char *pattern, bool *certain) {
-  const ks_ranges *ranges = &model->host.ranges;
-  range_search search = {.job = job, .model = model, .order = order, .names = ks_strings_make(job)};
-  *marks = (ks_marks){0};
-  KS_TRY(list_families(&search, pattern));
-  for (size_t i = 0, first = 0; i < ranges->all.count; i++) {
-    const ks_range *range = &ranges->all.items[i];
-    family *own = admit(&search, range);
-    while (order->issues.items[first].time < range->start) first++;
-    if (own) add_work(own, order, first);
-    KS_TRY(ks_poll_step(job, i));
+static bool tally(ks_markers *markers, const ks_launch_order *order, ks_positions *met) {
+  ks_own_ranges ranges = ks_ranges_of(markers, order->pid);
+  for (uint32_t i = 0, first = 0; i < ranges.count; i++) {
+    const ks_range *range = range_at(markers, ranges.numbers[i]);
+    family *into = &markers->families.items[markers->family_of[range->title]];
+    KS_TRY(ks_poll_step(markers->job, i));
+    if (into->rank == KS_NO_MARKER || !admit(markers, into, range)) continue;
+    first = ks_position_at(order, first, range->start);
+    uint32_t end = ks_position_at(order, first, into->own.end);
+    double work = ks_work_between(order, first, end);
+    if (into->own.count == 1) {
+      into->own.first = first;
+      KS_TRY(KS_PUSH(markers->job, met, markers->family_of[range->title]));
+    } else if (into->rank > KS_UNNAMED_MARKER) {
+      into->own.interrupted += work < least_held * ks_work_between(order, into->own.last, end);
+    }
+    into->own.work += work, into->own.last = end;
   }
-  size_t best = SIZE_MAX;
-  for (size_t i = 0; i < search.families.count; i++) {
-    if (marks_loop(order, &search.families.items[i], ks_strings_at(&search.names, i), pattern) &&
-        (best == SIZE_MAX || is_better(&search, i, best)))
-      best = i;
-  }
-  if (best == SIZE_MAX) return true;
-  *certain = pattern || ks_is_profiler_step(ks_strings_at(&search.names, best)) ||
-             (search.families.items[best].named && holds_loop(order, &search.families.items[best]));
-  return mark_family(marks, &search, best);
+  return true;
 }
 
-// Whether anything is copied to the GPU between a launch and the one before it.
-static bool has_input_before(const ks_launch_order *order, size_t issue) {
-  size_t end = KS_COUNT_BEFORE(&order->interludes, order->issues.items[issue].time);
-  for (size_t i = issue ? KS_COUNT_BEFORE(&order->interludes, order->issues.items[issue - 1].time)
-                        : 0;
-       i < end; i++) {
-    if (order->interludes.items[i].kind == KS_INPUT) return true;
+static bool holds_loop(const ks_launch_order *order, const family *ranges) {
+  return ranges->own.work >=
+         least_held * ks_work_between(order, ranges->own.first, ranges->own.last);
+}
+
+// Steps with something else after every few, such as an evaluation, hold less.
+static bool marks_loop(const ks_launch_order *order, const family *ranges) {
+  size_t count = ranges->own.count;
+  bool many = count >= KS_FEWEST_TURNS, named = ranges->rank >= KS_NAMED_MARKER;
+  if (!count || ranges->rank >= KS_PROFILERS_MARKER) return count;
+  if (ranges->rank == KS_SERVERS_MARKER || ranges->own.work <= 0) return ranges->own.work > 0;
+  return (many || named) &&
+         (holds_loop(order, ranges) || (many && named && 4 * ranges->own.interrupted < count)) &&
+         ks_work_between(order, ranges->own.first, ranges->own.last) >=
+             (many ? least_looped : least_looped_by_few) * ks_work_between(order, 0, order->count);
+}
+
+// A name that says more wins, but a profiler's step that holds several of a server's is a window.
+// Otherwise the outermost does, which has the fewest.
+static bool is_better(const family *a, const family *b) {
+  if (a->rank < b->rank) return !is_better(b, a);
+  if (a->rank > b->rank) return b->rank != KS_SERVERS_MARKER || b->own.count < 2 * a->own.count;
+  if ((a->own.count >= KS_FEWEST_TURNS) != (b->own.count >= KS_FEWEST_TURNS) ||
+      (a->rank == KS_SERVERS_MARKER && a->own.count != b->own.count))
+    return a->own.count > b->own.count;
+  return a->own.count != b->own.count ? a->own.count < b->own.count : a->own.work > b->own.work;
+}
+
+static size_t count_events(const ks_launch_order *order, int64_t time) {
+  uint32_t moment = ks_moment_at(order, time);
+  return ks_launches_before(order, moment) + ks_interludes_before(order, moment);
+}
+
+// The last turn has no next one to end it, so after its range it gets as many launches, copies and
+// waits as the others usually have there.
+static bool close_last(ks_turns *turns, const ks_markers *markers, const ks_launch_order *order,
+                       bool unclosed) {
+  const uint32_t *last = &turns->ranges.items[turns->ranges.count - 1];
+  int64_t trailing[KS_SAMPLED_TURNS], usual[2] = {0}, end = 0;
+  size_t count = KS_MIN(turns->ranges.count - 1, KS_SAMPLED_TURNS);
+  for (size_t i = 0; i <= count; i++) {
+    const ks_range *range = range_at(markers, (last - count)[i]);
+    if (i)
+      trailing[i - 1] = (int64_t)(count_events(order, range->start) - count_events(order, end));
+    end = unclosed ? range->start + 1 : KS_MAX(range->end, range->start + 1);
+  }
+  if (count) KS_TRY(ks_select(markers->job, trailing, count, (count - 1) / 2, usual));
+  uint32_t moment = ks_moment_at(order, end);
+  size_t launch = ks_launches_before(order, moment), other = ks_interludes_before(order, moment);
+  for (int64_t i = 0; i < usual[0]; i++) {
+    uint32_t next = ks_moment_of_launch(order, launch);
+    bool between = other < order->interludes.count && order->interludes.items[other].moment < next;
+    if (between) next = order->interludes.items[other++].moment;
+    if (next == UINT32_MAX) break;
+    launch += !between;
+    moment = next + 1;
+  }
+  turns->last_moment = moment;
+  return KS_PUSH(markers->job, &turns->cuts, ks_launches_before(order, moment));
+}
+
+// Of each turn to the last before it that launches anything, if their names say the same of them.
+static double mean_likeness(const ks_turns *turns, const ks_markers *markers, ks_reader *reader) {
+  const uint32_t *cuts = turns->cuts.items;
+  double sum = 0, pairs = 0, kernels;
+  for (size_t i = 0, before = SIZE_MAX; i < turns->ranges.count; i++) {
+    if (cuts[i] == cuts[i + 1]) continue;
+    if (before != SIZE_MAX &&
+        strcmp(markers->said[range_at(markers, turns->ranges.items[i])->title].kind,
+               markers->said[range_at(markers, turns->ranges.items[before])->title].kind) == 0) {
+      pairs++;
+      sum += ks_turn_likeness(reader, cuts + before, cuts + i, &kernels);
+    }
+    before = i;
+  }
+  return pairs > 0 ? sum / pairs : 1;
+}
+
+static bool read_family(ks_marked *marked, ks_markers *markers, ks_reader *reader, size_t chosen) {
+  const ks_launch_order *order = reader->order;
+  ks_own_ranges ranges = ks_ranges_of(markers, order->pid);
+  const family *found = &markers->families.items[chosen];
+  family again = {.own = {.unclosed = found->own.unclosed}};
+  ks_turns *turns = &marked->turns;
+  *marked = (ks_marked){
+      .turns = {.family = found->name}, .rank = found->rank, .holds = holds_loop(order, found)};
+  for (uint32_t i = 0, first = 0; i < ranges.count; i++) {
+    const ks_range *range = range_at(markers, ranges.numbers[i]);
+    if (markers->family_of[range->title] != chosen || !admit(markers, &again, range)) continue;
+    KS_TRY(
+        KS_PUSH(markers->job, &turns->cuts, first = ks_position_at(order, first, range->start)) &&
+        KS_PUSH(markers->job, &turns->ranges, ranges.numbers[i]) && ks_poll_step(markers->job, i));
+  }
+  KS_TRY(turns->ranges.count && close_last(turns, markers, order, again.own.unclosed));
+  // A profiler that stops leaves a stub of a step, with nothing in it.
+  if (ks_turns_end(turns) == turns->cuts.items[turns->ranges.count - 1]) {
+    turns->cuts.count--;
+    turns->last_moment =
+        ks_moment_at(order, range_at(markers, turns->ranges.items[--turns->ranges.count])->start);
+  }
+  if (found->rank < KS_PROFILERS_MARKER) turns->likeness = mean_likeness(turns, markers, reader);
+  marked->certain = found->rank == KS_CHOSEN_MARKER ||
+                    (turns->ranges.count >= KS_FEWEST_TURNS &&
+                     (found->rank == KS_PROFILERS_MARKER ||
+                      (found->rank >= KS_NAMED_MARKER && turns->likeness > 0 && marked->holds)));
+  if (ks_turns_end(turns) == turns->cuts.items[0] ||
+      (found->rank == KS_UNNAMED_MARKER && turns->likeness < KS_UNRELATED))
+    turns->cuts.count = 0;
+  return true;
+}
+
+bool ks_marks_find(ks_marked *marked, ks_markers *markers, ks_reader *reader) {
+  family *all = markers->families.items;
+  ks_positions met = {0};
+  *marked = (ks_marked){0};
+  KS_TRY(tally(markers, reader->order, &met));
+  for (size_t tried = 0; tried < MOST_TRIED && !marked->turns.cuts.count; tried++) {
+    family *best = NULL;
+    for (size_t i = 0; i < met.count; i++) {
+      family *own = &all[met.items[i]];
+      if (marks_loop(reader->order, own) && (!best || is_better(own, best))) best = own;
+    }
+    if (!best) break;
+    KS_TRY(read_family(marked, markers, reader, (size_t)(best - all)));
+    best->own.count = 0;
+  }
+  for (size_t i = 0; i < met.count; i++) memset(&all[met.items[i]].own, 0, sizeof all->own);
+  KS_VECTOR_FREE(markers->job, &met);
+  return true;
+}
+
+bool ks_marks_yield(const ks_marked *marked, ks_reader *reader, const ks_turns *launched) {
+  const ks_launch_order *order = reader->order;
+  const ks_turns *own = &marked->turns;
+  uint32_t from = own->cuts.items[0], to = ks_turns_end(own);
+  KS_TRY(ks_work_between(order, KS_MAX(from, launched->cuts.items[0]),
+                         KS_MIN(to, ks_turns_end(launched))) >=
+         least_looped_by_few * ks_work_between(order, from, to));
+  // Ranges may be layers, or each a part of a step.
+  ks_level around = ks_choose_level(reader, launched, ks_turn_starts(own));
+  bool are_whole =
+      marked->rank >= KS_NAMED_MARKER && marked->holds &&
+      ks_sample_turns(order, own->cuts.items, ks_turn_count(own), KS_SAMPLED_TURNS).waits;
+  if (around)
+    return marked->rank < KS_PROFILERS_MARKER && !are_whole &&
+           (around == KS_OUTER || own->likeness <= 0);
+  // Or they may be epochs, requests, or one window around a model's passes.
+  ks_level within = ks_choose_level(reader, own, ks_turn_starts(launched));
+  if (within && marked->rank == KS_UNNAMED_MARKER && ks_contains_nocase(own->family, "epoch"))
+    return true;
+  if (within) return within == KS_INNER_IS_WHOLE;
+  // Or a server may leave some of its turns unmarked.
+  return marked->rank == KS_SERVERS_MARKER &&
+         least_held * (double)ks_turn_count(launched) > (double)ks_turn_count(own) &&
+         ks_turn_count(own) >= KS_FEWEST_TURNS;
+}
+
+// Whether a range opens between two markers, and lasts beyond the second.
+static bool opens_between(const ks_markers *markers, const uint32_t ranges[2], int64_t pid) {
+  ks_own_ranges own = ks_ranges_of(markers, pid);
+  const ks_range *before = range_at(markers, ranges[0]), *after = range_at(markers, ranges[1]);
+  for (size_t i = ks_count_below(own.numbers, own.count, sizeof(uint32_t), ranges[0]);
+       i < own.count && own.numbers[i] < ranges[1]; i++) {
+    const ks_range *range = range_at(markers, own.numbers[i]);
+    if (range->start >= before->end && range->end > after->end) return true;
   }
   return false;
 }
 
-// Between two steps' kernels, results are read and awaited, and then the next input is copied;
-// unless the loop's ends show that such a copy closes a step.
-static int64_t time_between(const ks_model *model, const ks_launch_order *order, size_t next,
-                            bool inputs_lead) {
-  const ks_issue *before = &order->issues.items[next - 1];
-  int64_t limit = before[1].time, time = before->time + 1;
-  if (before->call != KS_NO_INDEX &&
-      model->host.calls.all.items[before->call].start == before->time)
-    time = KS_MAX(time, model->host.calls.all.items[before->call].end);
-  for (size_t i = KS_COUNT_BEFORE(&order->interludes, before->time); i < order->interludes.count;
-       i++) {
-    const ks_interlude *interlude = &order->interludes.items[i];
-    if (interlude->time >= limit || (inputs_lead && interlude->kind == KS_INPUT))
-      return KS_MIN(time, KS_MIN(limit, interlude->time));
-    time = KS_MAX(time, KS_MAX(interlude->end, interlude->time + 1));
-  }
-  return KS_MIN(time, limit);
+static bool are_unlike(ks_reader *reader, const uint32_t *a, const uint32_t *b) {
+  double kernels;
+  return ks_turn_likeness(reader, a, b, &kernels) < 0;
 }
 
-// The first step gets as many copies and waits before its first kernel as the second has.
-static int64_t open_first(const ks_launch_order *order, const uint32_t *starts, int64_t second) {
-  const ks_issue *first = &order->issues.items[starts[0]];
-  if (first->time == INT64_MIN) return INT64_MIN;
-  int64_t next = order->issues.items[starts[1]].time,
-          earliest = starts[0] ? first[-1].time + 1 : INT64_MIN;
-  size_t own =
-      KS_COUNT_BEFORE(&order->interludes, next) - KS_COUNT_BEFORE(&order->interludes, second);
-  size_t before = KS_COUNT_BEFORE(&order->interludes, first->time);
-  int64_t time = first->time;
-  if (own && before) time = order->interludes.items[before - KS_MIN(own, before)].time;
-  // Its ranges open a little earlier still.
-  int64_t lead =
-      (own ? order->interludes.items[KS_COUNT_BEFORE(&order->interludes, second)].time : next) -
-      second;
-  if (before > own) earliest = KS_MAX(earliest, order->interludes.items[before - own - 1].time + 1);
-  if (second > -KS_TIME_LIMIT && lead < KS_TIME_LIMIT) time -= lead;
-  return KS_MIN(KS_MAX(time, earliest), first->time);
-}
-
-// Much work after the loop is another phase. So is much before a loop of a kernel or two, as in a
-// benchmark that times one kernel after another, unless it is a few launches that set things up,
-// or the warm-up before a graph is captured.
-static bool has_other_phases(const ks_launch_order *order, const uint32_t *starts, size_t turns) {
-  enum { FEW_LAUNCHES = 10 };
-  const ks_issue *issues = order->issues.items;
-  double much = issues[order->issues.count].work / 10;
-  if (issues[order->issues.count].work - issues[starts[turns]].work > much ||
-      order->issues.count - starts[turns] > order->issues.count / 4 + FEW_LAUNCHES)
-    return true;
-  if (starts[turns] - starts[0] < FEW_LAUNCHES && starts[0])
-    return true;  // too little to set the rest aside
-  if (ks_launches_any(order, starts, KS_GRAPH)) much *= 4;
-  return issues[starts[0]].work > much && starts[0] >= FEW_LAUNCHES &&
-         starts[turns] - starts[0] <= 2 * turns;
-}
-
-bool ks_marks_of_launches(ks_marks *marks, ks_job *job, const ks_model *model,
-                          const ks_launch_order *order) {
-  ks_turns turns;
-  KS_TRY(ks_turns_find(&turns, job, order));
-  *marks = (ks_marks){.cut_first = turns.cut_first, .cut_last = turns.cut_last};
-  // Turns that were all launched before the recording began cannot be told apart by their calls.
-  const uint32_t *starts = turns.starts.items;
-  size_t count = turns.starts.count;
-  while (count > 2 && order->issues.items[starts[1]].time == INT64_MIN) starts++, count--;
-  if (count < 3) return true;
-  KS_VECTOR(int64_t) trailing = {0};
-  bool inputs_lead =
-      has_input_before(order, starts[0]) || !has_input_before(order, starts[count - 1]);
-  KS_TRY(KS_PUSH(job, &marks->bounds, 0));
-  for (size_t i = 1; i + 1 < count; i++) {
-    int64_t time = time_between(model, order, starts[i], inputs_lead),
-            last = order->issues.items[starts[i] - 1].time;
-    size_t others =
-        KS_COUNT_BEFORE(&order->interludes, time) - KS_COUNT_BEFORE(&order->interludes, last);
-    KS_TRY(KS_PUSH(job, &marks->bounds, time) && KS_PUSH(job, &trailing, (int64_t)others) &&
-           ks_poll_step(job, i));
-  }
-  marks->one_of_several = has_other_phases(order, starts, count - 1);
-  marks->bounds.items[0] = open_first(order, starts, marks->bounds.items[1]);
-  KS_TRY(close_last(marks, job, order, trailing.items, trailing.count,
-                    order->issues.items[starts[count - 1] - 1].time + 1));
-  int64_t *end = &marks->bounds.items[count - 1];
-  *end = KS_MAX(KS_MIN(*end, order->issues.items[starts[count - 1]].time), end[-1]);
-  return true;
-}
-
-void ks_marks_note_warmup(ks_marks *marks, const ks_model *model, const ks_launch_order *order) {
-  const ks_host *host = &model->host;
-  if (!marks->bounds.count) return;
-  int64_t first = order->issues.items[KS_COUNT_BEFORE(&order->issues, marks->bounds.items[0])].time;
-  for (size_t i = 0; i < host->ranges.all.count && host->ranges.all.items[i].start <= first; i++) {
-    const ks_range *range = &host->ranges.all.items[i];
-    if (range->end <= first || host->threads.all.items[range->thread].pid != order->pid ||
-        !ks_names_warmup(ks_title_name(&host->ranges, range->title)))
+bool ks_marks_split(ks_loops *loops, const ks_marked *marked, const ks_markers *markers,
+                    ks_reader *reader) {
+  const ks_turns *all = &marked->turns;
+  const uint32_t *cuts = all->cuts.items;
+  size_t count = ks_turn_count(all), kept = loops->count, first = 0, earlier = SIZE_MAX;
+  for (size_t end = 1; end <= count; end++) {
+    if (end < count && (marked->rank > KS_NAMED_MARKER || end - first < KS_FEWEST_TURNS ||
+                        count - end < KS_FEWEST_TURNS ||
+                        !opens_between(markers, all->ranges.items + end - 1, reader->order->pid) ||
+                        !are_unlike(reader, cuts + (first + end) / 2, cuts + end + 1)))
       continue;
-    size_t held = KS_COUNT_BEFORE(&order->issues, range->end);
-    size_t steps = ks_count_before(marks->bounds.items, marks->bounds.count, sizeof(int64_t),
-                                   order->issues.items[held - 1].time + 1);
-    if (steps + 1 < marks->bounds.count) marks->warmup = KS_MAX(marks->warmup, steps);
+    // Kernels that come back, as training does after an evaluation, make kinds and not stages.
+    if (end < count && earlier != SIZE_MAX && !are_unlike(reader, cuts + earlier, cuts + end + 1)) {
+      loops->count = kept;
+      return KS_PUSH(markers->job, loops, *all);
+    }
+    ks_turns part = *all;
+    part.cuts = (ks_positions){all->cuts.items + first, end - first + 1, 0};
+    part.ranges = (ks_positions){all->ranges.items + first, end - first, 0};
+    if (end < count)
+      part.last_moment =
+          ks_moment_at(reader->order, range_at(markers, part.ranges.items[end - first - 1])->end);
+    KS_TRY(KS_PUSH(markers->job, loops, part));
+    earlier = (first + end) / 2, first = end;
   }
+  return true;
 }

@@ -21,6 +21,10 @@ static const double fence = 4, few_steps_fence = 6;
 // so, as it has no earlier step's work to finish.
 static const double least_whole_first = 0.5, least_whole_of_few = 0.75;
 
+// A first step lacks the wait before it, unless a marker shows that. It is not whole if that makes
+// it unlike the rest, and would move their mean by more than this.
+static const double most_unseen = 0.05;
+
 // Warm-up is short. A longer stretch is the run before a change, unless it is this much slower.
 static const double longest_warmup = 0.25, least_long_warmup = 1.25;
 
@@ -136,8 +140,13 @@ static bool find_cuts(ks_process_steps *process, series *steps) {
                                                 : fmin(fmin(launches.low, launches.median - 1),
                                                        (1 - least_time_margin) * launches.median);
   size_t last = steps->count - 1;
+  spread time = {0};
+  double first = value_of(*steps, 0, DURATION), lacks = (double)steps->lane->lead,
+         all = (double)(steps->lane->times[process->count] - steps->lane->times[0]);
+  if (last > 1 && !process->ranges && lacks > most_unseen * (all + lacks))
+    KS_TRY(find_spread(part_of(*steps, 1, SIZE_MAX), DURATION, &time));
   if (last && steps->numbers[0] == 1 &&
-      (process->cut_first ||
+      (process->cut_first || first < time.low ||
        value_of(*steps, 0, LAUNCHES) < fmin(least, least_whole_first * launches.median))) {
     process->turns[0].state = KS_PARTIAL;
     *steps = part_of(*steps, 1, SIZE_MAX), last--;
@@ -180,6 +189,11 @@ static bool find_slow(series steps, spread time) {
            duration =
                value_of(steps, i, DURATION) -
                fmax(shortfall(steps.lane, number + 1), early < most_lent * time.median ? early : 0);
+    // Work that shrinks or grows by design is judged by the larger work beside it.
+    size_t larger = steps.lane->process->trend < 0 ? i - 1 : i + 1;
+    if (steps.lane->process->trend &&
+        (larger >= steps.count || duration < (1 + least_stall) * value_of(steps, larger, DURATION)))
+      continue;
     if (duration > time.high ||
         (steps.count >= MANY_STEPS && value_of(steps, i, NOT_COMPUTING) > stall &&
          duration > (1 + least_stall) * time.median))
@@ -207,7 +221,9 @@ static void take_turns(const ks_lane_steps *lane) {
   }
 }
 
-static bool judge_lane(ks_job *job, ks_lane_steps *lane, uint32_t *numbers) {
+bool ks_steps_judge(ks_lane_steps *lane, ks_job *job) {
+  uint32_t *numbers = ks_resize(job, NULL, lane->process->count, sizeof *numbers);
+  KS_TRY(numbers);
   series kinds[KS_MOST_KINDS] = {0};
   spread times[KS_MOST_KINDS] = {0};
   take_turns(lane);
@@ -219,20 +235,16 @@ static bool judge_lane(ks_job *job, ks_lane_steps *lane, uint32_t *numbers) {
   lane->median = lane->medians[lane->process->main_kind];
   for (size_t kind = 0; kind < lane->process->kind_count; kind++)
     KS_TRY(find_slow(kinds[kind], times[kind]));
+  ks_free(job, numbers);
   return true;
 }
 
-bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes,
-                    size_t lane_count) {
-  const ks_lane_steps *main_lane = lanes;
-  for (size_t i = 1; i < lane_count; i++) {
-    if (lanes[i].kernel_time > main_lane->kernel_time) main_lane = &lanes[i];
-  }
+bool ks_steps_trim(ks_process_steps *process, ks_job *job, const ks_lane_steps *lane) {
   series kinds[KS_MOST_KINDS] = {0};
   uint32_t *numbers = ks_resize(job, NULL, process->count, sizeof *numbers);
   KS_TRY(numbers);
-  take_turns(main_lane);
-  list_kinds(kinds, job, main_lane, numbers);
+  take_turns(lane);
+  list_kinds(kinds, job, lane, numbers);
   double most = -1;
   for (size_t kind = 0; kind < process->kind_count; kind++) {
     double time = 0;
@@ -246,7 +258,6 @@ bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes
     if (!process->steady[1]) process->steady[0] = n;
     process->steady[1] = n;
   }
-  for (size_t i = 0; i < lane_count; i++) KS_TRY(judge_lane(job, &lanes[i], numbers));
   ks_free(job, numbers);
   return true;
 }

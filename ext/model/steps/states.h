@@ -3,6 +3,8 @@
 
 #include "model/steps/steps.h"
 
-// Sets the states and medians of a process's lanes, and its `steady` and `main_kind`.
-bool ks_steps_judge(ks_process_steps *process, ks_job *job, ks_lane_steps *lanes,
-                    size_t lane_count);
+// By the process's busiest lane, makes turns partial or warm-up, and sets `steady` and `main_kind`.
+bool ks_steps_trim(ks_process_steps *process, ks_job *job, const ks_lane_steps *lane);
+
+// Once its steps have their work, sets their states and its medians.
+bool ks_steps_judge(ks_lane_steps *lane, ks_job *job);

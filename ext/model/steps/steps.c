@@ -1,206 +1,346 @@
-// From where steps begin on the host to the time that each takes on the GPU.
+// From where each loop's steps begin on the host to the time that each takes on the GPUs.
+//
+// A process's time is cut into slots: each step of each loop, and what lies before, between and
+// after the loops. One pass gives every operation its slot. The main loop's slots are then the
+// steps.
 #include "model/steps/steps.h"
 
-#include "model/steps/launch_order.h"
-#include "names/step_name.h"
+#include "model/steps/bounds.h"
+#include "model/steps/choice.h"
+#include "model/steps/kinds.h"
+#include "model/steps/stages.h"
+#include "model/steps/states.h"
 #include "stats/select.h"
+#include "util/sort.h"
+
+// Work outside the loops begins after the last pause that is this many times all the work before
+// it.
+enum { LONG_PAUSE = 20 };
+static const double most_before_pause = 0.01;  // of the process's kernel time
+
+typedef struct {
+  size_t loop_count, slot_count;
+  ks_process_steps *loops;
+  ks_loop_run *runs;       // one more than the loops
+  uint32_t *first_slots;   // of each loop's steps
+  uint32_t *moments;       // at which each slot ends
+  uint32_t slot;           // of the last operation
+  uint32_t offset, count;  // of the chosen loop's slots
+  size_t first_lane, end_lane, busiest;
+  double work;
+} process_slots;
+
+typedef struct {
+  int64_t start;
+  double time, kernel_time;
+  bool linked;
+} slot_work;
+
+typedef struct {
+  ks_lane_steps all;  // its `times` and `steps` are by slot
+  slot_work *slots;
+  ks_loop_run *runs;
+} lane_slots;
 
 typedef struct {
   ks_steps *steps;
   ks_job *job, *scratch;
   const ks_model *model;
-  ks_launch_clock clock;
-  ks_lanes lanes;
-  ks_lane_steps *by_lane;
-  int64_t **first_starts;  // by lane and step
-  uint32_t *step_of;
+  ks_launch_orders orders;
+  process_slots *processes;
+  lane_slots *lanes;
 } finder;
 
-// Ranges that hold the loop's work may be its layers; then the launches show a longer unit. Or
-// they may be epochs, of many steps each.
-static bool mark_process(const finder *find, const ks_launch_order *order, const char *step_by,
-                         ks_marks *marks) {
-  bool by_launches = step_by && ks_equal_nocase(step_by, "kernels"), certain = false;
-  if (!by_launches)
-    KS_TRY(ks_marks_of_ranges(marks, find->scratch, find->model, order, step_by, &certain));
-  if (certain && marks->bounds.count) return true;
-  if (step_by && !by_launches) return true;
-  ks_marks launched;
-  KS_TRY(ks_marks_of_launches(&launched, find->scratch, find->model, order));
-  if (!launched.bounds.count) return true;
-  size_t within =
-      KS_COUNT_BEFORE(&marks->bounds, launched.bounds.items[launched.bounds.count - 1]) -
-      KS_COUNT_BEFORE(&marks->bounds, launched.bounds.items[0]);
-  size_t turns = launched.bounds.count - 1;
-  if (!marks->bounds.count || within >= 2 * turns ||
-      (ks_contains_nocase(marks->family, "epoch") && within && turns >= 2 * within))
-    *marks = launched;
-  return true;
+static const char *say_reading(ks_job *job, const char *family) {
+  return family ? ks_format(job, "the ranges '%s'", family) : "the launches";
 }
 
-static bool keep_marks(const finder *find, const ks_marks *marks, ks_process_steps *process) {
-  if (!marks->bounds.count) return true;
+static bool describe_loop(const finder *find, ks_process_steps *steps, const ks_turns *loop) {
   const ks_ranges *ranges = &find->model->host.ranges;
   ks_job *job = find->job;
-  process->count = marks->bounds.count - 1;
-  process->one_of_several = marks->one_of_several;
-  process->cut_first = marks->cut_first;
-  process->cut_last = marks->cut_last;
-  process->warmup = marks->warmup;
-  process->family = marks->family ? ks_format(job, "%s", marks->family) : NULL;
-  process->found_by =
-      marks->family ? ks_format(job, "the ranges '%s'", marks->family) : "the launches";
-  KS_TRY(process->found_by &&
-         (process->bounds = ks_alloc(job, marks->bounds.count, sizeof(int64_t))));
-  memcpy(process->bounds, marks->bounds.items, marks->bounds.count * sizeof(int64_t));
-  KS_TRY((process->turns = ks_alloc(job, process->count, sizeof *process->turns)) &&
-         (process->kinds = ks_alloc(job, KS_MOST_KINDS, sizeof *process->kinds)));
-  for (size_t i = 0; i < process->count; i++) process->turns[i] = (ks_turn){0, KS_EMPTY, -1, -1};
-  process->kind_count = !marks->family;
-  if (!marks->family) return true;
-  ks_arena names = {.job = job};
-  KS_TRY(process->ranges = ks_alloc(job, process->count, sizeof *process->ranges));
-  for (size_t i = 0; i < process->count; i++) {
-    const char *name = ks_title_name(ranges, ranges->all.items[marks->ranges.items[i]].title);
-    KS_TRY(process->ranges[i] = ks_arena_copy(&names, name, strlen(name)));
-    ks_step_name said = ks_step_name_read(name);
-    size_t kind = 0;
-    if (!said.of_server) *said.kind = 0;
-    while (kind < process->kind_count &&
-           strcmp(said.kind, process->kinds[kind] ? process->kinds[kind] : "") != 0)
-      kind++;
-    if (kind == KS_MOST_KINDS) continue;
-    if (kind == process->kind_count && ++process->kind_count && *said.kind)
-      KS_TRY(process->kinds[kind] = ks_arena_copy(&names, said.kind, strlen(said.kind)));
-    process->turns[i] = (ks_turn){(uint8_t)kind, KS_EMPTY, said.batch, said.tokens};
+  KS_TRY(steps->found_by = say_reading(job, loop->family));
+  if (loop->other_turns) {
+    const char *by = say_reading(job, loop->other_family);
+    KS_TRY(by && (steps->runner_up = ks_format(job, "%zu, by %s", loop->other_turns, by)));
   }
+  if (!loop->family) return true;
+  KS_TRY((steps->family = ks_format(job, "%s", loop->family)) &&
+         (steps->ranges = ks_alloc(job, steps->count, sizeof *steps->ranges)));
+  // The names last as long as the steps do.
+  for (size_t i = 0; i < steps->count; i++)
+    steps->ranges[i] = ks_title_name(ranges, ranges->all.items[loop->ranges.items[i]].title);
   return true;
 }
 
-static bool mark_processes(finder *find, const char *step_by) {
-  ks_steps *steps = find->steps;
-  size_t count = find->clock.pids.count;
-  const ks_launch_order *orders = ks_launch_orders_make(find->scratch, &find->clock);
-  steps->processes = ks_alloc(find->job, count, sizeof *steps->processes);
-  KS_TRY(orders && steps->processes);
+static bool cut_process(const finder *find, ks_loop_chooser *chooser, size_t number) {
+  const ks_launch_order *order = &find->orders.orders[number];
+  process_slots *own = &find->processes[number];
+  ks_loops loops;
+  KS_TRY(ks_loops_choose(&loops, chooser, order));
+  own->loop_count = loops.count;
+  own->slot_count = 1;
+  own->work = ks_work_between(order, 0, order->count);
+  for (size_t i = 0; i < loops.count; i++) own->slot_count += loops.items[i].cuts.count;
+  KS_TRY((own->loops = ks_alloc(find->job, loops.count, sizeof *own->loops)) &&
+         (own->runs = ks_alloc(find->scratch, loops.count + 1, sizeof *own->runs)) &&
+         (own->first_slots = ks_alloc(find->scratch, loops.count + 1, sizeof(uint32_t))) &&
+         (own->moments = ks_alloc(find->scratch, own->slot_count, sizeof(uint32_t))));
+  for (size_t i = 0, slot = 0; i < loops.count; slot += loops.items[i++].cuts.count) {
+    const ks_turns *loop = &loops.items[i];
+    ks_process_steps *steps = &own->loops[i];
+    *steps = (ks_process_steps){
+        .pid = order->pid,
+        .count = ks_turn_count(loop),
+        .cut_first = loop->cut_first ||
+                     (!loop->family && order->moments[loop->cuts.items[0]] < KS_FIRST_MOMENT),
+        .cut_last = loop->cut_last};
+    own->first_slots[i] = (uint32_t)slot + 1;
+    own->runs[i].launches = ks_loop_size(loop) / (double)steps->count;
+    KS_TRY(steps->bounds = ks_resize(find->job, NULL, steps->count + 1, sizeof(int64_t)));
+    ks_bounds_place(steps->bounds, own->moments + slot, loop, order);
+    KS_TRY(describe_loop(find, steps, loop) &&
+           ks_kinds_find(steps, find->job, loop, &chooser->markers, &chooser->reader));
+  }
+  own->first_slots[loops.count] = (uint32_t)own->slot_count;
+  own->moments[own->slot_count - 1] = UINT32_MAX;
+  for (size_t i = own->slot_count - 1; i--;)
+    own->moments[i] = KS_MIN(own->moments[i], own->moments[i + 1]);
+  return true;
+}
+
+static bool cut_processes(finder *find) {
+  const ks_launch_orders *orders = &find->orders;
+  ks_loop_chooser chooser;
+  size_t count = orders->pids.count;
+  KS_TRY(ks_loop_chooser_make(&chooser, find->scratch, orders) &&
+         (find->processes = ks_alloc(find->scratch, count, sizeof *find->processes)) &&
+         (find->steps->processes = ks_alloc(find->job, count, sizeof(ks_process_steps))));
   for (size_t i = 0, number; i < count; i++) {
-    steps->processes[i].pid = orders[i].pid;
-    steps->processes[i].kernel_time = orders[i].issues.items[orders[i].issues.count].work;
-    ks_marks marks = {0};
-    KS_TRY(ks_keys_add(&steps->pids, &orders[i].pid, &number) &&
-           mark_process(find, &orders[i], step_by, &marks));
-    ks_marks_note_warmup(&marks, find->model, &orders[i]);
-    KS_TRY(keep_marks(find, &marks, &steps->processes[i]));
-    ks_free(find->scratch, orders[i].issues.items);
+    KS_TRY(ks_keys_add(&find->steps->pids, &orders->orders[i].pid, &number) &&
+           cut_process(find, &chooser, i) && ks_poll(find->job));
+    ks_free(find->scratch, orders->orders[i].moments);
+    ks_free(find->scratch, orders->orders[i].types);
   }
   return true;
 }
 
 static bool make_lanes(finder *find) {
-  KS_TRY(ks_lanes_make(&find->lanes, find->scratch, find->model, KS_PID));
-  size_t count = find->lanes.all.count;
-  find->by_lane = ks_alloc(find->scratch, count, sizeof *find->by_lane);
-  find->first_starts = ks_alloc(find->scratch, count, sizeof *find->first_starts);
-  KS_TRY(find->by_lane && find->first_starts);
-  for (size_t i = 0, process = 0; i < count; i++) {
-    ks_lane_steps *lane = &find->by_lane[i];
-    lane->lane = find->lanes.all.items[i];
-    lane->first_start = INT64_MAX, lane->last_end = INT64_MIN;
-    KS_TRY(ks_keys_add(&find->steps->pids, &lane->lane.pid, &process));
-    lane->process = &find->steps->processes[process];
-    size_t steps = lane->process->count;
-    lane->times = ks_alloc(find->job, steps + 1, sizeof *lane->times);
-    lane->steps = ks_alloc(find->job, steps, sizeof *lane->steps);
-    lane->medians = ks_alloc(find->job, lane->process->kind_count, sizeof *lane->medians);
-    KS_TRY(lane->times && lane->steps && lane->medians &&
-           (find->first_starts[i] = ks_alloc(find->scratch, steps + 1, sizeof(int64_t))));
-    for (size_t n = 0; n <= steps; n++) lane->times[n] = find->first_starts[i][n] = KS_NULL;
+  const ks_lanes *lanes = &find->orders.lanes;
+  KS_TRY(find->lanes = ks_alloc(find->scratch, lanes->all.count, sizeof *find->lanes));
+  for (size_t i = 0, number = 0; i < lanes->all.count; i++) {
+    number += i && lanes->all.items[i].pid != lanes->all.items[i - 1].pid;
+    process_slots *process = &find->processes[number];
+    lane_slots *own = &find->lanes[i];
+    if (!process->end_lane) process->busiest = process->first_lane = i;
+    process->end_lane = i + 1;
+    own->all = (ks_lane_steps){
+        .lane = lanes->all.items[i], .first_start = INT64_MAX, .last_end = INT64_MIN};
+    KS_TRY((own->all.times = ks_resize(find->job, NULL, process->slot_count, sizeof(int64_t))) &&
+           (own->all.steps = ks_alloc(find->job, process->slot_count, sizeof(ks_step))) &&
+           (own->slots = ks_alloc(find->scratch, process->slot_count, sizeof *own->slots)));
+    for (size_t n = 0; n < process->slot_count; n++)
+      own->all.times[n] = own->slots[n].start = KS_NULL;
   }
   return true;
 }
 
-static bool own_operations(const finder *find) {
-  const ks_model *model = find->model;
-  ks_launch_clock_rewind(&find->clock);
-  for (size_t i = 0, step = 0; i < model->operations.count; i++) {
-    const ks_operation *operation = &model->operations.items[i];
-    size_t number = find->lanes.of_type[operation->type];
-    ks_lane_steps *lane = &find->by_lane[number];
-    KS_TRY(ks_poll_step(find->job, i));
-    step = ks_step_at(lane->process->bounds, lane->process->count,
-                      ks_launch_time(&find->clock, operation), step);
-    find->step_of[i] = (uint32_t)step;
-    // A marked first step starts at its marker, or when the work before it has ended.
-    if (step && lane->times[0] == KS_NULL)
-      lane->times[0] =
-          KS_MIN(operation->start, lane->process->ranges && ks_call_of(model, operation)
-                                       ? KS_MAX(lane->last_end, lane->process->bounds[0])
-                                       : INT64_MAX);
-    lane->first_start = KS_MIN(lane->first_start, operation->start);
-    lane->last_end = KS_MAX(lane->last_end, operation->end);
-    if (!step) continue;
-    if (lane->times[step] == KS_NULL) find->first_starts[number][step] = operation->start;
-    lane->times[step] = KS_MAX(lane->times[step], operation->end);
-    if (ks_type_of(model, operation)->work == KS_COPY) continue;
-    lane->steps[step - 1].launches++;
-    lane->process->turns[step - 1].state = KS_STEADY;
-    lane->kernel_time += (double)(operation->end - operation->start) + 1;
-  }
-  return true;
-}
-
-// Makes the steps tile the time, and finds how long one usually waits for its first operation.
-static bool tile(const finder *find, size_t number) {
-  ks_lane_steps *lane = &find->by_lane[number];
-  int64_t *leads = find->first_starts[number], usual[2] = {0};
-  size_t count = lane->process->count;
-  // A turn with no work lasts to its own end on the host, so that its time is not the next one's.
-  int64_t next = INT64_MAX;
-  for (size_t n = count; n; n--) {
-    if (lane->steps[n - 1].launches) {
-      next = leads[n];
-    } else {
-      lane->times[n] = KS_MAX(lane->times[n], KS_MIN(lane->process->bounds[n], next));
+static bool own_operations(const finder *find, uint32_t *slot_of) {
+  const ks_launch_orders orders = find->orders;
+  const ks_operations operations = find->model->operations;
+  ks_launch_orders_rewind(&orders);
+  for (size_t i = 0; i < operations.count; i++) {
+    const ks_operation *operation = &operations.items[i];
+    const ks_route *route = &orders.routes[operation->type];
+    process_slots *process = &find->processes[route->process];
+    lane_slots *lane = &find->lanes[route->lane];
+    uint32_t moment = ks_moment_of(&orders, route, operation, i), slot = process->slot;
+    if (moment >= process->moments[slot] || (slot && moment < process->moments[slot - 1]))
+      process->slot = slot = moment >= process->moments[slot] && moment < process->moments[slot + 1]
+                                 ? slot + 1
+                                 : (uint32_t)ks_count_below(process->moments, process->slot_count,
+                                                            sizeof moment, moment + 1);
+    slot_work *own = &lane->slots[slot_of[i] = slot];
+    int64_t *end = &lane->all.times[slot];
+    double time = (double)(operation->end - operation->start) + 1;
+    if (own->start == KS_NULL) {
+      own->start = operation->start;
+      own->linked = operation->call != KS_NO_INDEX;
+    } else if (!slot && own->time < most_before_pause * process->work &&
+               (double)(operation->start - *end) > LONG_PAUSE * own->time) {
+      lane->all.first_start = KS_MIN(lane->all.first_start, own->start);
+      own->start = operation->start;
     }
+    *end = KS_MAX(*end, operation->end);
+    own->time += time;
+    own->kernel_time += route->is_kernel ? time : 0;
+    lane->all.steps[slot].launches += route->is_kernel;
+    KS_TRY(ks_poll_step(find->job, i));
   }
-  for (size_t n = 1; n <= count; n++) {
-    lane->times[n] = KS_MAX(lane->times[n], lane->times[n - 1]);
-    leads[n] = leads[n] > lane->times[n - 1] ? leads[n] - lane->times[n - 1] : 0;
-  }
-  KS_TRY(ks_select(find->scratch, leads + 1, count, count / 2, usual));
-  lane->lead = lane->process->ranges ? 0 : usual[0];
   return true;
 }
 
-static bool find_steps(finder *find, const char *step_by) {
+// Where steps run at once and overtake one another, the n-th ends when n of them have.
+static bool order_ends(ks_job *job, const ks_lane_steps *lane, int64_t *ends) {
+  size_t count = 0;
+  for (size_t n = 1; n <= lane->process->count; n++) {
+    if (lane->steps[n - 1].launches) ends[count++] = lane->times[n];
+  }
+  KS_TRY(ks_sort_by_key(job, ends, count, sizeof *ends, 0));
+  for (size_t n = lane->process->count; n; n--) {
+    if (lane->steps[n - 1].launches) lane->times[n] = ends[--count];
+  }
+  return true;
+}
+
+// Makes a loop's steps tile the time, each ending with its work. `before` is when the earlier
+// ended.
+static bool tile(const finder *find, ks_lane_steps *lane, const slot_work *slots, int64_t before) {
+  const ks_process_steps *loop = lane->process;
+  int64_t *leads = ks_alloc(find->scratch, loop->count, sizeof *leads), usual[2], next = INT64_MAX;
+  bool linked = true;
+  KS_TRY(leads && (lane->medians = ks_alloc(find->job, loop->kind_count, sizeof(double))));
+  KS_TRY(order_ends(find->scratch, lane, leads));
+  for (size_t n = loop->count; n; n--) {
+    const slot_work *own = &slots[n];
+    // A turn with no kernel lasts to its own end on the host, so that its time is not the next's.
+    if (!lane->steps[n - 1].launches)
+      lane->times[n] = KS_MIN(KS_MAX(lane->times[n], loop->bounds[n]), next);
+    if (own->start != KS_NULL && own->start < next) next = own->start, linked = own->linked;
+    if (lane->steps[n - 1].launches) loop->turns[n - 1].state = KS_STEADY;
+    lane->kernel_time += own->kernel_time;
+  }
+  // A marked first step starts at its marker, or when the work before it has ended.
+  lane->times[0] = next == INT64_MAX || (loop->ranges && linked)
+                       ? KS_MIN(next, KS_MAX(before, KS_MAX(loop->bounds[0], -KS_TIME_LIMIT)))
+                       : next;
+  for (size_t n = 1; n <= loop->count; n++) {
+    lane->times[n] = KS_MAX(lane->times[n], lane->times[n - 1]);
+    leads[n - 1] = slots[n].start > lane->times[n - 1] ? slots[n].start - lane->times[n - 1] : 0;
+  }
+  int64_t own_lead = leads[0];
+  KS_TRY(ks_select(find->scratch, leads, loop->count, loop->count / 2, usual));
+  lane->lead = KS_MAX(usual[0] - own_lead, 0);
+  ks_free(find->scratch, leads);
+  return true;
+}
+
+// Times each of a process's loops on one of its GPUs.
+static bool time_loops(const finder *find, const process_slots *process, const lane_slots *own,
+                       ks_loop_run *runs) {
+  int64_t before = INT64_MIN;
+  for (size_t i = 0; i <= process->loop_count; i++) {
+    size_t slot = process->first_slots[i] - 1;
+    const slot_work *between = &own->slots[slot];
+    ks_lane_steps *lane = &runs[i].lane;
+    runs[i].before =
+        (ks_between){{between->start == KS_NULL ? INT64_MAX : between->start, own->all.times[slot]},
+                     between->kernel_time};
+    *lane = own->all;
+    lane->kernel_time = 0;
+    if (i == process->loop_count) break;
+    lane->process = &process->loops[i];
+    lane->times += slot, lane->steps += slot + 1;
+    KS_TRY(tile(find, lane, between, KS_MAX(before, lane->times[0])));
+    before = lane->times[lane->process->count];
+  }
+  return true;
+}
+
+static bool time_process(const finder *find, process_slots *process) {
+  size_t count = process->loop_count + 1;
+  for (size_t i = process->first_lane; i < process->end_lane; i++) {
+    ks_lane_steps *all = &find->lanes[i].all;
+    for (size_t n = 0; n < process->slot_count; n++) {
+      const slot_work *own = &find->lanes[i].slots[n];
+      if (own->start != KS_NULL) all->first_start = KS_MIN(all->first_start, own->start);
+      all->last_end = KS_MAX(all->last_end, all->times[n]);
+      all->kernel_time += own->kernel_time;
+    }
+    if (all->kernel_time > find->lanes[process->busiest].all.kernel_time) process->busiest = i;
+  }
+  for (size_t i = process->first_lane; i < process->end_lane; i++) {
+    lane_slots *own = &find->lanes[i];
+    KS_TRY((own->runs = i == process->busiest
+                            ? process->runs
+                            : ks_alloc(find->scratch, count, sizeof *own->runs)) &&
+           time_loops(find, process, own, own->runs));
+  }
+  for (size_t i = 0; i < process->loop_count; i++)
+    KS_TRY(ks_steps_trim(&process->loops[i], find->scratch, &process->runs[i].lane));
+  return true;
+}
+
+// The loop that runs in the chosen stage, or SIZE_MAX.
+static size_t find_staged_loop(const process_slots *process, ks_interval stage) {
+  for (size_t i = 0; i < process->loop_count; i++) {
+    const ks_lane_steps *lane = &process->runs[i].lane;
+    int64_t middle = lane->times[0] + (lane->times[lane->process->count] - lane->times[0]) / 2;
+    if (middle >= stage.start && middle < stage.end) return i;
+  }
+  return SIZE_MAX;
+}
+
+static bool keep_steps(const finder *find, size_t number) {
+  process_slots *own = &find->processes[number];
   ks_steps *steps = find->steps;
-  KS_TRY(ks_launch_clock_make(&find->clock, find->scratch, find->model) &&
-         mark_processes(find, step_by) && make_lanes(find) && own_operations(find));
-  for (size_t i = 0; i < find->lanes.all.count; i++) {
-    if (find->by_lane[i].kernel_time > 0)
-      KS_TRY(tile(find, i) && KS_PUSH(find->job, &steps->lanes, find->by_lane[i]));
+  ks_process_steps *kept = &steps->processes[number];
+  size_t stage = (size_t)find->model->reading.stage, lanes = steps->lanes.count,
+         chosen = stage ? find_staged_loop(own, ks_stage_time(steps, stage))
+                        : ks_main_loop(own->runs, own->loop_count);
+  for (size_t i = own->first_lane; chosen < own->loop_count && i < own->end_lane; i++) {
+    ks_lane_steps lane = find->lanes[i].runs[chosen].lane;
+    lane.process = kept;
+    KS_TRY(lane.kernel_time <= 0 || KS_PUSH(find->job, &steps->lanes, lane));
   }
-  for (size_t i = 0, first = 0, end = 0; i < steps->pids.count; i++, first = end) {
-    while (end < steps->lanes.count && steps->lanes.items[end].process == &steps->processes[i])
-      end++;
-    if (end == first) steps->processes[i].count = 0;
+  if (steps->lanes.count > lanes) {
+    own->loops[chosen].one_of_several =
+        !stage && ks_has_other_phases(own->runs, own->loop_count, chosen);
+    own->loops[chosen].gives_steps = true;
+    *kept = own->loops[chosen];
+    own->offset = own->first_slots[chosen] - 1, own->count = (uint32_t)kept->count;
   }
+  kept->pid = find->orders.orders[number].pid;
+  kept->kernel_time = own->work;
+  return true;
+}
+
+static void number_steps(const finder *find, uint32_t *step_of) {
+  const ks_operations *operations = &find->model->operations;
+  const process_slots *own = find->processes;
+  bool several = find->orders.pids.count > 1;
+  for (size_t i = 0; i < operations->count; i++) {
+    if (several) own = &find->processes[find->orders.routes[operations->items[i].type].process];
+    uint32_t step = step_of[i] - own->offset;
+    step_of[i] = step <= own->count ? step : 0;
+  }
+}
+
+static bool find_steps(finder *find, ks_model *model) {
+  KS_TRY(
+      ks_launch_orders_make(&find->orders, find->scratch, model) && cut_processes(find) &&
+      make_lanes(find) &&
+      (model->step_of = ks_resize(model->job, NULL, model->operations.count, sizeof(uint32_t))) &&
+      own_operations(find, model->step_of));
+  const process_slots *busiest = NULL;
+  size_t count = find->orders.pids.count;
+  for (process_slots *own = find->processes; own < find->processes + count; own++) {
+    KS_TRY(time_process(find, own));
+    if (!busiest || own->work > busiest->work) busiest = own;
+  }
+  KS_TRY(!busiest || ks_stages_make(find->steps, find->job, busiest->runs, busiest->loop_count));
+  for (size_t i = 0; i < count; i++) KS_TRY(keep_steps(find, i));
+  number_steps(find, model->step_of);
   return true;
 }
 
 bool ks_steps_find(ks_model *model) {
-  KS_TRY((model->steps = ks_alloc(model->lasting, 1, sizeof *model->steps)) &&
-         (model->step_of = ks_resize(model->job, NULL, model->operations.count, sizeof(uint32_t))));
+  KS_TRY(model->steps = ks_alloc(model->lasting, 1, sizeof *model->steps));
   model->steps->pids = (ks_keys){.job = model->lasting, .width = 1};
   ks_job scratch;
   ks_job_init_child(&scratch, model->job);
-  scratch.threads = ks_model_threads(model);
-  bool found = find_steps(&(finder){.steps = model->steps,
-                                    .job = model->lasting,
-                                    .scratch = &scratch,
-                                    .model = model,
-                                    .step_of = model->step_of},
-                          model->reading.step_by);
+  bool found = find_steps(
+      &(finder){.steps = model->steps, .job = model->lasting, .scratch = &scratch, .model = model},
+      model);
   ks_job_release(&scratch);
   return found;
 }

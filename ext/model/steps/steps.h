@@ -1,4 +1,12 @@
-// The turns of each process's main loop. docs/steps.md gives the rules.
+// A run's stages, and the turns of each process's main loop. docs/steps.md says what they mean.
+//
+//   launch_order.c  lists each process's launches, copies and waits
+//   turns.c         has the one measure of a reading, and the one choice between nested readings
+//   loops.c, ends.c propose readings from the launches, and marks.c from the ranges
+//   choice.c        weighs the two
+//   bounds.c        places the turns on the host, and steps.c on the GPUs
+//   kinds.c         sorts them into kinds; states.c judges each beside its kind, and why.c explains
+//   stages.c        divides the run
 #pragma once
 
 #include "model/model.h"
@@ -44,12 +52,16 @@ typedef struct {
   const char **ranges;       // the name of each step's range; NULL where the launches mark them
   const char *family;        // the folded name of those ranges, or their pattern
   const char *found_by;      // for people: "the ranges 'step #'", or "the launches"
+  const char *runner_up;     // a close second reading, as "40 turns, by the launches"; or NULL
   double kernel_time;        // in steps or not
+  bool gives_steps;          // among the stages' loops
   bool one_of_several;       // of the program's phases, so that it does not speak for the run
   bool cut_first, cut_last;  // the recording may have cut these steps
-  size_t warmup;             // the leading steps that a range calls warm-up
-  ks_turn *turns;            // step n is turns[n - 1]
-  const char **kinds;        // their names; a lone kind's may be NULL
+  int trend;  // -1 where the grids shrink from turn to turn, as in a factorisation; 1 where they
+              // grow
+  size_t warmup;       // the leading steps that a range calls warm-up
+  ks_turn *turns;      // step n is turns[n - 1]
+  const char **kinds;  // their names; a lone kind's may be NULL
   size_t kind_count;
   size_t main_kind;  // whose steady and slow steps take most time
   size_t steady[2];  // the first and the last step that is steady or slow
@@ -68,12 +80,30 @@ typedef struct {
   double *medians;  // by kind, of the steady and slow steps' durations
   double median;    // the main kind's
   double kernel_time;
-  int64_t lead;                   // the usual wait for a first operation, which step 1 lacks
+  int64_t lead;                   // what step 1 lacks of the usual wait for a first operation
   int64_t first_start, last_end;  // of its operations, in a step or not
   ks_step_reason *reasons;        // as `steps`, under KS_STEP_REASONS; else NULL
 } ks_lane_steps;
 
+typedef enum { KS_START_UP_STAGE, KS_LOOP_STAGE, KS_ONCE_STAGE, KS_SHUT_DOWN_STAGE } ks_stage_kind;
+
+const char *ks_stage_kind_name(ks_stage_kind kind);
+
+// A stretch of the run. It lasts until the next begins.
+typedef struct {
+  int64_t start;  // INT64_MIN for the first
+  ks_stage_kind kind;
+  double kernel_time;  // of the work that it owns, on the GPU that the stages are of
+
+  // Of a loop.
+  const ks_process_steps *loop;
+  size_t steps;      // that are not empty, unless all are
+  double step_time;  // the mean of the steady and slow ones; NaN where there is none
+} ks_stage;
+
 typedef struct ks_steps {
+  KS_VECTOR(ks_stage) stages;      // of the busiest process; the last may have no length
+  ks_lane staged;                  // that process, and its busiest GPU
   ks_keys pids;                    // of the processes with GPU work
   ks_process_steps *processes;     // in that order
   KS_VECTOR(ks_lane_steps) lanes;  // those with kernels in a step, by process and device
@@ -83,6 +113,9 @@ typedef struct ks_steps {
 bool ks_steps_find(ks_model *model);
 bool ks_steps_measure(ks_model *model, unsigned needs);
 bool ks_steps_explain(ks_model *model);
+
+// Of a stage, by its number from 1. Empty where there is none.
+ks_interval ks_stage_time(const ks_steps *steps, size_t number);
 
 // NULL for one with no GPU work.
 static inline const ks_process_steps *ks_steps_of_process(const ks_steps *steps, int64_t pid) {

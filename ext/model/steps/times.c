@@ -25,12 +25,8 @@ bool ks_steps_measure(ks_model *model, unsigned needs) {
   ks_job scratch;
   ks_job_init_child(&scratch, model->job);
   bool judged = true;
-  for (size_t first = 0, end = 0; judged && first < steps->lanes.count; first = end) {
-    ks_lane_steps *lanes = steps->lanes.items;
-    while (end < steps->lanes.count && lanes[end].process == lanes[first].process) end++;
-    judged = ks_steps_judge(&steps->processes[lanes[first].process - steps->processes], &scratch,
-                            lanes + first, end - first);
-  }
+  for (size_t i = 0; judged && i < steps->lanes.count; i++)
+    judged = ks_steps_judge(&steps->lanes.items[i], &scratch);
   ks_job_release(&scratch);
   return judged;
 }

@@ -34,10 +34,11 @@ static bool read_where(question *asked, const ks_table *table, const char *opera
 
 // The kernels that --where leaves.
 static const ks_block *choose(const question *asked, const char *columns, const char *more,
-                              bool steady) {
-  const ks_block *rows = ks_block_of_rows(
-      asked->query, ks_format(asked->job, "SELECT name%s FROM %s%s%s", columns, asked->from, more,
-                              steady ? " AND steps = 'steady'" : ""));
+                              const char *steps) {
+  const ks_block *rows =
+      ks_block_of_rows(asked->query, ks_format(asked->job, "SELECT name%s FROM %s%s%s%s%s", columns,
+                                               asked->from, more, steps ? " AND steps = '" : "",
+                                               steps ? steps : "", steps ? "'" : ""));
   return rows && (rows->rows || ks_fail(asked->job, "no kernel is left to show; check --where"))
              ? rows
              : NULL;
@@ -99,7 +100,8 @@ static bool answer_gpu_profile(question *asked) {
     answer.splits = where->given & ks_field_bit(where->layout.split_by);
     KS_TRY(answer.chosen = choose(
                asked, ", label, split, share_pct, total_ns, calls, p50_ns, p99_ns, max_ns",
-               " AND calls", answer.overview->turns && !ks_argument_given(arguments, "steps")));
+               " AND calls",
+               ks_argument_given(arguments, "steps") ? NULL : ks_overview_steps(answer.overview)));
   }
   return ks_answer_write(&answer, &asked->document) &&
          (!page || (asked->page = ks_page_draw(page, list_names(answer.chosen))));
@@ -149,7 +151,8 @@ static bool answer_diff(question *asked) {
   if (ks_where_goes_beyond(where, &ks_run_diff_table)) diff.condition = where->text;
   if (ks_where_goes_beyond(where, &ks_diff_report_table))
     KS_TRY(ks_keep_named_kernels(
-               &diff, list_names(choose(asked, "", "", diff.steady && !diff.whole_runs))) &&
+               &diff, list_names(choose(asked, "", "",
+                                        diff.steady && !diff.whole_runs ? "steady" : NULL))) &&
            ks_job_ok(asked->job));
   return ks_diff_write(&diff, asked->only_notes, &asked->document) &&
          ks_add_gates(&diff, &asked->document) &&

@@ -18,6 +18,7 @@ bool ks_read_run_change(ks_query *query, double limit, ks_run_change *runs) {
     selection->categories = all.categories, selection->name_kind = all.name_kind;
     selection->graphs = all.graphs;
     ks_prefer_steady_steps(query, selection);
+    selection->steps.main_kind = false;
   }
   return ks_runs_compare(runs);
 }

@@ -14,7 +14,7 @@ typedef struct {
 static bool read_choice(ks_query *query, ks_sample_choice *choice) {
   int cause = ks_argument_choice(query, "idle_cause");
   *choice = (ks_sample_choice){ks_argument_integer(query, "while_idle", cause > 0),
-                               cause ? (ks_cause)(cause - 1) : KS_CAUSE_COUNT};
+                               cause ? (ks_cause)(cause - 1) : KS_CAUSE_COUNT, false};
   return choice->while_idle || !cause ||
          ks_fail(query->job, "idle_cause chooses among gaps, and while_idle is 0; leave one out");
 }

@@ -23,17 +23,21 @@ typedef struct {
   ks_views *all;
   ks_dimension order[KS_DIMENSION_COUNT];
   size_t count;
-  unsigned listed, told_apart;  // a device or a file that is chosen is told apart too
+  unsigned listed, told_apart;  // a stage, a device or a file that is chosen is told apart too
   file_time *files;
   ks_groups groups;
-  ks_keys places;               // a file, a device and a step, as the rows tell them apart
+  ks_keys places;  // a file, a device, a step and a kind, as the rows tell them apart
+  ks_strings kinds;
   KS_VECTOR(int64_t) steps_of;  // by place, summed over its GPUs
   int64_t span;
   ks_text item;
 } breakdown;
 
 static bool read_dimensions(ks_query *query, breakdown *by) {
-  const char *list = ks_argument_text(query, "dimensions");
+  // A join adds to the argument's text what it needs told apart.
+  const char *list = (const char *)sqlite3_value_text(ks_argument_value(query, "dimensions")),
+             *joined = ks_argument_text(query, "dimensions");
+  KS_TRY(list || ks_fail_memory(query->job));
   for (ks_slice word; ks_list_next(&list, &word);) {
     int found = ks_list_find(KS_DIMENSION_NAMES, word);
     if (found < 0)
@@ -44,7 +48,10 @@ static bool read_dimensions(ks_query *query, breakdown *by) {
     by->listed |= KS_BY(found);
   }
   by->told_apart = by->listed | (ks_argument_given(query, "device") ? KS_BY(KS_BY_DEVICE) : 0) |
-                   (ks_argument_given(query, "file") ? KS_BY(KS_BY_FILE) : 0);
+                   (ks_argument_given(query, "file") ? KS_BY(KS_BY_FILE) : 0) |
+                   (ks_argument_given(query, "stage") ? KS_BY(KS_BY_STAGE) : 0);
+  for (ks_slice word; ks_list_next(&joined, &word);)
+    by->told_apart |= KS_BY(KS_MAX(ks_list_find(KS_DIMENSION_NAMES, word), 0));
   return by->count ||
          ks_fail(query->job, "dimensions is empty; it is a comma list of: " KS_DIMENSION_NAMES);
 }
@@ -62,16 +69,21 @@ static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *
   for (const ks_account *gpu = ledger.accounts.items; gpu < KS_END(&ledger.accounts); gpu++)
     KS_TRY(KS_PUSH(trace->keep, &own->gpus,
                    (counted_gpu){gpu->lane.device, ks_counted_steps(view, gpu)}));
-  return ks_summarize_time(&own->groups, view, &ledger, by->told_apart);
+  return by->told_apart & KS_BY(KS_BY_STAGE)
+             ? ks_summarize_stages(&own->groups, trace->job, view, by->told_apart)
+             : ks_summarize_time(&own->groups, view, &ledger, by->told_apart);
 }
 
 static bool count_steps(ks_job *job, breakdown *by, size_t file, counted_gpu gpu) {
   bool each = by->listed & KS_BY(KS_BY_STEP);
   for (size_t step = 1, place; gpu.steps && step <= gpu.steps->process->count; step++) {
     if (!ks_step_has_share(gpu.steps, step)) continue;
+    const char *kind =
+        by->listed & KS_BY(KS_BY_STEP_KIND) ? ks_step_kind(gpu.steps->process, step) : NULL;
+    KS_TRY(!kind || ks_strings_add(&by->kinds, kind, strlen(kind), &place));
     int64_t key[] = {by->told_apart & KS_BY(KS_BY_FILE) ? (int64_t)file : 0,
                      by->told_apart & KS_BY(KS_BY_DEVICE) ? gpu.device : 0,
-                     each ? (int64_t)step : 0};
+                     each ? (int64_t)step : 0, kind ? (int64_t)place + 1 : 0};
     KS_TRY(ks_keys_add(&by->places, key, &place) &&
            (place < by->steps_of.count || KS_PUSH(job, &by->steps_of, 0)));
     by->steps_of.items[place]++;
@@ -103,7 +115,8 @@ static int compare_rows(const void *left, const void *right, void *context) {
 static bool pool(ks_job *job, breakdown *by) {
   bool operators = false, modules = false;
   by->groups = ks_groups_make(job, true);
-  by->places = (ks_keys){.job = job, .width = 3};
+  by->places = (ks_keys){.job = job, .width = 4};
+  by->kinds = ks_strings_make(job);
   for (size_t file = 0; file < by->all->profiles.files.count; file++) {
     file_time *own = &by->files[file];
     operators |= own->has_operators;
@@ -134,7 +147,9 @@ static const char *join_item(breakdown *by, const ks_group *group) {
   item->size = 0;
   for (size_t i = 0; i < by->count; i++) {
     ks_dimension dimension = by->order[i];
-    int64_t number = dimension == KS_BY_STEP ? group->key.step : group->key.device;
+    int64_t number = dimension == KS_BY_STEP    ? group->key.step
+                     : dimension == KS_BY_STAGE ? ks_stage_of_key(&group->key)
+                                                : group->key.device;
     if (i) ks_text_printf(item, " / ");
     if (dimension == KS_BY_FILE) {
       ks_text_printf(item, "%s", by->all->profiles.files.items[group->key.file]);
@@ -154,10 +169,15 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   const ks_group *group = &by->groups.all.items[row];
   const ks_group_key *key = &group->key;
   int64_t total = group->durations.total;
+  const char *kind = ks_time_value(&by->groups, group, KS_BY_STEP_KIND);
   size_t place;
   bool has_steps =
       !ks_selects_window(&by->all->selection) &&
-      ks_keys_find(&by->places, (int64_t[]){key->file, key->device, key->step}, &place);
+      (group->sums->stepped_ns || !(by->listed & KS_BY(KS_BY_STAGE))) &&
+      (!kind || ks_strings_find(&by->kinds, kind, strlen(kind), &place)) &&
+      ks_keys_find(&by->places,
+                   (int64_t[]){key->file, key->device, key->step, kind ? (int64_t)place + 1 : 0},
+                   &place);
   ks_row_text(query, join_item(by, group));
   ks_row_real(query, ks_percent(total, by->span));
   ks_row_real(
@@ -170,8 +190,8 @@ static bool make_row(ks_query *query, void *state, size_t row) {
       ks_row_unsplit(query);
     } else if (i == KS_BY_STEP) {
       ks_row_step_number(query, (size_t)key->step);
-    } else if (i == KS_BY_DEVICE) {
-      ks_row_integer(query, key->device);
+    } else if (i == KS_BY_DEVICE || i == KS_BY_STAGE) {
+      ks_row_integer(query, i == KS_BY_STAGE ? ks_stage_of_key(key) : key->device);
     } else {
       ks_row_text(query, i == KS_BY_FILE ? by->all->profiles.files.items[key->file]
                                          : shown(by, i, ks_time_value(&by->groups, group, i)));
@@ -196,10 +216,12 @@ static bool run(ks_query *query) {
 static const ks_column columns[] = {
     KS_COLUMN("item", TEXT, "The row's value of each dimension, joined by ' / '."),
     KS_COLUMN("share_pct", REAL, "Its share of the span."),
-    KS_COLUMN("per_step_ns", REAL, "Its mean time in one step of one GPU; NULL without steps."),
+    KS_COLUMN("per_step_ns", REAL,
+              "Its mean time in one step, of its kind, of one GPU; NULL without steps."),
     KS_COLUMN("total_ns", INTEGER, "Its time. The rows add up to gpu_usage's span_ns."),
     KS_COLUMN("launches", INTEGER, "The kernels that start in that time."),
     KS_COLUMN("bar", TEXT, "share_pct, drawn."),
+    KS_HIDDEN("stage", INTEGER, "The stage, as in run_stages."),
     KS_HIDDEN("step", INTEGER, "The step; NULL outside every step."),
     KS_HIDDEN("device", INTEGER, "The GPU."),
     KS_HIDDEN("file", TEXT, "The file."),
@@ -211,6 +233,7 @@ static const ks_column columns[] = {
     KS_HIDDEN("phase", TEXT, "The outermost range within a step."),
     KS_HIDDEN("op", TEXT, "The innermost PyTorch operator."),
     KS_HIDDEN("module", TEXT, "The innermost PyTorch module."),
+    KS_HIDDEN("step_kind", TEXT, "The step's kind, as in gpu_steps."),
     {0},
 };
 

@@ -11,7 +11,7 @@ typedef struct {
 
   // From its arguments.
   int64_t correlation, graph;
-  ks_slice kernel, copy, memset, label;
+  ks_slice kernel, copy, memset, label, step;
 } taking;
 
 static bool add(const taking *taken, ks_record_kind kind, ks_record *record) {
@@ -128,6 +128,7 @@ static bool take_range(taking *taken) {
   ks_record_clear(&record, KS_RANGE_RECORDS);
   record.range.pid = taken->pid;
   record.range.tid = taken->tid;
+  if (taken->step.bytes) record.range.domain = 0;  // lines.c names it
   return ks_chrome_name(taken->part, KS_RANGE_RECORDS, taken->name, &record.range.name) &&
          add(taken, KS_RANGE_RECORDS, &record);
 }
@@ -151,6 +152,7 @@ static void read_arguments(taking *taken) {
     if (ks_slice_is(key, "kernel_details")) taken->kernel = value;
     if (ks_slice_is(key, "memcpy_details")) taken->copy = value;
     if (ks_slice_is(key, "memset_details")) taken->memset = value;
+    if (ks_slice_is(key, "step_num")) taken->step = value;
     if (ks_slice_is(key, "name")) taken->label = value;
   }
 }

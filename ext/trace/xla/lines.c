@@ -1,4 +1,5 @@
 // XLA draws a line for each stream, for each thread, and for views that repeat the streams' work.
+#include "names/step_name.h"
 #include "trace/xla/xla.h"
 #include "util/sort.h"
 
@@ -19,6 +20,7 @@ typedef struct {
   ks_keys lines;  // by pid and tid; a process has no tid
   KS_VECTOR(ks_slice) names;
   bool on_rocm;
+  int64_t step_domain;
   bool *kept;  // by row of the ranges
   size_t row;
 } sorter;
@@ -99,6 +101,7 @@ static bool revise_range(void *all, ks_record *record) {
   for (size_t i = 0; i < KS_COUNT(pools); i++) KS_TRY(!ks_slice_starts(line, pools[i]));
   KS_TRY(is_host(all, record->range.pid));
   record->range.pid = KS_NULL;
+  if (record->range.domain != KS_NULL) record->range.domain = ((const sorter *)all)->step_domain;
   return true;
 }
 
@@ -165,7 +168,8 @@ static bool drop_runtime_events(sorter *all) {
 bool ks_xla_sort_out(ks_job *job, ks_store *store, bool *on_rocm) {
   sorter all = {.job = job, .store = store, .lines = {.job = job, .width = 2}, .on_rocm = *on_rocm};
   ks_records *records = &store->records;
-  KS_TRY(read_names(&all));
+  KS_TRY(read_names(&all) &&
+         ks_records_name(records, KS_RANGE_RECORDS, ks_slice_of(KS_STEP_DOMAIN), &all.step_domain));
   *on_rocm = all.on_rocm;
   return ks_records_revise(records, KS_KERNEL_RECORDS, revise_kernel, &all) &&
          ks_records_revise(records, KS_COPY_RECORDS, revise_copy, &all) &&
