@@ -48,7 +48,6 @@ static bool find_replay(survey *all, const ks_operation *node, size_t *number) {
                      (int64_t[]){type->pid, type->device, KS_MAX(type->graph_id, 0)}, &own));
   if (own == all->graphs.count)
     KS_TRY(KS_PUSH(all->job, &all->graphs, (graph){.fullest = *number}));
-  all->graphs.items[own].replays++;
   return KS_PUSH(all->job, &all->replays, (replay){.call = node->call, .graph = (uint32_t)own});
 }
 
@@ -76,8 +75,10 @@ static bool measure_replays(survey *all) {
       own->pause = KS_MAX(own->pause, pause);
       if (gpu->replay != number + 1) own->room += (double)KS_MAX(pause, 0);
     }
-    if (gpu->replay && next->start > gpu->reach)
+    if (gpu->replay && next->start > gpu->reach) {
+      // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it was added before
       all->replays.items[gpu->replay - 1].room += (double)(next->start - gpu->reach);
+    }
     if (next->end > gpu->reach) *gpu = (struct gpu){next->end, number + 1};
     KS_TRY(ks_poll_step(all->job, i));
   }
@@ -121,6 +122,7 @@ static bool judge_replays(survey *all) {
   bool doubts = false;
   for (const replay *own = all->replays.items; own < KS_END(&all->replays); own++) {
     graph *whole = &all->graphs.items[own->graph];
+    whole->replays++;
     whole->paused += is_paused(own);
     if (own->nodes > all->replays.items[whole->fullest].nodes)
       whole->fullest = (size_t)(own - all->replays.items);

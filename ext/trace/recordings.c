@@ -10,6 +10,7 @@ enum { DEEPEST_FOLDER = 6, MOST_FILES_BELOW = 50000 };
 
 #define OWN_EXPORTS "kstats-exports"
 #define OWN_OUTPUT "kstats's own output"
+#define OWN_FOLDER "kstats's own folder of exports"
 #define JAX_SESSIONS "*plugins[/\\]profile[/\\]*"
 
 typedef struct {
@@ -73,7 +74,7 @@ static bool take_folder(finder *all, const char *folder, int depth) {
                                                         : NULL;
   for (size_t i = 0; i < folders.count; i++) {
     const char *path = folders.items[i];
-    const char *reason = strcmp(ks_base_name(path), OWN_EXPORTS) == 0 ? OWN_OUTPUT : unread;
+    const char *reason = strcmp(ks_base_name(path), OWN_EXPORTS) == 0 ? OWN_FOLDER : unread;
     KS_TRY(reason ? pass_over(all, path, reason, true) : take_folder(all, path, depth + 1));
   }
   return true;
@@ -93,7 +94,7 @@ static bool take_item(finder *all, const char *item, ks_paths *files) {
   KS_TRY(item && ks_file_kind_of(all->job, item, &kind));
   if (kind == KS_REGULAR_FILE) return KS_PUSH(all->job, files, item);
   if (kind == KS_FOLDER)
-    return strcmp(ks_base_name(item), OWN_EXPORTS) == 0 ? pass_over(all, item, OWN_OUTPUT, true)
+    return strcmp(ks_base_name(item), OWN_EXPORTS) == 0 ? pass_over(all, item, OWN_FOLDER, true)
                                                         : take_folder(all, item, 0);
   if (kind == KS_OTHER_FILE) return pass_over(all, item, "a pipe or a device", false);
   return ks_is_pattern(item) ? take_pattern(all, item)

@@ -103,6 +103,11 @@ def test_lists_count_each_file_once(client, ranks):
     assert_as_on_one_machine(kernel_stats(Path("rank1.sqlite"), client), "rank1.sqlite")
 
 
+def test_a_folder_is_its_recordings(client, ranks):
+    Path("notes.txt").write_text("no recording")
+    assert_as_on_one_machine(kernel_stats(".", client))
+
+
 def test_a_file_recorded_again_is_read_again(client, profile):
     for calls in (1, 2):
         path = profile.kernel("gemm", 10, 20).save()

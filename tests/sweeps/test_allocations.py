@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from support import catalogue, programs
+from support import catalogue, chrome, programs
 from support.host import shared
 from support.scratch import PROFILE
 
@@ -87,3 +87,19 @@ def test_a_join_by_time(brief):
     sql = """SELECT count(*) FROM (VALUES (0), (1e6), (2e6))
              CROSS JOIN kernel_launches ON start_ns BETWEEN column1 AND column1 + 1e7"""
     assert all(starve(PROFILE, 1, MOST, sql, cwd=brief).values())
+
+
+@pytest.mark.parametrize("profile", ["job", '["job/front.json", "job/n*"]'])
+def test_a_folder_of_traces_and_other_files(tmp_path, profile):
+    (tmp_path / "job").mkdir()
+    host = [
+        chrome.event("user_annotation", "step", 0, 0) | {"ph": "B"},
+        chrome.event("user_annotation", "step", 90, 0) | {"ph": "E"},
+        chrome.event("cpu_op", "aten::mm", 1, 50),
+    ]
+    work = [chrome.call("hipGraphLaunch", 5, 5), chrome.kernel("_ZN1a1bIi", 20, 9)]
+    chrome.save(tmp_path / "job/front.json", host)
+    chrome.save(tmp_path / "job/rank.json", host + work)
+    (tmp_path / "job/notes.txt").write_text("no recording")
+    sql = f"SELECT answer, html FROM kstats_answer('{profile}')"
+    assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())
