@@ -124,9 +124,13 @@ def test_recordings_without_gpu_work_are_read_where_there_are_no_others(db):
 def test_a_rank_that_cannot_be_read_is_an_error(db, name, content, cause):
     record("job/0.json")
     put(f"job/{name}", content)
-    message = error(db, "SELECT * FROM kernel_stats('job')")
-    assert f"job/{name}" in message
-    assert cause in message
+    for table, profile in [
+        ("kernel_stats", "job"),
+        *(("kstats_answer", p) for p in ("job", "job/*")),
+    ]:
+        message = error(db, f"SELECT * FROM {table}(?)", profile)
+        assert f"job/{name}" in message
+        assert cause in message
 
 
 def test_jax_s_folder_means_the_latest_session_of_each_host(db):

@@ -89,7 +89,7 @@ def test_a_join_by_time(brief):
     assert all(starve(PROFILE, 1, MOST, sql, cwd=brief).values())
 
 
-@pytest.mark.parametrize("profile", ["job", '["job/front.json", "job/n*"]'])
+@pytest.mark.parametrize("profile", ["job", '["job/front.json", "job/notes.txt"]'])
 def test_a_folder_of_traces_and_other_files(tmp_path, profile):
     (tmp_path / "job").mkdir()
     host = [
@@ -101,5 +101,7 @@ def test_a_folder_of_traces_and_other_files(tmp_path, profile):
     chrome.save(tmp_path / "job/front.json", host)
     chrome.save(tmp_path / "job/rank.json", host + work)
     (tmp_path / "job/notes.txt").write_text("no recording")
-    sql = f"SELECT answer, html FROM kstats_answer('{profile}')"
+    # Files that are new are kept only after a while, which would look like a leak.
+    uncached = f"(SELECT '{profile}' WHERE kstats_config('cache_mib', 0) = 0)"
+    sql = f"SELECT answer, html FROM kstats_answer({uncached})"
     assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())

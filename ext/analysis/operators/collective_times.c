@@ -116,7 +116,7 @@ static bool add_row(measurer *all, const int64_t *key) {
 static bool add_kernel(measurer *all, size_t launch) {
   const ks_view *view = all->view;
   const ks_operation *kernel = &view->model->operations.items[launch];
-  const ks_api_call *launcher = ks_call_of(view->model, kernel);
+  const ks_api_call *launcher = all->parts & KS_NVTX ? ks_call_of(view->model, kernel) : NULL;
   int64_t key[] = {kernel->type, KS_NULL, KS_NULL,
                    all->parts & KS_STEP ? view->model->step_of[launch] : 0};
   size_t number;
@@ -125,7 +125,7 @@ static bool add_kernel(measurer *all, size_t launch) {
                    &number))
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each key has a value
     key[1] = (int64_t)all->request_of.items[number];
-  if (launcher && all->parts & KS_NVTX) key[2] = ks_range_around(view, &all->cursor, launcher);
+  if (launcher) key[2] = ks_range_around(view, &all->cursor, launcher);
   KS_TRY(ks_keys_add(&all->rows, key, &number) &&
          (number < all->places.count || add_row(all, key)));
   const row_place *place = &all->places.items[number];

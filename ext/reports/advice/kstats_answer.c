@@ -123,6 +123,10 @@ static bool answer_file(question *asked) {
     KS_TRY(asked->job->root->status == KS_FAILED && ks_argument_given(query, "profile") &&
            (strstr(message, KS_WRONG_KIND) || strstr(message, "not a SQLite database")) &&
            ks_job_take_error(asked->job, refusal));
+    // Another profiler's output is one file.
+    ks_file_kind kind;
+    KS_TRY(ks_file_kind_of(asked->job, ks_argument_text(query, "profile"), &kind));
+    if (kind != KS_REGULAR_FILE) return ks_fail(asked->job, "%s", refusal);
   }
   KS_TRY(ks_other_profiler_write(query, is_path ? refusal : NULL, &asked->document) &&
          (asked->from = ks_format(asked->job, "%s(:file)", asked->document.question)));
