@@ -114,7 +114,7 @@ static bool take_call(taking *taken) {
   ks_slice name = named ? taken->name : ks_slice_of("LaunchKernel");
   // And a copy after its direction, whether or not it waits for it.
   char queued[sizeof "MemcpyOtherAsync"];
-  if (ks_slice_is(detail(taken->copy, "async"), "1") &&
+  if (taken->copy.bytes && ks_slice_is(detail(taken->copy, "async"), "1") &&
       ks_list_find("MemcpyH2D, MemcpyD2H, MemcpyD2D, MemcpyP2P, MemcpyOther", name) >= 0) {
     (void)snprintf(queued, sizeof queued, "%.*sAsync", (int)name.size, name.bytes);
     name = ks_slice_of(queued);
