@@ -68,16 +68,16 @@ __attribute__((noinline)) static double shift_edited(const pass *run, size_t num
 
 static void shift_nodes(const pass *run, size_t first, size_t end) {
   const ks_node *nodes = run->graph->body.nodes.items;
-  const ks_key_effect *keys = run->editor.keys;
+  const ks_editor editor = run->editor;
   double *shifts = run->replay->shifts;
   for (size_t i = first; i < end; i++) {
     const ks_node *node = &nodes[i];
-    const ks_key_effect key = keys[node->key];
-    if (__builtin_expect(key.varies >> node->wait & 1 || node->a == KS_NO_INDEX, 0)) {
+    if (__builtin_expect(ks_effect_varies(&editor, node, i) || node->a == KS_NO_INDEX, 0)) {
       shifts[i] = shift_edited(run, i);
       continue;
     }
-    double growth = key.growth * (double)node->own, shift = shifts[node->a] + growth;
+    double growth = ks_plain_growth(&editor.keys[node->key], node),
+           shift = shifts[node->a] + growth;
     // A thread's own time comes before its wait.
     if (node->b != KS_NO_INDEX)
       shift = later(shift - ks_slack_of_a(node),

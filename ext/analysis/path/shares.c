@@ -37,14 +37,14 @@ static bool lay_out(summer *sum) {
          (sum->totals = ks_alloc(graph->job, sum->count, sizeof *sum->totals));
 }
 
-// Spans of one weight are summed together first, which keeps whole numbers exact.
+// Each is weighed by itself, so the sums do not depend on the threads.
 static bool add_spans(summer *sum, ks_job *job, ks_share share) {
   ks_path_sums own = sum->layout;
   KS_TRY(own.slots = ks_alloc(job, sum->count, sizeof *own.slots));
-  for (size_t i = share.first; i < share.end; i++) {
+  for (size_t i = share.first, count; i < share.end; i += count) {
     const ks_span *span = &sum->spans.items[i];
-    KS_TRY(ks_path_add(sum->graph, sum->replay, *span, job, &own));
-    if (i + 1 < share.end && span->weight == 1 && span[1].weight == 1) continue;
+    for (count = 1; i + count < share.end && span->weight == 1 && span[count].weight == 1;) count++;
+    KS_TRY(ks_path_add(sum->graph, sum->replay, span, count, job, &own));
     ks_mutex_lock(&sum->mutex);
     for (size_t k = 0; k < sum->count; k++)
       sum->on_path[k] +=
@@ -56,11 +56,10 @@ static bool add_spans(summer *sum, ks_job *job, ks_share share) {
 }
 
 // The part of a stretch of a file that lies in the spans.
-static inline int64_t in_spans(const summer *sum, size_t file, ks_interval time) {
+static int64_t in_spans(const summer *sum, size_t file, ks_interval time) {
   const ks_span *span = sum->spans.items, *end = span + sum->spans.count;
   time = (ks_interval){ks_common_time(sum->graph, file, time.start),
                        ks_common_time(sum->graph, file, time.end)};
-  if (sum->spans.count == 1) return ks_length(ks_clip(time, span->time));
   int64_t length = 0;
   for (span += KS_MAX(KS_COUNT_BEFORE(&sum->spans, time.start), 1) - 1;
        span < end && span->time.start < time.end; span++)
@@ -68,30 +67,48 @@ static inline int64_t in_spans(const summer *sum, size_t file, ks_interval time)
   return length;
 }
 
-static bool add_totals(const summer *sum) {
-  const ks_graph *graph = sum->graph;
+// `whole` is the only span, where that is on the file's clock.
+static inline bool add_total(const summer *sum, size_t slot, size_t file, ks_interval time,
+                             const ks_interval *whole) {
+  return ks_add(sum->graph->job, &sum->totals[slot],
+                whole ? ks_length(ks_clip(time, *whole)) : in_spans(sum, file, time));
+}
+
+static bool add_totals(const summer *given) {
+  const summer sum = {.graph = given->graph,
+                      .spans = given->spans,
+                      .layout = given->layout,
+                      .totals = given->totals};
+  const ks_graph graph = *sum.graph;  // so that adding to a total changes neither
+  const ks_interval span = sum.spans.items->time;
+  const ks_interval *whole =
+      sum.spans.count == 1 && graph.file_count == 1 && !*graph.body.offsets ? &span : NULL;
   ks_site_cursor sites = {0};
-  for (size_t i = 0; i < graph->body.nodes.count; i++) {
-    const ks_node *node = ks_node_at(graph, i);
+  const ks_operation *operations = NULL;
+  const ks_api_call *calls = NULL;
+  for (size_t i = 0, file = SIZE_MAX; i < graph.body.nodes.count; i++) {
+    const ks_node *node = ks_node_at(&graph, i);
     ks_interval own = ks_own_time(node);
-    KS_TRY(ks_poll_step(graph->job, i));
+    KS_TRY(ks_poll_step(graph.job, i));
     if (node->kind > KS_WORK_NODE) continue;
-    size_t file = ks_file_of(graph, node);
-    const ks_model *model = graph->files[file].view->model;
+    if (ks_file_of(&graph, node) != file) {
+      const ks_model *model = graph.files[file = ks_file_of(&graph, node)].view->model;
+      operations = model->operations.items, calls = model->host.calls.all.items;
+      sites = ks_site_cursor_make(model, KS_PHASES);
+    }
     // A collective's total has its wait for the other ranks, as in every table.
-    if (node->kind == KS_WORK_NODE) own.start = model->operations.items[node->source].start;
+    if (node->kind == KS_WORK_NODE) own.start = operations[node->source].start;
     if (node->kind == KS_HOST_NODE) {
-      const ks_api_call *call = &model->host.calls.all.items[node->source];
-      if (sites.model != model) sites = ks_site_cursor_make(model, KS_PHASES);
+      const ks_api_call *call = &calls[node->source];
       for (int64_t end = KS_MIN(call->start, own.end), until; own.start < end; own.start = until) {
         ks_site_seek(&sites, call->thread, (ks_interval){own.start, own.start + 1},
                      node->taking_over);
         until = KS_MIN(ks_site_end(&sites), end);
-        KS_TRY(ks_add(graph->job, &sum->totals[ks_title_slot(&sum->layout, file, sites.site.range)],
-                      in_spans(sum, file, (ks_interval){own.start, until})));
+        KS_TRY(add_total(&sum, ks_title_slot(&sum.layout, file, sites.site.range), file,
+                         (ks_interval){own.start, until}, whole));
       }
     }
-    KS_TRY(ks_add(graph->job, &sum->totals[node->key], in_spans(sum, file, own)));
+    KS_TRY(add_total(&sum, node->key, file, own, whole));
   }
   return true;
 }

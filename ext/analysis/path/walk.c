@@ -150,9 +150,11 @@ INLINE void emit_on_host(const walker *walk, position *at, bool replayed, uint32
                          ks_interval part, double *shift, ks_path_kind kind, uint32_t detail) {
   if (replayed) {
     const ks_node *node = ks_node_at(walk->graph, number);
-    *shift -= ks_effect_varies(&walk->editor, node)
+    const ks_key_effect *key = &walk->editor.keys[node->key];
+    *shift -= ks_effect_varies(&walk->editor, node, number)
                   ? ks_host_growth(&walk->editor, number, part)
-                  : walk->editor.keys[node->key].growth * (double)(part.end - part.start);
+                  : (kind == KS_ON_HOST ? key->growth_between : key->growth) *
+                        (double)(part.end - part.start);
     part.start = shifted(part.start, *shift);
   }
   emit(walk, at, part.start, number, kind, detail);
@@ -242,7 +244,8 @@ INLINE bool walk_back(walker *walk, ks_span span, bool replayed) {
     if (replayed) {
       shift = shifts[number];
       effect.growth = walk->editor.keys[node->key].growth * (double)node->own;
-      if (ks_effect_varies(&walk->editor, node)) effect = ks_effect_of(&walk->editor, number);
+      if (ks_effect_varies(&walk->editor, node, number))
+        effect = ks_effect_of(&walk->editor, number);
       double a = ks_allowed_by_a(node, shifts) + effect.by_a,
              b = ks_allowed_by_b(node, shifts) + effect.by_b;
       by_b = ks_is_on_host(node) ? b >= shift : b > a;
@@ -279,12 +282,16 @@ static bool walk_recording(walker *walk, ks_span span) {
   return span.last == KS_NO_INDEX || walk_back(walk, span, false);
 }
 
-bool ks_path_add(const ks_graph *graph, const ks_replay *replay, ks_span span, ks_job *job,
-                 const ks_path_sums *sums) {
+bool ks_path_add(const ks_graph *graph, const ks_replay *replay, const ks_span *spans, size_t count,
+                 ks_job *job, const ks_path_sums *sums) {
   walker walk = {.graph = graph, .job = job, .replay = replay, .sums = sums};
-  if (!replay) return walk_recording(&walk, span);
-  return span.last == KS_NO_INDEX ||
-         (ks_editor_make(&walk.editor, job, replay->change) && walk_back(&walk, span, true));
+  KS_TRY(!replay || ks_editor_make(&walk.editor, job, replay->change));
+  while (count--) {
+    ks_span span = spans[count];
+    KS_TRY(!replay ? walk_recording(&walk, span)
+                   : span.last == KS_NO_INDEX || walk_back(&walk, span, true));
+  }
+  return true;
 }
 
 bool ks_path_list(const ks_graph *graph, const ks_span *spans, size_t count, ks_job *job,

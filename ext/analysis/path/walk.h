@@ -63,5 +63,5 @@ static inline size_t ks_title_slot(const ks_path_sums *sums, size_t file, uint32
 }
 
 // Adds the path of the recording or, unless it is NULL, of a replay. `job` is for scratch.
-bool ks_path_add(const ks_graph *graph, const ks_replay *replay, ks_span span, ks_job *job,
-                 const ks_path_sums *sums);
+bool ks_path_add(const ks_graph *graph, const ks_replay *replay, const ks_span *spans, size_t count,
+                 ks_job *job, const ks_path_sums *sums);

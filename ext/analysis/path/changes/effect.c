@@ -11,37 +11,59 @@ static unsigned parts_of(ks_node_kind kind) {
                               : KS_IN_MPI;
 }
 
-// What an edit does to the keys of one kind of node, if it chooses them.
-static ks_key_effect effect_on_kind(const ks_graph *graph, const ks_edit *edit, ks_node_kind kind) {
-  bool on_host = kind < KS_WORK_NODE, uniform = !edit->choice.nodes && !graph->changeable;
-  if (edit->kind == KS_ENDS_WAITS) return (ks_key_effect){0, on_host ? edit->reasons : 0};
-  if (on_host != (edit->kind == KS_SCALES_HOST) || (on_host && !(edit->parts & parts_of(kind))))
-    return (ks_key_effect){0};
-  uniform &= on_host ? !edit->scope && (edit->parts & parts_of(kind)) == parts_of(kind)
-                     : edit->kind == KS_SCALES_WORK && !edit->rule;
-  return uniform ? (ks_key_effect){edit->factor - 1, 0} : (ks_key_effect){0, ANY_REASON};
+static void scale(double *growth, double factor) {
+  *growth = (1 + *growth) * factor - 1;
 }
 
-static void add_edit(ks_key_effect *keys, const ks_graph *graph, const ks_edit *edit) {
-  if (edit->kind == KS_CATCHES_UP) keys[KS_RANKS_KEY].varies = ANY_REASON;
+// Of the edits that choose it.
+static void edit_key(ks_key_effect *key, const ks_edit *edit, ks_node_kind kind, bool by_node) {
+  bool on_host = kind < KS_WORK_NODE;
+  if (edit->kind == KS_ENDS_WAITS) {
+    key->varies |= on_host && !by_node ? edit->reasons : 0;
+    key->varies_if_marked |= on_host && by_node;
+  } else if (on_host != (edit->kind == KS_SCALES_HOST) ||
+             (on_host && !(edit->parts & parts_of(kind)))) {
+    return;
+  } else if (by_node) {
+    key->varies_if_marked = true;
+  } else if (on_host) {
+    if (edit->parts & parts_of(kind) & KS_ANY_CALL) scale(&key->growth, edit->factor);
+    if (edit->parts & KS_BETWEEN_CALLS) scale(&key->growth_between, edit->factor);
+  } else if (edit->kind == KS_SCALES_WORK && !edit->rule) {
+    scale(&key->growth, edit->factor);
+  } else {
+    key->varies = ANY_REASON;
+  }
+}
+
+static void add_edit(ks_editor *editor, const ks_edit *edit) {
+  const ks_graph *graph = editor->change->graph;
+  const uint8_t *nodes = edit->choice.nodes ? edit->choice.nodes : graph->changeable;
+  uint8_t *marked = editor->marked;
+  for (size_t i = 0, size = nodes ? graph->body.nodes.count / 8 + 1 : 0; i < size; i++)
+    marked[i] |= nodes[i];
+  if (edit->kind == KS_CATCHES_UP) editor->keys[KS_RANKS_KEY].varies = ANY_REASON;
   for (const ks_graph_file *file = graph->files; file < graph->files + graph->file_count; file++) {
     for (ks_node_kind kind = KS_HOST_NODE; kind <= KS_WORK_NODE; kind++) {
-      ks_key_effect effect = effect_on_kind(graph, edit, kind);
-      for (size_t key = file->first_key[kind]; key < file->first_key[kind + 1]; key++) {
-        if (edit->choice.keys && !edit->choice.keys[key]) continue;
-        keys[key].growth += effect.growth * (1 + keys[key].growth);
-        keys[key].varies |= effect.varies;
+      for (size_t i = file->first_key[kind]; i < file->first_key[kind + 1]; i++) {
+        ks_key_effect *key = &editor->keys[i];
+        if (edit->choice.keys && !edit->choice.keys[i]) continue;
+        edit_key(key, edit, kind, nodes);
+        bool divided = kind == KS_HOST_NODE && key->growth != key->growth_between;
+        key->calls = divided ? file->view->model->host.calls.all.items : NULL;
       }
     }
   }
 }
 
 bool ks_editor_make(ks_editor *editor, ks_job *job, const ks_change *change) {
-  *editor = (ks_editor){change, ks_alloc(job, change->graph->keys.count, sizeof *editor->keys),
+  const ks_graph *graph = change->graph;
+  *editor = (ks_editor){change, ks_alloc(job, graph->keys.count, sizeof *editor->keys),
+                        ks_alloc(job, graph->body.nodes.count / 8 + 1, 1),
                         ks_alloc(job, change->edits.count, sizeof *editor->cursors)};
-  KS_TRY(editor->keys && editor->cursors);
+  KS_TRY(editor->keys && editor->marked && editor->cursors);
   for (const ks_edit *edit = change->edits.items; edit < KS_END(&change->edits); edit++) {
-    add_edit(editor->keys, change->graph, edit);
+    add_edit(editor, edit);
     KS_TRY(ks_poll(job));
   }
   return true;
@@ -76,8 +98,6 @@ static double grow_part(const ks_editor *editor, size_t number, ks_interval left
 
 double ks_host_growth(const ks_editor *editor, size_t node, ks_interval part) {
   const ks_node *own = ks_node_at(editor->change->graph, node);
-  if (!ks_effect_varies(editor, own))
-    return editor->keys[own->key].growth * (double)ks_length(part);
   if (own->kind != KS_HOST_NODE) return grow_part(editor, node, part, parts_of(own->kind));
   int64_t entry = ks_call_entry(editor->change->graph, own);
   return grow_part(editor, node, (ks_interval){part.start, KS_MIN(part.end, entry)},
@@ -145,7 +165,7 @@ static ks_effect edit_gpu(const ks_change *change, size_t number) {
 
 ks_effect ks_effect_of(const ks_editor *editor, size_t node) {
   const ks_node *own = ks_node_at(editor->change->graph, node);
-  if (!ks_effect_varies(editor, own))
-    return (ks_effect){.growth = editor->keys[own->key].growth * (double)own->own};
+  if (!ks_effect_varies(editor, own, node))
+    return (ks_effect){.growth = ks_plain_growth(&editor->keys[own->key], own)};
   return ks_is_on_host(own) ? edit_thread(editor, node) : edit_gpu(editor->change, node);
 }

@@ -20,8 +20,8 @@ struct ks_edit {
   ks_duration_rule *rule;
   const void *context;
   unsigned parts;
-  const ks_scope *scope;
-  unsigned reasons;  // a bit for each ks_wait_reason
+  const ks_scope *scope;  // its choice then has only the nodes that reach into it
+  unsigned reasons;       // a bit for each ks_wait_reason
   ks_overlap overlap;
   uint32_t gpu;
 };
@@ -34,23 +34,37 @@ typedef struct {
   ks_overlap overlap;
 } ks_effect;
 
-// What a change does to all nodes of one key.
+// What a change does to the nodes of one key, unless they vary. Growths are shares of their time.
 typedef struct {
-  double growth;    // as a share of their own time
-  unsigned varies;  // a bit for each ks_wait_reason whose nodes need ks_effect_of instead
+  double growth;
+  double growth_between;     // of a host node's time before its call
+  const ks_api_call *calls;  // its file's, where those two differ; else NULL
+  uint8_t varies;            // a bit for each ks_wait_reason whose nodes need ks_effect_of
+  bool varies_if_marked;
 } ks_key_effect;
 
 // A change, ready for one thread to apply.
 typedef struct {
   const ks_change *change;
   ks_key_effect *keys;
+  uint8_t *marked;           // a bit for each node that an edit chooses by itself
   ks_scope_cursor *cursors;  // by edit
 } ks_editor;
 
 bool ks_editor_make(ks_editor *editor, ks_job *job, const ks_change *change);
 
-static inline bool ks_effect_varies(const ks_editor *editor, const ks_node *node) {
-  return editor->keys[node->key].varies >> node->wait & 1;
+static inline bool ks_effect_varies(const ks_editor *editor, const ks_node *node, size_t number) {
+  const ks_key_effect *key = &editor->keys[node->key];
+  return key->varies >> node->wait & 1 ||
+         (key->varies_if_marked && ks_has_bit(editor->marked, number));
+}
+
+// Of a node that does not vary.
+static inline double ks_plain_growth(const ks_key_effect *key, const ks_node *node) {
+  if (!key->calls) return key->growth * (double)node->own;
+  int64_t before = key->calls[node->source].start - ks_own_time(node).start;
+  before = KS_MIN(KS_MAX(before, 0), node->own);
+  return key->growth_between * (double)before + key->growth * (double)(node->own - before);
 }
 
 ks_effect ks_effect_of(const ks_editor *editor, size_t node);

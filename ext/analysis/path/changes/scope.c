@@ -153,31 +153,24 @@ static bool is_inside(ks_scope_cursor *cursor, const ks_scope *scope, const ks_f
   return title != KS_NO_INDEX && own->titles[title];
 }
 
-int64_t ks_scope_seek(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
-                      const ks_node *node, uint32_t thread, ks_interval held) {
-  size_t file = ks_file_of(graph, node);
-  const ks_model *model = graph->files[file].view->model;
-  if (cursor->model != model || cursor->thread != thread ||
-      cursor->taking_over != node->taking_over || held.start < cursor->least.start ||
-      held.end < cursor->least.end || held.start > cursor->most.start ||
-      held.end > cursor->most.end) {
-    cursor->model = model;
-    cursor->thread = thread;
-    cursor->taking_over = node->taking_over;
-    cursor->least = held;
-    cursor->most = (ks_interval){INT64_MAX, INT64_MAX};
-    cursor->inside = is_inside(cursor, scope, &scope->files[file]);
-  }
-  return cursor->most.start < cursor->most.end ? cursor->most.start + 1 : cursor->most.end;
+void ks_scope_search(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                     const ks_node *node, uint32_t thread, ks_interval held) {
+  cursor->file = ks_file_of(graph, node);
+  cursor->model = graph->files[cursor->file].view->model;
+  cursor->thread = thread;
+  cursor->taking_over = node->taking_over;
+  cursor->least = held;
+  cursor->most = (ks_interval){INT64_MAX, INT64_MAX};
+  cursor->inside = is_inside(cursor, scope, &scope->files[cursor->file]);
 }
 
 typedef struct {
   const ks_scope *scope;
   ks_scope_cursor cursor;
-} launch_test;
+} scope_test;
 
 static bool is_launched_inside(void *context, const ks_graph *graph, const ks_node *node) {
-  launch_test *test = context;
+  scope_test *test = context;
   const ks_api_call *call =
       ks_call_of(ks_view_of(graph, node)->model, ks_node_operation(graph, node));
   KS_TRY(call);
@@ -187,5 +180,20 @@ static bool is_launched_inside(void *context, const ks_graph *graph, const ks_no
 }
 
 bool ks_narrow_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope) {
-  return ks_narrow_work(choice, graph, is_launched_inside, &(launch_test){.scope = scope});
+  return ks_narrow_work(choice, graph, is_launched_inside, &(scope_test){.scope = scope});
+}
+
+static bool reaches_inside(void *context, const ks_graph *graph, const ks_node *node) {
+  scope_test *test = context;
+  uint32_t thread = ks_node_call(graph, node)->thread;
+  for (ks_interval left = ks_own_time(node); left.start < left.end;) {
+    left.start = ks_scope_seek(&test->cursor, test->scope, graph, node, thread,
+                               (ks_interval){left.start, left.start + 1});
+    if (test->cursor.inside) return true;
+  }
+  return false;
+}
+
+bool ks_narrow_host_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope) {
+  return ks_narrow_host(choice, graph, reaches_inside, &(scope_test){.scope = scope});
 }

@@ -25,6 +25,7 @@ typedef struct {
   bool inside;
 
   // Private.
+  size_t file;
   const ks_model *model;
   uint32_t thread;
   bool taking_over;
@@ -33,10 +34,24 @@ typedef struct {
   ks_site_cursor sites;
 } ks_scope_cursor;
 
-// Says whether all of an interval of a thread is inside, and until when the answer for its first
-// nanosecond holds.
-int64_t ks_scope_seek(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
-                      const ks_node *node, uint32_t thread, ks_interval held);
+void ks_scope_search(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                     const ks_node *node, uint32_t thread, ks_interval held);
+
+// Says whether all of an interval of a node's thread is inside. For one nanosecond, returns until
+// when that holds.
+static inline int64_t ks_scope_seek(ks_scope_cursor *cursor, const ks_scope *scope,
+                                    const ks_graph *graph, const ks_node *node, uint32_t thread,
+                                    ks_interval held) {
+  if (!cursor->model || cursor->file != ks_file_of(graph, node) || cursor->thread != thread ||
+      cursor->taking_over != node->taking_over || held.start < cursor->least.start ||
+      held.end < cursor->least.end || held.start > cursor->most.start ||
+      held.end > cursor->most.end)
+    ks_scope_search(cursor, scope, graph, node, thread, held);
+  return cursor->most.start < cursor->most.end ? cursor->most.start + 1 : cursor->most.end;
+}
+
+// Keeps the host's nodes with any time inside.
+bool ks_narrow_host_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope);
 
 // Keeps the operations that are launched inside.
 bool ks_narrow_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope);

@@ -75,28 +75,21 @@ bool ks_list_stretches(ks_builder *builder) {
   return true;
 }
 
-// A look at some launches tells whether a queue is ever deep.
-static bool gets_deep(const ks_builder *builder, const ks_stream_state *stream) {
-  const ks_operation *all = builder->operations;
-  for (uint32_t i = SHALLOWEST_QUEUE / 2; i < stream->count; i += SHALLOWEST_QUEUE / 4) {
-    uint32_t call = all[stream->operations[i]].call;
-    if (call != KS_NO_INDEX &&
-        all[stream->operations[i - SHALLOWEST_QUEUE / 2]].end > builder->calls[call].end)
-      return true;
-  }
-  return false;
-}
-
 // The queue is as deep as it ever was, if launches then took long and ended as an operation did.
 static void find_depth(const ks_builder *builder, ks_stream_state *stream) {
-  enum { ENOUGH_BLOCKED = 4 };
+  enum { ENOUGH_BLOCKED = 4, SHALLOW = SHALLOWEST_QUEUE / 2 };
   const ks_operation *all = builder->operations;
   uint32_t deepest = 0, blocked = 0, blocked_at = 0;
-  for (uint32_t i = gets_deep(builder, stream) ? 0 : stream->count, done = 0; i < stream->count;
-       i++) {
+  for (uint32_t i = SHALLOW, done = 0; i < stream->count; i++) {
     const ks_operation *operation = &all[stream->operations[i]];
     if (operation->call == KS_NO_INDEX || operation->shares_call) continue;
     const ks_api_call *call = &builder->calls[operation->call];
+    // A shallow queue cannot be deep a few launches later.
+    if (all[stream->operations[i - SHALLOW]].end <= call->end) {
+      done = KS_MAX(done, i - SHALLOW);
+      i += SHALLOW - 2;
+      continue;
+    }
     while (done < i && all[stream->operations[done]].end <= call->end) done++;
     uint32_t pending = i + 1 - done;
     deepest = KS_MAX(deepest, pending);
