@@ -41,6 +41,7 @@ def long_run(tmp_path_factory):
     return str(profile.save())
 
 
+@pytest.mark.threads
 def test_a_sample_gives_the_gains_of_the_whole(long_run):
     db = connect()
     sql = "SELECT label, saved_ns, caveat FROM profile_findings(?) WHERE kind = 'hot_kernel'"

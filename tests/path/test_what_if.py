@@ -138,7 +138,7 @@ def test_a_bad_question_is_told_the_mend(db, tmp_path, target, factor, message):
     ("targets", "message"),
     [
         ("host", "write 'host*0.5'"),
-        ("host*0.5, copy", "'copy' needs a factor"),
+        ("host*0.5, copy", "missing for 'copy'"),
         ("host*-1", "0 or more"),
         ("host*fast", "target is 'host*fast'"),
         ("host*1," * 100 + "host*1", "over 100"),

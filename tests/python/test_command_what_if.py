@@ -47,5 +47,5 @@ def test_a_list_of_targets_needs_no_factor(path):
     text = flat(output("what-if", path, "kernel:a*0.25, kernel:b*2"))
     assert "If kernel:a took 0.25 times as long and kernel:b 2 times, the run would" in text
     assert "Matched kernel:a is a; kernel:b is b" in text
-    assert "needs a factor" in failure("what-if", path, "kernel:a")
+    assert "factor is missing" in failure("what-if", path, "kernel:a")
     assert "target is missing" in failure("what-if", path, "0.5")

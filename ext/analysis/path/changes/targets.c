@@ -77,7 +77,7 @@ static bool read_item(ks_targets *targets, ks_job *job, ks_slice item, double fa
                    target.text);
   if (isnan(target.factor))
     return ks_fail(job,
-                   "'%s' needs a factor; write '%s*0.5' for twice as fast, or give the "
+                   "the factor is missing for '%s'; write '%s*0.5' for twice as fast, or give the "
                    "argument factor",
                    target.text, target.text);
   if (target.factor < 0 || isinf(target.factor))
