@@ -142,19 +142,9 @@ typedef struct {
   const ks_host_thread *threads;
 } call_places;
 
-static size_t thread_of(const void *calls, size_t call) {
-  return ((const ks_api_call *)calls)[call].thread;
-}
-
 static size_t process_of(const void *context, size_t call) {
   const call_places *places = context;
   return places->threads[places->calls[call].thread].process;
-}
-
-bool ks_calls_by_thread(const ks_calls *calls, const ks_threads *threads, ks_job *job,
-                        ks_partition *partition) {
-  return ks_partition_make(partition, job, calls->all.count, threads->all.count, thread_of,
-                           calls->all.items);
 }
 
 static int compare_ids(const void *a, const void *b, void *calls) {

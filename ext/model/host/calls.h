@@ -80,7 +80,3 @@ static inline uint32_t ks_calls_find(const ks_calls *calls, const ks_threads *th
   }
   return ks_calls_search(calls, threads, pid, correlation, start, cursor);
 }
-
-// Divides the calls among their threads.
-bool ks_calls_by_thread(const ks_calls *calls, const ks_threads *threads, ks_job *job,
-                        ks_partition *partition);

@@ -2,17 +2,36 @@
 
 #include "model/checks.h"
 
-typedef struct {
-  const ks_api_call *calls;
-  size_t thread;
-  int64_t reach;
-} outer_filter;
+// Counts each thread's runs in `places` or, where the layer has room for them, writes them there.
+static void list_runs(ks_call_layer *layer, size_t *places, int64_t *reach) {
+  const ks_api_call *all = layer->calls->all.items;
+  size_t count = layer->calls->all.count;
+  for (size_t i = 0; i < layer->by_thread.group_count; i++) reach[i] = INT64_MIN;
+  bool disjoint = layer->calls->disjoint;
+  for (uint32_t first = 0, end; first < count; first = KS_MAX(end, first + 1)) {
+    uint32_t thread = all[first].thread;
+    int64_t time = reach[thread];
+    for (end = first;
+         end < count && all[end].thread == thread && (disjoint || all[end].end > time);)
+      time = all[end++].end;
+    reach[thread] = time;
+    if (end > first && layer->runs) layer->runs[places[thread]] = (ks_call_run){first, end};
+    places[thread] += end > first;
+  }
+}
 
-static bool reaches_further(void *context, size_t thread, size_t call) {
-  outer_filter *filter = context;
-  KS_TRY(thread != filter->thread || filter->calls[call].end > filter->reach);
-  *filter = (outer_filter){filter->calls, thread, filter->calls[call].end};
-  return true;
+static bool make_layer(ks_call_layer *layer, ks_job *job, size_t threads) {
+  size_t *bounds = ks_alloc(job, threads + 2, sizeof *bounds);
+  int64_t *reach = ks_alloc(job, threads, sizeof *reach);
+  KS_TRY(bounds && reach);
+  layer->by_thread = (ks_partition){NULL, bounds, threads};
+  // A thread's bound starts one place further on, and moves into its own as its runs are written.
+  list_runs(layer, bounds + 2, reach);
+  for (size_t i = 0; i < threads; i++) bounds[i + 2] += bounds[i + 1];
+  KS_TRY(layer->runs = ks_resize(job, NULL, bounds[threads + 1], sizeof *layer->runs));
+  list_runs(layer, bounds + 1, reach);
+  ks_free(job, reach);
+  return ks_poll(job);
 }
 
 bool ks_call_layers_make(ks_model *model) {
@@ -25,28 +44,45 @@ bool ks_call_layers_make(ks_model *model) {
     if (!kinds[i]->all.count) continue;
     ks_call_layer *layer = &owners->layers[owners->layer_count++];
     layer->calls = kinds[i];
-    KS_TRY(ks_calls_by_thread(kinds[i], &host->threads, model->job, &layer->outer));
-    // Those that are left are also in the order of their ends.
-    if (!kinds[i]->disjoint)
-      ks_partition_filter(&layer->outer, reaches_further,
-                          &(outer_filter){kinds[i]->all.items, SIZE_MAX, 0});
+    KS_TRY(make_layer(layer, model->job, host->threads.all.count));
   }
   return true;
+}
+
+typedef struct {
+  const ks_call_layer *layer;
+  int64_t time;
+} call_search;
+
+static bool call_has_ended(const void *context, size_t call) {
+  const call_search *wanted = context;
+  return wanted->layer->calls->all.items[call].end <= wanted->time;
+}
+
+static bool run_has_ended(const void *context, size_t run) {
+  return call_has_ended(context, ((const call_search *)context)->layer->runs[run].end - 1);
 }
 
 void ks_layer_seek(ks_layer_cursor *cursor, const ks_call_layer *layer, uint32_t thread,
                    int64_t time) {
   const ks_api_call *all = layer->calls->all.items;
-  const uint32_t *members = layer->outer.members;
-  size_t end = layer->outer.bounds[thread + 1], next = cursor->position + 1;
+  const call_search wanted = {layer, time};
+  size_t next = cursor->call ? (size_t)(cursor->call - all) + 1 : 0;
   // Mostly it is the very next.
-  if (cursor->thread != thread || time < cursor->since || next >= end ||
-      all[members[next]].end <= time)
-    next = ks_partition_seek(&layer->outer, thread, KS_FIELD_ARRAY(all, end), time, &cursor->hints);
-  cursor->position = next;
+  if (cursor->thread != thread || time < cursor->since || next >= cursor->run_end ||
+      call_has_ended(&wanted, next)) {
+    size_t found =
+        ks_partition_search(&layer->by_thread, thread, run_has_ended, &wanted, &cursor->runs);
+    ks_call_run run =
+        found < layer->by_thread.bounds[thread + 1] ? layer->runs[found] : (ks_call_run){0};
+    ks_partition calls = {NULL, (size_t[]){run.first, run.end}, 1};
+    cursor->calls.by_group[0] = (uint32_t)next;
+    next = ks_partition_search(&calls, 0, call_has_ended, &wanted, &cursor->calls);
+    cursor->run_end = run.end;
+  }
   cursor->thread = thread;
   cursor->since = time;
-  cursor->call = next < end ? &all[members[next]] : NULL;
+  cursor->call = next < cursor->run_end ? &all[next] : NULL;
   cursor->time = cursor->call ? (ks_interval){cursor->call->start, cursor->call->end}
                               : (ks_interval){INT64_MAX, INT64_MAX};
 }

@@ -10,8 +10,8 @@ typedef struct {
   ks_interval time;         // its own; both INT64_MAX where there is none
   int64_t since;
   uint32_t thread;
-  size_t position;
-  ks_hints hints;
+  uint32_t run_end;  // of the run that has that call
+  ks_hints runs, calls;
 } ks_layer_cursor;
 
 // For one thread. The model has KS_GAP_CAUSES, and the parts that `detail` names.

@@ -71,10 +71,17 @@ typedef struct {
   KS_VECTOR(struct ks_ledger *) kept;  // of the whole file, the last with the most detail
 } ks_gpu_rows;
 
-// One kind of call, by thread and without those that lie within another.
+// Calls of one thread that follow one another among all calls.
+typedef struct {
+  uint32_t first, end;
+} ks_call_run;
+
+// One kind of call, by thread and without those that lie within another. Those that are left are
+// also in the order of their ends.
 typedef struct {
   const ks_calls *calls;
-  ks_partition outer;
+  ks_partition by_thread;  // of the runs; it has no members
+  ks_call_run *runs;
 } ks_call_layer;
 
 enum { KS_CALL_LAYERS = 4 };
