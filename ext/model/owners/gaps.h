@@ -37,7 +37,8 @@ void ks_gap_splitter_init(ks_gap_splitter *splitter, const ks_model *model, unsi
 bool ks_gap_may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *launch);
 
 // Starts on the part of a gap that is `within`.
-static inline void ks_gap_split(ks_gap_splitter *splitter, ks_gap gap, ks_interval within) {
+__attribute__((always_inline)) static inline void ks_gap_split(ks_gap_splitter *splitter,
+                                                               ks_gap gap, ks_interval within) {
   const ks_model *model = splitter->sites.model;
   const ks_operation *after = &model->operations.items[gap.after];
   const ks_operation_type *type = ks_type_of(model, after);

@@ -40,8 +40,9 @@ void ks_site_search(ks_site_cursor *cursor, uint32_t thread, ks_interval held, b
 
 // Moves to the site that holds all of an interval of a thread, which may be KS_NO_INDEX.
 // `taking_over` says that another thread launched last, so that this one may not have begun.
-static inline void ks_site_seek(ks_site_cursor *cursor, uint32_t thread, ks_interval held,
-                                bool taking_over) {
+__attribute__((always_inline)) static inline void ks_site_seek(ks_site_cursor *cursor,
+                                                               uint32_t thread, ks_interval held,
+                                                               bool taking_over) {
   if (cursor->detail && (cursor->thread != thread || cursor->taking_over != taking_over ||
                          held.start < cursor->least.start || held.end < cursor->least.end ||
                          held.start > cursor->most.start || held.end > cursor->most.end))
@@ -49,7 +50,8 @@ static inline void ks_site_seek(ks_site_cursor *cursor, uint32_t thread, ks_inte
 }
 
 // Moves to the site of a call, which may be NULL.
-static inline void ks_site_seek_call(ks_site_cursor *cursor, const ks_api_call *call) {
+__attribute__((always_inline)) static inline void ks_site_seek_call(ks_site_cursor *cursor,
+                                                                    const ks_api_call *call) {
   ks_site_seek(cursor, call ? call->thread : KS_NO_INDEX,
                call ? (ks_interval){call->start, call->end} : (ks_interval){0}, false);
 }

@@ -71,7 +71,7 @@ static bool look_up_site(sweeper *at) {
   return ks_keys_add(&at->sites, key, &at->site);
 }
 
-static inline ks_entry *touch(sweeper *at, uint32_t owner) {
+__attribute__((always_inline)) static inline ks_entry *touch(sweeper *at, uint32_t owner) {
   ks_entry *entry = &at->entries.items[owner];
   if (entry->slot == UNTOUCHED && !KS_PUSH(at->scratch, &at->touched, owner)) return NULL;
   entry->slot = (uint32_t)at->usage.step;
@@ -79,7 +79,9 @@ static inline ks_entry *touch(sweeper *at, uint32_t owner) {
 }
 
 // The entry of a type, or of a cause, at the site in hand.
-static inline ks_entry *find_entry(sweeper *at, uint32_t type, ks_cause cause, bool launch_bound) {
+__attribute__((always_inline)) static inline ks_entry *find_entry(sweeper *at, uint32_t type,
+                                                                  ks_cause cause,
+                                                                  bool launch_bound) {
   if (at->site_moves != at->gaps.sites.moves && !look_up_site(at)) return NULL;
   uint64_t subject =
       2 * (type == KS_NO_INDEX ? (uint64_t)cause : KS_CAUSE_COUNT + (uint64_t)type) + launch_bound;
@@ -228,7 +230,7 @@ enum {
 };
 
 // The entry of the piece in hand, with its time added.
-static inline ks_entry *add_piece(sweeper *at, bool launch_bound) {
+__attribute__((always_inline)) static inline ks_entry *add_piece(sweeper *at, bool launch_bound) {
   ks_cause cause = at->gaps.cause;
   ks_entry *entry = find_entry(at, KS_NO_INDEX, cause, launch_bound & LAUNCH_COSTS >> cause);
   if (entry) entry->time += at->gaps.piece.end - at->gaps.piece.start;
@@ -236,8 +238,9 @@ static inline ks_entry *add_piece(sweeper *at, bool launch_bound) {
 }
 
 // `time` is all that the cause has of the gap in this slot.
-static inline bool count_gap(sweeper *at, ks_entry *entry, ks_gap gap, ks_cause cause, int64_t time,
-                             bool crosses) {
+__attribute__((always_inline)) static inline bool count_gap(sweeper *at, ks_entry *entry,
+                                                            ks_gap gap, ks_cause cause,
+                                                            int64_t time, bool crosses) {
   entry->count++;
   if (time > entry->longest) entry->longest = time, entry->gap = gap;
   if (crosses) at->crossing[cause] += time;
@@ -299,7 +302,8 @@ static bool add_idle_by_slot(sweeper *at, ks_gap gap, ks_interval time, bool lis
   return true;
 }
 
-static inline bool add_gap(sweeper *at, ks_gap gap, ks_interval time, bool launch_bound) {
+__attribute__((always_inline)) static inline bool add_gap(sweeper *at, ks_gap gap, ks_interval time,
+                                                          bool launch_bound) {
   ks_account *account = at->account;
   bool sure = time.end <= at->sure_until;
   if (!sure) time = ks_clip(time, account->window);
@@ -338,7 +342,9 @@ static bool start_operation(sweeper *at, const ks_operation *operation, bool lau
 }
 
 // Most run with no other beside them, and so have all their time.
-static inline bool run_alone(sweeper *at, const ks_operation *operation, bool launch_bound) {
+__attribute__((always_inline)) static inline bool run_alone(sweeper *at,
+                                                            const ks_operation *operation,
+                                                            bool launch_bound) {
   int64_t time = operation->end - operation->start;
   sharers *own = &at->sharers[ks_type_of(at->model, operation)->work];
   own->running += time;
