@@ -28,7 +28,7 @@ def softmax(direction: str, us: float, tail: float = 0) -> Kernel:
     name = f"softmax_warp_{direction}<float, float, float, (int)10>(T2 *, const T1 *, int, int)"
     kernel = Kernel(f"void at::native::<unnamed>::{name}", us, 24576, registers=56, tail=tail)
     operator = "aten::_softmax" if direction == "forward" else "aten::_softmax_backward_data"
-    return replace(kernel, operator=operator, shapes="[[98304, 1024]]")
+    return replace(kernel, operator=operator, shapes="[[49152, 640]]")
 
 
 def gemm(layout: str, us: float, grid: int) -> Kernel:

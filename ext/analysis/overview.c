@@ -12,7 +12,6 @@ typedef struct {
   ks_groups *groups[GROUP_KINDS];
   ks_rank_list *ranks;
   ks_warnings *warnings;
-  ks_metric_sums *metrics;
   ks_cpu_tally *host_code;
 } loader;
 
@@ -112,7 +111,7 @@ static bool load_file(void *context, size_t index, ks_trace *trace, const ks_vie
     load->groups[kind][index] = ks_groups_make(overview->job, kind != SERIES);
   KS_TRY(trace->format->gpus(trace, &file->gpus) &&
          ks_extras_measure(&overview->extras, index, trace, view) &&
-         ks_metrics_sum_file(&load->metrics[index], trace, view));
+         ks_limits_measure(&overview->limits, index, trace, view));
   // Without steps, the series show where start-up ends.
   at.has_series = !view->filters_steps || view->selection->warmup;
   if (at.has_series)
@@ -181,7 +180,6 @@ static bool pool_files(const loader *load) {
          ks_views_pool(all, load->groups[PHASE_GROUPS], &overview->phases) &&
          ks_views_pool(all, load->groups[PHASE_KERNELS], &overview->phase_kernels) &&
          ks_views_pool(all, load->groups[COPY_GROUPS], &overview->copies) &&
-         ks_metrics_pool(&overview->metrics, all, load->metrics) &&
          ks_cpu_tally_pool(&overview->host_code, job, load->host_code, all->profiles.files.count,
                            false) &&
          ks_ranks_compare(&overview->ranks, job, load->ranks, all->profiles.files.count) &&
@@ -205,18 +203,17 @@ bool ks_overview_load(ks_overview *overview) {
            ks_graph_prepare(overview->graph, all, KS_LIMITING_FILES));
   overview->files = ks_alloc(job, count, sizeof *overview->files);
   loader load = {.overview = overview,
-                 .metrics = ks_alloc(job, count, sizeof *load.metrics),
                  .host_code = ks_alloc(job, count, sizeof *load.host_code),
                  .ranks = ks_alloc(job, count, sizeof *load.ranks),
                  .warnings = ks_alloc(job, count, sizeof *load.warnings)};
   for (size_t kind = 0; kind < GROUP_KINDS; kind++)
     KS_TRY(load.groups[kind] = ks_alloc(job, count, sizeof(ks_groups)));
-  return overview->files && load.metrics && load.host_code && load.ranks && load.warnings &&
+  return overview->files && load.host_code && load.ranks && load.warnings &&
          ks_extras_prepare(&overview->extras, all, overview->complete) &&
-         ks_views_visit(all, load_file, &load) &&
+         ks_limits_prepare(&overview->limits, all) && ks_views_visit(all, load_file, &load) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels) &&
          pool_files(&load) && ks_kernel_views_make(&overview->series, &overview->kernels) &&
-         find_varying(overview) &&
+         ks_limits_pool(&overview->limits, all, &overview->series) && find_varying(overview) &&
          (!overview->graph || ks_graph_build(overview->graph, &overview->loop));
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "analysis/kernel_views.h"
+#include "analysis/limits/limits.h"
 #include "analysis/loop.h"
 #include "analysis/operators/extras.h"
 #include "analysis/path/graph.h"
 #include "analysis/ranks.h"
 #include "analysis/sampled/cpu_samples.h"
-#include "analysis/sampled/metrics.h"
 #include "analysis/stages.h"
 #include "analysis/waits.h"
 #include "analysis/warnings.h"
@@ -37,8 +37,8 @@ typedef struct {
   size_t longest_file;  // whose run stands for them all
   ks_groups series;
   ks_kernel_views kernels;
-  unsigned varying;        // which of KS_FILE, KS_PID and KS_DEVICE it takes to tell series apart
-  ks_metric_sums metrics;  // kernel_metrics' rows
+  unsigned varying;  // which of KS_FILE, KS_PID and KS_DEVICE it takes to tell series apart
+  ks_limits limits;  // speed_of_light's rows; the caller may set its `ncu`
   ks_extras extras;
 
   // `warmup` has no effect on these.
@@ -64,6 +64,11 @@ static inline const ks_paths *ks_overview_files(const ks_overview *overview) {
 
 static inline const ks_recording_help *ks_overview_help(const ks_overview *overview) {
   return overview->views.kernels.seen.help;
+}
+
+static inline const ks_kernel_limit *ks_limit_of(const ks_overview *overview,
+                                                 const ks_kernel_view *kernel) {
+  return &overview->limits.kernels[kernel->series->key.kernel];
 }
 
 // Whether it is of the steady steps, and so leaves start-up out.

@@ -317,6 +317,10 @@ static void write_gpus(writer *out) {
     ks_events_add_integer(events, "id", gpu->device);
     ks_events_add_text(events, "name", gpu->name);
     ks_events_add_integer(events, "numSms", gpu->sm_count);
+    ks_events_add_integer(events, "computeMajor", gpu->major ? gpu->major : KS_NULL);
+    ks_events_add_integer(events, "computeMinor", gpu->major ? gpu->minor : KS_NULL);
+    if (gpu->memory_bytes) ks_events_add_integer(events, "totalGlobalMem", gpu->memory_bytes);
+    if (gpu->bytes_per_s) ks_events_add_integer(events, "memoryBandwidth", gpu->bytes_per_s);
     sqlite3_str_appendall(events->json, "}");
   }
   sqlite3_str_appendall(events->json, "]");

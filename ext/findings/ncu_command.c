@@ -4,9 +4,11 @@
 #include <limits.h>
 #include <string.h>
 
+#include "formats/slice.h"
 #include "names/label.h"
+#include "names/signature.h"
 
-enum { LONGEST_REPORT_NAME = 40 };
+enum { LONGEST_REPORT_NAME = 40, MOST_PATTERN_WORDS = 5 };
 
 // What the launches of one name are to one finding's example.
 typedef struct {
@@ -84,25 +86,79 @@ static void add_report_name(ks_text *command, const char *function) {
   ks_text_add(command, function, KS_MIN(identifier_size(function), LONGEST_REPORT_NAME));
 }
 
-// The function's name is short, and enough where no other kernel shares it. The demangled name is
-// of no use: ncu spells it differently.
+// Those of a template's arguments that ncu spells as every demangler does. Numbers and flags are
+// not.
+static bool is_spelt_alike(const ks_word *word) {
+  return word->role == KS_WORD_ARGUMENT && !word->in_lambda && word->text.size &&
+         !ks_is_digit(word->text.bytes[0]) &&
+         identifier_size(word->text.bytes) == word->text.size &&
+         ks_list_find(
+             "true, false, const, unsigned, int, long, char, bool, lambda, operator, instance, "
+             "anonymous, unnamed, namespace, array, Array",
+             word->text) < 0;
+}
+
+typedef struct {
+  size_t count;
+  ks_slice words[MOST_PATTERN_WORDS];
+} pattern;
+
+static bool find_pattern(ks_job *job, const spelling *own, pattern *found) {
+  ks_signature signature = {0};
+  KS_TRY(ks_signature_parse(job, own->demangled, &signature));
+  if (identifier_size(own->function) != strlen(own->function)) return true;
+  for (size_t i = signature.function + 1;
+       i < signature.words.count && found->count < MOST_PATTERN_WORDS; i++) {
+    const ks_word *word = &signature.words.items[i];
+    bool is_new = is_spelt_alike(word);
+    for (size_t k = 0; k < found->count; k++)
+      is_new &= !ks_slice_equal(found->words[k], word->text);
+    if (is_new) found->words[found->count++] = word->text;
+  }
+  return true;
+}
+
+static bool fits(const pattern *wanted, const spelling *own, const spelling *kernel) {
+  if (!wanted->count) return strcmp(kernel->function, own->function) == 0;
+  const char *at = kernel->demangled;
+  size_t size = strlen(own->function);
+  while ((at = strstr(at, own->function)) && at[size] != '<') at++;
+  for (size_t i = 0; at && i < wanted->count; i++) {
+    for (at += size, size = wanted->words[i].size;
+         at && strncmp(at, wanted->words[i].bytes, size) != 0;)
+      at = *at ? at + 1 : NULL;
+  }
+  return at;
+}
+
+// ncu counts launches from the program's start, and a recording may begin later. So the name must
+// fit no kernel that ran before it either, and a template's function alone will not do. Without a
+// mangled name it takes a pattern, since ncu spells a demangled one in its own way.
 static const char *write_command(ks_job *job, const spelling *kernels, size_t count,
                                  const spelling *own, size_t finding) {
+  bool has_mangled = strncmp(own->mangled, "_Z", 2) == 0, shared = false;
+  pattern wanted = {0};
   tally namesakes = {0};
-  bool shared = false;
+  if (!has_mangled && !find_pattern(job, own, &wanted)) return NULL;
   for (const spelling *kernel = kernels; kernel < kernels + count; kernel++) {
-    if (!kernel->tallies || strcmp(kernel->function, own->function) != 0) continue;
+    if (!kernel->tallies || !fits(&wanted, own, kernel)) continue;
     add_tally(&namesakes, kernel->tallies[finding]);
     shared |= kernel != own;
   }
-  bool mangled =
-      strncmp(own->mangled, "_Z", 2) == 0 && (shared || strncmp(own->function, "_Z", 2) == 0);
+  bool mangled = has_mangled &&
+                 (shared || strchr(own->demangled, '<') || strncmp(own->function, "_Z", 2) == 0);
   tally matches = mangled ? own->tallies[finding] : namesakes;
 
-  ks_text command = {.job = job};
-  ks_text_printf(&command,
-                 "ncu --set full %s--kernel-name=", mangled ? "--kernel-name-base mangled " : "");
-  add_kernel_name(&command, mangled ? own->mangled : own->function);
+  ks_text command = {.job = job}, name = {.job = job};
+  ks_text_printf(&name, wanted.count ? "regex:%s<" : "%s", mangled ? own->mangled : own->function);
+  for (size_t i = 0; i < wanted.count; i++)
+    ks_text_printf(&name, ".*%.*s", (int)wanted.words[i].size, wanted.words[i].bytes);
+  if (!ks_text_finish(&name)) return NULL;
+  ks_text_printf(&command, "ncu --set full %s--kernel-name=",
+                 mangled        ? "--kernel-name-base mangled "
+                 : wanted.count ? "--kernel-name-base demangled "
+                                : "");
+  add_kernel_name(&command, name.bytes);
   ks_text_printf(&command, " %s--launch-skip %" PRId64 " --launch-count 1 -o ",
                  matches.other_device ? "--filter-mode per-gpu " : "", matches.earlier);
   add_report_name(&command, own->function);

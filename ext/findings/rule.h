@@ -32,9 +32,6 @@ bool ks_review_add(ks_review *review, double impact, ks_finding finding);
 // Ends the summary with "; clause.". Either is NULL where the job has failed.
 void ks_finding_add_clause(const ks_review *review, ks_finding *finding, const char *clause);
 
-// No conclusion is drawn from fewer samples, of the GPU's counters or of the CPU.
-enum { KS_FEWEST_SAMPLES = 20 };
-
 // How many of the biggest kernels are worth a look: those with 0.1 % of kernel time or more.
 size_t ks_review_kernel_count(const ks_review *review);
 

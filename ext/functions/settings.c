@@ -1,6 +1,7 @@
 // kstats_version and kstats_config.
 #include <string.h>
 
+#include "analysis/limits/machine.h"
 #include "functions/function.h"
 #include "names/category.h"
 #include "util/text.h"
@@ -55,26 +56,41 @@ static void paths(sqlite3_context *context, ks_connection *connection, sqlite3_v
   sqlite3_result_text(context, off ? "off" : "on", -1, SQLITE_STATIC);
 }
 
-static bool set_categories(ks_job *job, ks_connection *connection, sqlite3_value *value) {
-  const char *rules =
+// A text that `check` accepts, or NULL for none.
+typedef struct {
+  const char **kept;
+  bool (*check)(ks_job *job, const char *text);
+} checked_text;
+
+static bool set_text(ks_job *job, ks_connection *connection, checked_text setting,
+                     sqlite3_value *value) {
+  const char *text =
       sqlite3_value_type(value) == SQLITE_NULL ? "" : (const char *)sqlite3_value_text(value);
-  if (!rules) return ks_fail_memory(job);
-  KS_TRY(ks_category_rules_check(job, rules));
-  const char *kept = *rules ? ks_connection_keep(connection, rules) : NULL;
-  if (*rules && !kept) return ks_fail_memory(job);
-  connection->categories = kept;
+  if (!text) return ks_fail_memory(job);
+  KS_TRY(setting.check(job, text));
+  const char *kept = *text ? ks_connection_keep(connection, text) : NULL;
+  if (*text && !kept) return ks_fail_memory(job);
+  *setting.kept = kept;
   return true;
 }
 
-static void categories(sqlite3_context *context, ks_connection *connection, sqlite3_value *value) {
+static void configure_text(sqlite3_context *context, ks_connection *connection,
+                           checked_text setting, sqlite3_value *value) {
   ks_job job;
   ks_job_init(&job, 1);
-  if (!value || set_categories(&job, connection, value)) {
-    const char *rules = connection->categories;
-    sqlite3_result_text(context, rules ? rules : "", -1, SQLITE_TRANSIENT);
-  }
+  if (!value || set_text(&job, connection, setting, value))
+    sqlite3_result_text(context, *setting.kept ? *setting.kept : "", -1, SQLITE_TRANSIENT);
   ks_function_report(context, &job);
   ks_job_release(&job);
+}
+
+static void categories(sqlite3_context *context, ks_connection *connection, sqlite3_value *value) {
+  configure_text(context, connection,
+                 (checked_text){&connection->categories, ks_category_rules_check}, value);
+}
+
+static void peaks(sqlite3_context *context, ks_connection *connection, sqlite3_value *value) {
+  configure_text(context, connection, (checked_text){&connection->peaks, ks_peaks_check}, value);
 }
 
 static void cache_mib(sqlite3_context *context, ks_connection *connection, sqlite3_value *value) {
@@ -112,6 +128,8 @@ static void profile(sqlite3_context *context, ks_connection *connection, sqlite3
   X(scan, "'auto' or 'sql'")                                                                    \
   X(categories,                                                                                 \
     "rules such as 'comm=my_ring*; gemm=mm_*' that come before the built-in ones; '' for none") \
+  X(peaks, "the GPU's, in place of the built-in ones: TFLOP/s and GB/s as "                     \
+           "'bf16=989,gb_per_s=3350', or 'gpu=H100 SXM'; '' for none")                          \
   X(profile, "what a table reads when it is given no profile; '' for the only attached one")    \
   X(cache_mib, "the memory for what was read of profiles; 1024 by default, 0 to keep none")     \
   X(paths, "'on', or 'off' for good: no file is then read but the attached ones")

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "model/checks.h"
+#include "model/demand/demand.h"
 #include "model/operations.h"
 #include "model/owners/owners.h"
 #include "model/steps/steps.h"
@@ -30,6 +31,7 @@ static const struct {
     {KS_GPUS, KS_OPERATIONS},
     {KS_STEP_BOUNDS, KS_LAUNCH_RANGES},
     {KS_GAP_CAUSES, KS_GPUS | KS_CALL_CHECKS | KS_OTHER_CALLS},
+    {KS_DEMANDS, KS_LAUNCHERS | KS_OPERATORS | KS_OVERLAP_CHECK},
     {KS_PHASES, KS_GPUS | KS_STEP_BOUNDS},
     {KS_STEPS, KS_GPUS | KS_STEP_BOUNDS},
     {KS_STEP_REASONS, KS_STEPS | KS_GAP_CAUSES | KS_PHASES},
@@ -106,6 +108,8 @@ static bool make_part(maker *at, ks_need part) {
       return ks_calls_load(&host->cpu_samples, trace, &host->threads, KS_CPU_SAMPLE_RECORDS);
     case KS_SYNCS:
       return (model->syncs = ks_syncs_load(trace, model)) != NULL;
+    case KS_DEMANDS:
+      return (model->demands = ks_demands_find(model, trace->job)) != NULL;
     case KS_CALL_CHECKS:
       return ks_check_calls(model, trace, &at->checks);
     case KS_OVERLAP_CHECK:

@@ -113,6 +113,7 @@ typedef struct ks_model {
   KS_VECTOR(ks_orphan) orphans;  // in order
   ks_doubts doubts;
   const struct ks_syncs *syncs;
+  const struct ks_demands *demands;
   struct ks_steps *steps;
   uint32_t *step_of;  // by operation; 0 outside every step
   struct ks_owners *owners;

@@ -23,6 +23,7 @@ typedef enum {
   KS_PHASES = 1 << 17,         // the outermost ranges within a step
   KS_STEPS = 1 << 18,          // their times and states
   KS_STEP_REASONS = 1 << 19,   // why those that are not steady differ
+  KS_DEMANDS = 1 << 24,  // each launch's operator, and the arithmetic and bytes that it calls for
 
   KS_LAUNCH_RANGES = KS_LAUNCHERS | KS_RANGES,
 } ks_need;

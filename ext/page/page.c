@@ -20,6 +20,7 @@ static const struct {
     {"breakdowns", "Where the time goes", NULL},
     {"findings", "What to fix", ks_write_findings},
     {"shares", "Kernel time", ks_write_shares},
+    {"limits", "Speed of light", ks_write_limits},
     {"kernels", "Hot kernels", ks_write_kernels},
     {"metrics", "GPU metrics", ks_write_metrics},
     {"operators", "Operators", ks_write_operators},

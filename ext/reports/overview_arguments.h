@@ -3,6 +3,7 @@
 
 #include "analysis/overview.h"
 #include "reports/arguments.h"
+#include "reports/profilers/path_argument.h"
 
 #define KS_OVERVIEW_ARGUMENTS                                                                 \
   KS_WINDOW_ARGUMENTS,                                                                        \
@@ -10,7 +11,7 @@
           "warmup", KS_INTEGER,                                                               \
           "For the rules about kernels, skip each kernel's first N launches in each process " \
           "and device."),                                                                     \
-      KS_OVERVIEW_PART_ARGUMENTS
+      KS_OVERVIEW_PART_ARGUMENTS, KS_NCU_ARGUMENT
 
 #define KS_OVERVIEW_PART_ARGUMENTS                                                                 \
   KS_PROCESS_ARGUMENTS, KS_ARGUMENT("device", KS_INTEGER, "Keep only this GPU."),                  \
@@ -34,5 +35,6 @@ static inline bool ks_prepare_overview(ks_query *query, const char *argument,
   KS_TRY(ks_read_selection(query, &overview->views.selection));
   ks_prefer_steady_steps(query, &overview->views.selection);
   overview->views.selection.steps.main_kind = true;
-  return ks_read_profiles(query, argument, &overview->views.profiles);
+  return ks_read_profiles(query, argument, &overview->views.profiles) &&
+         ks_read_ncu(query, "ncu", false, &overview->limits.ncu);
 }

@@ -16,6 +16,7 @@ typedef struct {
   // the connection.
   const char *categories;
   const char *profile;        // the `profile` setting, or NULL; kept in the same way
+  const char *peaks;          // likewise
   ks_cache cache;             // of the files that were read
   struct ks_kept_text *kept;  // the newest first
   bool join_planned;          // since a table was last opened

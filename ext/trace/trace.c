@@ -127,6 +127,10 @@ static bool open_path(ks_trace *trace, ks_connection *connection, const char *pa
   trace->connection = connection;
   KS_TRY(read_head(trace, path) && check_output_format(trace, path));
   if ((trace->format = find_format(trace))) return trace->format->open(trace);
+  if (ks_slice_find(trace->head, "\"Process ID\",\"Process Name\"") &&
+      ks_slice_find(trace->head, "\"Kernel Name\""))
+    return ks_fail(job, KS_WRONG_KIND
+                   ": it is ncu's CSV; ncu_kernels(AFTER, BEFORE) reads one, or compares two");
   bool named_as_text = has_suffix(path, ".json, .csv, .gz");
   if (trace->input.gzipped || has_byte_order_mark(trace->head) ||
       (named_as_text && !trace->input.size))

@@ -49,18 +49,18 @@ def simulate(path, megabytes):
     chrome.save(path, chrome.trace(event for n in range(count) for event in events(n)))
 
 
-def trace(bench, megabytes):
+def trace(bench, megabytes, source="kineto-2024-nccl-args.json.gz"):
     megabytes *= bench.scale
 
     def tile(path):
-        tool, source = SHARED / "tools/tile_trace.py", "kineto-2024-nccl-args.json.gz"
+        tool = SHARED / "tools/tile_trace.py"
         command = [sys.executable, tool, SHARED / "traces" / source, path]
         subprocess.run(
             [*command, f"--megabytes={megabytes}"], check=True, stdout=subprocess.DEVNULL
         )
 
     if bench.real:
-        return bench.cached(f"trace-{megabytes:g}.json", tile)
+        return bench.cached(f"{source.split('.')[0]}-{megabytes:g}.json", tile)
     return bench.cached(
         f"simulated-trace-{megabytes:g}.json", lambda path: simulate(path, megabytes)
     )

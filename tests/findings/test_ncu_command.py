@@ -71,7 +71,23 @@ def test_instances_of_one_template(profile, mangled):
     profile.kernels("void k<float>(float)", [MS] * 5, start=2000, **name("_Z1kIfEvT_"))
     found = hottest(profile.connect())
     chosen = [found.get(flag) for flag in ("--kernel-name-base", "--kernel-name", "--launch-skip")]
-    assert chosen == (["mangled", "_Z1kIfEvT_", "1"] if mangled else [None, "k", "8"])
+    name = ["mangled", "_Z1kIfEvT_"] if mangled else ["demangled", "regex:k<.*float"]
+    assert chosen == [*name, "1"]
+
+
+def test_a_recording_that_starts_late_still_names_its_own_kernel(profile):
+    """ncu counts from the program's start, where other instances of the template may have run."""
+    template = "void at::native::each<(int)4, at::native::{}Functor<float>>(int, T2)"
+    profile.kernels(template.format("Mul"), [MS] * 5)
+    pattern = hottest(profile.connect())["--kernel-name"].removeprefix("regex:")
+    assert re.search(pattern, "void at::each<4, at::MulFunctor<float>>(int, T2)")  # as ncu has it
+    assert not re.search(pattern, "void at::each<4, at::FillFunctor<float>>(int, T2)")
+
+
+def test_the_skip_counts_every_kernel_that_the_pattern_fits(profile):
+    profile.kernels("void k<2, float>(float)", [10] * 7)
+    profile.kernels("void k<4, float>(float)", [MS] * 5, start=2000)
+    assert hottest(profile.connect())["--launch-skip"] == "8"
 
 
 def test_the_skip_is_within_a_process_and_a_device(profile):

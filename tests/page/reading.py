@@ -13,6 +13,7 @@ SECTIONS = [
     "breakdowns",
     "findings",
     "shares",
+    "limits",
     "kernels",
     "metrics",
     "operators",
@@ -28,7 +29,7 @@ SECTIONS = [
 ]
 TAGS = re.compile(
     "body|header|main|footer|nav|section|article|div|h[123]|p|a|b|i|span|code|pre|d[ltd]|details|"
-    "summary|figure|figcaption|table|thead|tbody|t[rhd]|svg|g|title|rect|line|path|text"
+    "summary|figure|figcaption|table|thead|tbody|t[rhd]|svg|g|title|rect|circle|line|path|text"
 )
 DASH = "\N{EN DASH}"
 UNITS = {"": 1, "%": 1, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "kB": 1e3, "MB": 1e6}
@@ -43,6 +44,7 @@ class Page:
         "steps",
         "inside",
         "breakdowns",
+        "limits",
         "metrics",
         "cpu",
         "operators",
@@ -66,7 +68,7 @@ class Page:
         for element in self.body.iter():
             assert TAGS.fullmatch(element.tag)
             assert element.get("href", "#kernels") in targets
-            for name in ("x", "x1", "x2", "y", "y1", "y2", "width", "height"):
+            for name in ("cx", "cy", "x", "x1", "x2", "y", "y1", "y2", "width", "height"):
                 place = element.get(name, "0")
                 assert re.fullmatch(r"-?\d+|\d\d?(\.\d\d)?%|100(\.00)?%", place), (name, place)
 

@@ -97,6 +97,10 @@ def test_all_columns(db, write):
     row = kernel(db, measured(name="void a::f(int)", more=more), f"*, {', '.join(hidden)}", write)
     assert row.pop("advice").startswith("DRAM runs at 88% of its peak (535 GB/s).")
     assert isinstance(row["duration_ns"], int)
+    rules = "\n".join(["A simulated rule. (Est. speedup: 4 %)"] * 3)  # one in each section
+    assert row.pop("findings") == (rules if write is details_text else None)
+    for name in ("before_label", "before_ns", "change_pct", "before_bound", "moved"):
+        assert row.pop(name) is None
     assert row == hidden | dict(
         zip(PERCENTAGES, [30.22, 88.35, 88.35, 90.5, 56.77], strict=True)
     ) | {

@@ -41,7 +41,7 @@ def test_all_columns(db, write):
     sql = "SELECT *, printed, printed_unit, invocations FROM ncu_metrics(?) WHERE unit = 'ns'"
     assert rows(db, sql, write(measured(name="k")).encode()) == [
         {"launch": 0, "name": "k", "section": ncu.SPEED_OF_LIGHT, "metric": "Duration"}
-        | {"value": 89860, "unit": "ns", "text": None}
+        | {"value": 89860, "unit": "ns", "text": None, "before_value": None, "change_pct": None}
         | {"printed": "89.86", "printed_unit": "us", "invocations": 1}
     ]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from commands import failure, install_tool, output
+from support import ncu
 from support.host import shared
 
 pytestmark = pytest.mark.once
@@ -108,3 +109,28 @@ def test_real_files_fit_a_terminal(name, title):
     text = output(shared(f"samples/{name}"), COLUMNS="80")
     assert title in text.partition("\n─")[0].splitlines()[-1].split()
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_a_report_of_ncu_beside_its_profile(profile, tmp_path):
+    path = profile.kernels("scale", [10**6] * 4, grid=(4096, 1, 1), block=(256, 1, 1)).save()
+    report = tmp_path / "report.csv"
+    report.write_text(ncu.details_csv(ncu.measured(30, 88, name="scale")))
+    assert "scale is bound by memory, at 88 %" in output(path, report)
+    assert output(report, path) == output(path, report)
+    assert "memory" in output(path, report, "SELECT bound FROM speed_of_light WHERE ncu = :ncu")
+    assert "memory, by ncu" in output("report", path, report, "-o", "-")
+    assert "kstats diff" in failure(report, report)
+
+
+def test_a_diff_of_two_reports_of_ncu(tmp_path):
+    for name, us in ("naive", 80), ("tiled", 60):
+        (tmp_path / f"{name}.csv").write_text(ncu.details_csv(ncu.measured(us=us, name=name)))
+    words = "diff", tmp_path / "naive.csv", tmp_path / "tiled.csv"
+    assert output(*words).startswith("tiled takes 60.0 us, 25 % less")
+    assert json.loads(output(*words, "--format", "json"))[0]["change_pct"] == -25
+
+
+def test_peaks_from_the_command_line(profile):
+    path, sql = profile.kernel("k", 1, 9).save(), "SELECT occupancy_pct FROM speed_of_light"
+    assert "100" in output(path, sql, "--peaks", "gpu=T4")
+    assert "KEY=VALUE" in failure(path, "--peaks", "fast")

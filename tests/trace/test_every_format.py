@@ -19,6 +19,11 @@ OTHER_TABLES |= {"profile_trace", "profile_report"}  # they name the file, its c
 OTHER_TABLES |= {"kstats_answer"}  # profile_summary, drawn
 OTHER_TABLES |= {"op_stats"}  # operators are ranges to one, and records of their own to another
 OTHER_COLUMNS = {"file", "pid", "gpu", "registers", "shared_bytes", "caveat"}
+# Each writer names a GPU of its own.
+OF_THE_GPU = {
+    "memcpy_stats": {"link", "link_gb_per_s", "pct_of_peak"},
+    "speed_of_light": {"bound", "occupancy_pct", "limiter", "waves", "lanes_pct", "op"},
+}
 
 
 def read_run(path):
@@ -71,7 +76,8 @@ def answer(db, table, path):
         if "no rows: " not in str(refusal):
             raise
         return None
-    shown = [{name: x for name, x in row.items() if name not in OTHER_COLUMNS} for row in found]
+    other = OTHER_COLUMNS | OF_THE_GPU.get(table.name, set())
+    shown = [{name: x for name, x in row.items() if name not in other} for row in found]
     return repr(shown).replace("HIP", "CUDA")
 
 

@@ -2,12 +2,10 @@
 
 #include <math.h>
 
-#include "analysis/operators/flops.h"
 #include "util/sort.h"
 
 // What became of one call's kernels.
 typedef struct {
-  int64_t kernel_ns;
   uint32_t row;  // the first that it has a kernel in, plus 1
   bool divided;  // others are in another row, or not selected
 } call_outcome;
@@ -26,7 +24,7 @@ typedef struct {
   ks_keys later_rows;      // of divided calls
   call_outcome *outcomes;  // by call
   ks_host_cursor cursor;
-  ks_hints operator_hints, module_hints;
+  ks_hints module_hints;
 } measurer;
 
 static bool add_row(measurer *all, const int64_t *key) {
@@ -76,13 +74,11 @@ static bool find_cell(measurer *all, size_t launch, uint32_t call, size_t *cell)
 }
 
 // A call counts once in each row that it has a kernel in.
-static bool count_call(measurer *all, uint32_t call, size_t row, int64_t duration) {
+static bool count_call(measurer *all, uint32_t call, size_t row) {
   call_outcome *outcome = &all->outcomes[call];
   bool is_new = !outcome->row;
   if (is_new) outcome->row = (uint32_t)row + 1;
-  if (outcome->row == row + 1) {
-    outcome->kernel_ns += duration;  // no more than the row's
-  } else {
+  if (outcome->row != row + 1) {
     size_t known = all->later_rows.count, number;
     KS_TRY(ks_keys_add(&all->later_rows, (int64_t[]){call, (int64_t)row}, &number));
     is_new = number == known;
@@ -96,11 +92,7 @@ static bool count_call(measurer *all, uint32_t call, size_t row, int64_t duratio
 
 static bool add_kernel(measurer *all, size_t launch) {
   const ks_operation *kernel = &all->view->model->operations.items[launch];
-  const ks_api_call *launcher = ks_call_of(all->view->model, kernel);
-  uint32_t call = !launcher ? KS_NO_INDEX
-                            : ks_operator_call_around(all->operators, launcher->thread,
-                                                      (ks_interval){launcher->start, launcher->end},
-                                                      &all->operator_hints);
+  uint32_t call = ks_demand_of(all->view->model, kernel).call;
   if (ks_left_out(all->view, kernel)) {
     if (call != KS_NO_INDEX) all->outcomes[call].divided = true;
     return true;
@@ -113,26 +105,20 @@ static bool add_kernel(measurer *all, size_t launch) {
   KS_TRY(ks_add(all->keep, &row->kernel_ns, duration));
   row->kernels++;
   cell->time += duration;
-  return call == KS_NO_INDEX || count_call(all, call, cell->row, duration);
+  return call == KS_NO_INDEX || count_call(all, call, cell->row);
 }
 
-static bool count_arithmetic(const measurer *all, ks_job *job) {
-  const ks_operators *operators = all->operators;
-  double *flops = ks_alloc(job, operators->all.count, sizeof *flops);  // 0 until it is needed
-  KS_TRY(flops);
-  for (size_t i = 0; i < operators->calls.all.count; i++) {
-    const call_outcome *outcome = &all->outcomes[i];
-    KS_TRY(ks_poll_step(job, i));
-    if (!outcome->row || outcome->divided) continue;
-    uint32_t title = operators->calls.all.items[i].title;
-    const ks_operator *op = &operators->all.items[title];
-    if (flops[title] == 0)
-      flops[title] = ks_operator_flops(ks_operator_text(operators, op->name),
-                                       ks_operator_text(operators, op->shapes),
-                                       ks_operator_text(operators, op->values));
-    if (isnan(flops[title])) continue;
-    all->times->rows.items[outcome->row - 1].flops += flops[title];
-    all->times->rows.items[outcome->row - 1].counted_ns += outcome->kernel_ns;
+static bool add_floors(const measurer *all, ks_trace *trace) {
+  const ks_model *model = all->view->model;
+  ks_machines machines;
+  KS_TRY(ks_machines_read(&machines, trace, model));
+  for (size_t i = 0; i < model->operations.count; i++) {
+    const ks_operation *launch = &model->operations.items[i];
+    uint32_t call = ks_demand_of(model, launch).call;
+    KS_TRY(ks_poll_step(trace->job, i));
+    if (call != KS_NO_INDEX && !all->outcomes[call].divided)
+      ks_floor_sum_add(&all->times->rows.items[all->outcomes[call].row - 1].floors, &machines,
+                       model, launch);
   }
   return true;
 }
@@ -160,7 +146,7 @@ bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace, const 
       KS_TRY(add_kernel(&all, i));
     KS_TRY(ks_poll_step(job, i));
   }
-  return !operators->has_shapes || count_arithmetic(&all, job);
+  return !operators->has_shapes || add_floors(&all, trace);
 }
 
 typedef struct {
@@ -192,10 +178,9 @@ static bool pool_row(pooler *all, ks_operator_time from, size_t *number) {
   if (*number == all->pooled->rows.count) return KS_PUSH(job, &all->pooled->rows, from);
   ks_operator_time *row = &all->pooled->rows.items[*number];
   row->kernel_ns += from.kernel_ns;  // no more than the part's
-  row->counted_ns += from.counted_ns;
   row->kernels += from.kernels;
   row->calls += from.calls;
-  row->flops += from.flops;
+  ks_floor_sum_merge(&row->floors, &from.floors);
   return ks_add(job, &row->cpu_ns, from.cpu_ns);
 }
 
@@ -261,5 +246,5 @@ bool ks_operator_times_pool(ks_operator_times *pooled, const ks_views *timelines
 }
 
 double ks_operator_tflops(const ks_operator_time *row) {
-  return row->counted_ns ? row->flops / (double)row->counted_ns / 1000 : NAN;
+  return row->floors.matrix_ns > 0 ? row->floors.matrix_flops / row->floors.matrix_ns / 1000 : NAN;
 }

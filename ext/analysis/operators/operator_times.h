@@ -1,6 +1,7 @@
 // Kernel time by the operator that launched it.
 #pragma once
 
+#include "analysis/limits/floor.h"
 #include "query/views.h"
 
 #define KS_NO_OPERATOR "[no operator]"
@@ -13,9 +14,7 @@ typedef struct {
   const char *op, *inputs, *module, *module_path, *nvtx;  // all but the first may be NULL
   int64_t kernel_ns, kernels, calls, cpu_ns;
 
-  // Of the calls whose arithmetic is known, and whose kernels are all in this row.
-  double flops;
-  int64_t counted_ns;
+  ks_floor_sum floors;  // of the calls whose kernels are all in this row
 
   // Once pooled.
   int64_t part_total;
@@ -33,7 +32,7 @@ typedef struct {
   bool has_operators, has_shapes, has_modules;
 } ks_operator_times;
 
-enum { KS_OPERATOR_NEEDS = KS_LAUNCHERS | KS_OPERATORS };
+enum { KS_OPERATOR_NEEDS = KS_DEMANDS };
 
 // One file's, in the trace's `keep` job. `parts` are some of the selection's.
 bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace, const ks_view *view,

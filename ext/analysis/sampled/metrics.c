@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   ks_job *job;
   const ks_view *view;
+  unsigned parts;
   ks_metrics metrics;
   ks_running running;
   ks_groups launches;  // by kernel and part
@@ -71,7 +72,7 @@ static bool add_idle_target(const metric_reader *reader, metric_chunk *chunk) {
   if (!ks_lane_keeps(view, lane, 0, chunk->time) ||
       (selection->device != KS_NULL && selection->device != lane.device))
     return true;
-  const ks_lane_steps *steps = selection->parts & KS_STEP ? ks_steps_of_lane(view, lane, 0) : NULL;
+  const ks_lane_steps *steps = reader->parts & KS_STEP ? ks_steps_of_lane(view, lane, 0) : NULL;
   return add_target(reader, chunk, KS_NO_KERNEL,
                     steps ? ks_step_at(steps->times, steps->process->count, chunk->time, 0) : 0);
 }
@@ -171,7 +172,7 @@ static bool add_cell(ks_metric_sums *sums, ks_keys *cells, ks_metric_cell cell) 
 
 static bool find_subject(const metric_reader *reader, ks_groups *subjects, const int64_t *block_key,
                          size_t *subject) {
-  unsigned parts = reader->view->selection->parts;
+  unsigned parts = reader->parts;
   ks_group_key key = {.kernel = KS_NO_KERNEL, .step = block_key[IDLE_STEP]};
   if (block_key[GROUP] != KS_NO_KERNEL) {
     key = reader->launches.all.items[block_key[GROUP]].key;
@@ -227,12 +228,13 @@ static bool read_samples(ks_metric_sums *sums, metric_reader *reader, ks_trace *
   reader->launches = ks_groups_make(job, false);
   return (reader->group_of =
               ks_alloc(job, view->model->operations.count, sizeof *reader->group_of)) &&
-         ks_group_launches(&reader->launches, view, view->selection->parts, 0, reader->group_of) &&
+         ks_group_launches(&reader->launches, view, reader->parts, 0, reader->group_of) &&
          ks_running_make(&reader->running, job, view) && place_metrics(reader) &&
          ks_trace_scan(trace, &scan, &scanned) && gather(sums, reader, &scanned.states);
 }
 
-bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_view *view) {
+bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_view *view,
+                         unsigned parts) {
   ks_metrics metrics = {0};
   *sums = (ks_metric_sums){.subjects = ks_groups_make(trace->keep, false)};
   if (trace->format->metrics) KS_TRY(trace->format->metrics(trace, &metrics));
@@ -240,7 +242,7 @@ bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_view *v
   sums->period = metrics.period;
   ks_job scratch;
   ks_job_init_child(&scratch, trace->job);
-  metric_reader reader = {.job = &scratch, .view = view, .metrics = metrics};
+  metric_reader reader = {.job = &scratch, .view = view, .parts = parts, .metrics = metrics};
   bool read = read_samples(sums, &reader, trace);
   ks_job_release(&scratch);
   return read && KS_APPEND(trace->keep, &sums->metrics, metrics.all.items, metrics.all.count);

@@ -31,10 +31,11 @@ typedef struct {
   bool of_used_gpu;               // some sample is of a GPU that ran recorded work
 } ks_metric_sums;
 
-// Sums a file's samples by kernel and the selection's parts, in the trace's `keep` job. Idle time
+// Sums a file's samples by kernel and `parts`, in the trace's `keep` job. Idle time
 // is in no process, stream or range, and only the window, the device and the steps choose it. GPUs
 // that ran nothing are left out.
-bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_view *view);
+bool ks_metrics_sum_file(ks_metric_sums *sums, ks_trace *trace, const ks_view *view,
+                         unsigned parts);
 
 // Puts the kernel with the most samples first, idle time last, and the metrics of each in the
 // files' order.

@@ -35,9 +35,9 @@ typedef bool ks_answer_part(ks_answer *answer);
 ks_answer_part ks_choose_mends, ks_answer_headline, ks_answer_alerts, ks_answer_run,
     ks_answer_biggest, ks_answer_loops, ks_answer_stages, ks_answer_kinds, ks_answer_steps,
     ks_answer_left_out, ks_answer_selection, ks_answer_slow_steps, ks_answer_ranks,
-    ks_answer_collectives, ks_answer_operators, ks_answer_memory, ks_answer_bound,
-    ks_answer_host_code, ks_answer_stack, ks_answer_categories, ks_answer_phases, ks_answer_mends,
-    ks_answer_kernels, ks_answer_warnings;
+    ks_answer_collectives, ks_answer_operators, ks_answer_memory, ks_answer_bound, ks_answer_floor,
+    ks_answer_ncu, ks_answer_host_code, ks_answer_stack, ks_answer_categories, ks_answer_phases,
+    ks_answer_mends, ks_answer_kernels, ks_answer_warnings;
 
 // A bar of the four parts of a step. `scale` is the time of a full one on the page, or 0.
 bool ks_add_stack(ks_document *document, const char *title, const double times[KS_STEP_PART_COUNT],

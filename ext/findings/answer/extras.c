@@ -15,7 +15,7 @@ bool ks_answer_operators(ks_answer *answer) {
     if (told && ks_percent(row->kernel_ns, row->part_total) < LEAST_OPERATOR_PCT) break;
     ks_text_printf(&text, told ? "; %s %s" : "%s has %s of kernel time", row->op,
                    KS_PERCENT(row->kernel_ns, row->part_total));
-    if (row->counted_ns)
+    if (row->floors.matrix_ns > 0)
       ks_text_printf(&text, ", at %s TFLOP/s", ks_format_rate(ks_operator_tflops(row)).text);
     told++;
   }

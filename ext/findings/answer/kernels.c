@@ -1,5 +1,6 @@
 // The biggest kernels, or those that a condition chose.
 #include "findings/answer/answer.h"
+#include "findings/limits.h"
 
 enum { FEWEST_KERNELS = 5, MOST_KERNELS = 15 };
 
@@ -29,6 +30,19 @@ static listed kernel_at(const ks_answer *answer, size_t row) {
                   ks_sample_at(durations, (size_t)kernel->calls - 1)};
 }
 
+// Of the whole kernel, so a part of one has none.
+static const ks_kernel_limit *limit_at(const ks_answer *answer, size_t row) {
+  static const ks_kernel_limit none = {.verdict.pct_of_peak = NAN};
+  const ks_overview *overview = answer->overview;
+  const char *name = answer->chosen ? ks_block_text(answer->chosen, row, "name") : NULL;
+  size_t number;
+  if (!name) return ks_limit_of(overview, &overview->kernels.all.items[row]);
+  bool known = !answer->splits &&
+               ks_strings_find(&overview->views.kernels.names, name, strlen(name), &number);
+  return known && overview->limits.kernels[number].launches ? &overview->limits.kernels[number]
+                                                            : &none;
+}
+
 bool ks_answer_kernels(ks_answer *answer) {
   if (answer->document->for_page) return true;
   const ks_overview *overview = answer->overview;
@@ -45,17 +59,24 @@ bool ks_answer_kernels(ks_answer *answer) {
       count == 1 ? "" : "s", answer->chosen ? " where " : "",
       answer->chosen ? answer->condition : "", KS_NS(total / steps), launches.text,
       strcmp(launches.text, "1") ? "es" : "", per_step ? " a step" : "");
-  ks_block *table = KS_ADD_BLOCK(answer->document, KS_TABLE, "kernels",
-                                 "label, split, share_pct, time_ns, launches, p50_ns, p99_ns, "
-                                 "max_ns; total_ns, calls, cum_share_pct",
-                                 .title = title, .spare = "max_ns, p99_ns, p50_ns",
-                                 .fewest_rows = FEWEST_KERNELS, .cut_short = count > MOST_KERNELS);
+  ks_block *table =
+      KS_ADD_BLOCK(answer->document, KS_TABLE, "kernels",
+                   "label, split, share_pct, time_ns, launches, p50_ns, p99_ns, "
+                   "max_ns, bound_by; total_ns, calls, cum_share_pct, bound, pct_of_peak",
+                   .title = title, .spare = "max_ns, p99_ns, p50_ns, bound_by",
+                   .fewest_rows = FEWEST_KERNELS, .cut_short = count > MOST_KERNELS);
   for (size_t i = 0; i < KS_MIN(count, MOST_KERNELS); i++) {
     listed kernel = kernel_at(answer, i);
     running += (double)kernel.total;
-    KS_TRY(KS_ADD_ROW(table, kernel.label, kernel.split, kernel.share_pct,
-                      (double)kernel.total / steps, (double)kernel.calls / steps, kernel.p50,
-                      kernel.p99, kernel.max, kernel.total, kernel.calls, 100 * running / total));
+    const ks_kernel_limit *limit = limit_at(answer, i);
+    KS_TRY(ks_block_add_row(
+        table,
+        (ks_value[]){
+            KS_FOUR(kernel.label, kernel.split, kernel.share_pct, (double)kernel.total / steps),
+            KS_FOUR((double)kernel.calls / steps, kernel.p50, kernel.p99, kernel.max),
+            KS_FOUR(ks_say_limit_briefly(overview->job, limit), kernel.total, kernel.calls,
+                    100 * running / total),
+            KS_VALUE(ks_limit_name(limit->verdict.bound)), KS_VALUE(limit->verdict.pct_of_peak)}));
   }
   return true;
 }

@@ -20,7 +20,9 @@ static const struct view {
     {"ncu_kernels",
      "SELECT label, launch, duration_ns, compute_pct, memory_pct, dram_pct, occupancy_pct, bound, "
      "CASE row_number() OVER (PARTITION BY name ORDER BY duration_ns DESC, rowid) "
-     "WHEN 1 THEN label || ': ' || advice END AS item "
+     "WHEN 1 THEN label || ': ' || advice || "
+     "coalesce(' ncu: ' || substr(findings, 1, "
+     "instr(findings || char(10), char(10)) - 1), '') END AS item "
      "FROM ncu_kernels(:file) ORDER BY duration_ns DESC, rowid",
      "dram_pct, occupancy_pct, launch", "What to try", NULL, MOST_ADVICE},
     {"perf_stat",

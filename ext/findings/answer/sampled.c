@@ -14,7 +14,7 @@ static bool is_mended(const ks_answer *answer, const char *kind, const ks_kernel
 bool ks_answer_bound(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
   const ks_kernel_view *kernel = overview->kernels.all.items;
-  ks_activity activity = ks_activity_of(overview, kernel);
+  ks_activity activity = ks_limit_of(overview, kernel)->activity;
   if (!ks_bound_name(activity.bound) || is_mended(answer, "hot_kernel", kernel)) return true;
   const char *verdict = ks_say_bound(overview->job, &activity);
   return verdict && ks_add_remark(answer->document, "bound", "Bound",

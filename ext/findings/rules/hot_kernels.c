@@ -1,7 +1,7 @@
 // Where kernel time goes: the few kernels that make most of it, and graphs that hide theirs.
 #include <string.h>
 
-#include "findings/sampled/bound.h"
+#include "findings/limits.h"
 
 enum {
   HOT_SET_PCT = 80,
@@ -35,10 +35,6 @@ static const char *say_hot_set(ks_job *job, const ks_kernel_views *kernels, size
   return text ? text : "";
 }
 
-static const char batching_advice[] =
-    "Its launches are too short to gain much from tuning: launch it less often, on more data at a "
-    "time, or fuse it with its neighbours.";
-
 // Library kernels whose names give the mend away. The first match wins.
 static const struct {
   const char *part, *advice;
@@ -63,7 +59,7 @@ static const char *known_mend(const ks_kernel_view *kernel) {
     if (strstr(kernel->name, known_kernels[i].part)) return known_kernels[i].advice;
   }
   if (kernel->calls >= 100 && ks_sample_mean(&kernel->durations) < SHORT_KERNEL_NS)
-    return batching_advice;
+    return KS_BATCHING_ADVICE;
   return NULL;
 }
 
@@ -111,7 +107,8 @@ static const char *say_mean(const ks_review *review, const ks_kernel_view *kerne
   return text ? text : "";
 }
 
-static bool add_hot_kernel(ks_review *review, ks_finding finding, size_t hot, bool first) {
+static bool add_hot_kernel(ks_review *review, ks_finding finding, double impact, size_t hot,
+                           bool first) {
   ks_job *job = review->job;
   const ks_kernel_views *kernels = &review->overview->kernels;
   const ks_kernel_view *kernel = finding.kernel;
@@ -121,13 +118,16 @@ static bool add_hot_kernel(ks_review *review, ks_finding finding, size_t hot, bo
       ks_say_cost(review, (double)kernel->total), KS_PERCENT(kernel->total, kernels->total),
       ks_say_each(review, kernel->calls, "launch", "launches"), say_mean(review, kernel),
       say_phase(review, kernel), first ? say_hot_set(job, kernels, hot) : "");
-  ks_note_bound(review, &finding);
+  const ks_kernel_limit *limit = ks_limit_of(review->overview, kernel);
+  const char *clause = ks_say_limit(review, limit);
+  if (!clause || *clause) ks_finding_add_clause(review, &finding, clause);
   finding.evidence_sql =
       ks_evidence_sql(review->overview, (ks_evidence){.columns = SHARE_COLUMNS,
                                                       .table = "kernel_share",
                                                       .ending = ks_format(job, "LIMIT %zu", hot)});
-  finding.example = ks_typical_launch(kernel->shapes.items[0].series);
-  return ks_review_add(review, (double)kernel->total, finding);
+  if (finding.mend.target && limit->verdict.source != KS_BY_NCU)
+    finding.example = ks_typical_launch(kernel->shapes.items[0].series);
+  return ks_review_add(review, impact, finding);
 }
 
 bool ks_find_hot_kernels(ks_review *review) {
@@ -145,16 +145,21 @@ bool ks_find_hot_kernels(ks_review *review) {
                           .kernel = kernel,
                           .advice = known_mend(kernel),
                           .mend = KS_HALVED(KS_MEND_KERNEL, "it")};
-    ks_advise_on_bound(review, &finding);
+    double impact = (double)kernel->total;
+    ks_advise_on_limit(review, &finding, &impact);
     finding.only_measures = !finding.advice;
     // The finding about its category, or about tiny kernels, has the same mend.
     bool told = review->categories_told >> kernel->category & 1;
     if (told && (kernels->categories[kernel->category].top != kernel || finding.only_measures))
       continue;
-    if (review->launch_bound_told && finding.advice == batching_advice) continue;
-    if (finding.only_measures && to_profile++ >= MOST_TO_PROFILE) continue;
+    if (review->launch_bound_told && finding.advice &&
+        strcmp(finding.advice, KS_BATCHING_ADVICE) == 0)
+      continue;
+    // The rule about small grids tells of the rest.
+    bool is_small = finding.advice && strcmp(finding.advice, KS_SMALL_GRID_ADVICE) == 0;
+    if ((finding.only_measures || is_small) && to_profile++ >= MOST_TO_PROFILE) continue;
     if (finding.only_measures) finding.advice = advise_profiling(review, kernel);
-    KS_TRY(add_hot_kernel(review, finding, hot, added++ == 0));
+    KS_TRY(add_hot_kernel(review, finding, impact, hot, added++ == 0));
   }
   return true;
 }

@@ -1,7 +1,7 @@
 // Launches with too few blocks to give every SM one.
 #include <math.h>
 
-#include "findings/rule.h"
+#include "findings/limits.h"
 
 // Shorter kernels gain little from more blocks; launch_bound is the rule for them.
 enum { SHORTEST_NS = 10000 };
@@ -47,9 +47,10 @@ static double concurrency(const ks_overview *overview, const device_sums *sums,
 static filling measure(const ks_overview *overview, const device_sums *sums,
                        const ks_group *series) {
   const ks_group_key *key = &series->key;
-  ks_gpu gpu = ks_gpus_find(&overview->files[key->file].gpus, key->device);
+  const ks_machine *gpu =
+      ks_machine_of(ks_limits_machines(&overview->limits, (size_t)key->file), key->device);
   filling found = {
-      .series = series, .blocks = 1, .sms = key->sm_count ? key->sm_count : gpu.sm_count};
+      .series = series, .blocks = 1, .sms = key->sm_count ? key->sm_count : gpu->sm_count};
   for (size_t axis = 0; axis < 3; axis++) found.blocks *= (double)KS_MAX(key->grid[axis], 0);
   if (found.blocks < 1 || found.sms <= 0 || ks_quantile(&series->durations, 50) < SHORTEST_NS)
     return found;
@@ -71,9 +72,7 @@ static bool add_finding(ks_review *review, const ks_kernel_view *kernel, const f
       worst->sms, ks_overview_help(review->overview)->vendor->processor,
       series->key.sm_count ? "context" : "GPU", ks_say_place(review, &series->key),
       impact > worst->waste ? ", and has more launches with too few" : "");
-  finding.advice = "A block runs on one {SM}, so most of the GPU has nothing to do: split the work "
-                   "into more blocks, batch several launches into one, or run other work beside it "
-                   "on another stream.";
+  finding.advice = KS_SMALL_GRID_ADVICE;
   finding.evidence_sql =
       ks_evidence_sql(review->overview,
                       (ks_evidence){.columns = "grid, block, calls, total_ns, p50_ns",

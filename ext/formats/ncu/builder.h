@@ -42,6 +42,10 @@ bool ks_ncu_add_metric(ks_ncu_builder *builder, const ks_slice parts[KS_NCU_METR
 bool ks_ncu_add_reading(ks_ncu_builder *builder, size_t launch, size_t metric, ks_slice value,
                         const ks_slice *extremes);
 
+// `kind` is OPT, WRN or INF, and `speedup` a number or empty.
+bool ks_ncu_add_finding(ks_ncu_builder *builder, size_t launch, ks_slice kind, ks_slice text,
+                        ks_slice speedup, bool is_local);
+
 // Finds or adds the string that `parts` make together.
 bool ks_ncu_intern(ks_ncu_builder *builder, ks_strings *strings, const ks_slice *parts,
                    size_t count, size_t *number);

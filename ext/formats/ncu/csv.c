@@ -125,9 +125,9 @@ static bool try_header(ks_ncu_csv *csv, ks_slice line, bool *taken) {
   csv->launch_keys = ks_strings_make(builder->job);
   csv->needs_units = !has(csv, METRIC);
   if (csv->needs_units) KS_TRY(read_wide_header(csv));
-  ks_slice next = field_at(csv, csv->needed);
-  csv->metric_fields = csv->needed + ks_slice_is(next, "Rule Name");
-  csv->ends_with_value = csv->needed == csv->record.fields.count || ks_slice_is(next, "Rule Name");
+  csv->has_rules = ks_list_find("Rule Name", field_at(csv, csv->needed)) >= 0;
+  csv->metric_fields = csv->needed + csv->has_rules;
+  csv->ends_with_value = csv->needed == csv->record.fields.count || csv->has_rules;
   const char *missing = csv->needs_units ? NULL : missing_column(csv);
   return !missing || ks_lines_fail(builder->lines, "expected a '%s' column in the header%s",
                                    missing, ks_lines_cut_note(builder->lines));
@@ -175,7 +175,18 @@ static bool find_launch(ks_ncu_csv *csv, int64_t id, size_t *launch) {
          ks_ncu_add_launch(builder, has(csv, ID) ? csv->first_number + id : KS_NULL, &heading);
 }
 
-static bool read_row(ks_ncu_csv *csv, int64_t id) {
+// A rule's name, kind and text follow the value; and since 2023 the kind of speedup and its size.
+static bool read_rule(ks_ncu_csv *csv, size_t launch, ks_slice line) {
+  enum { KIND = 1, TEXT, SCOPE, SPEEDUP, FIELDS };
+  size_t first = csv->needed;
+  if (!csv->has_rules || !csv->builder->tag_of) return true;
+  KS_TRY(ks_csv_split(csv->builder->job, &csv->record, line, csv->delimiter, first + FIELDS));
+  return ks_ncu_add_finding(csv->builder, launch, field_at(csv, first + KIND),
+                            field_at(csv, first + TEXT), field_at(csv, first + SPEEDUP),
+                            ks_slice_is(field_at(csv, first + SCOPE), "local"));
+}
+
+static bool read_row(ks_ncu_csv *csv, int64_t id, ks_slice line) {
   ks_ncu_builder *builder = csv->builder;
   size_t launch, metric;
   KS_TRY(find_launch(csv, id, &launch));
@@ -184,8 +195,9 @@ static bool read_row(ks_ncu_csv *csv, int64_t id) {
     KS_TRY(ks_ncu_add_reading(builder, launch, wide->metric, field_at(csv, wide->column), NULL));
   }
   if (!field(csv, METRIC).size) {  // a wide row, or the text of one of ncu's rules
-    return (!field(csv, VALUE).size && !field(csv, AVERAGE).size) ||
-           ks_lines_expected(builder->lines, "a metric's name", field(csv, METRIC));
+    return field(csv, VALUE).size || field(csv, AVERAGE).size
+               ? ks_lines_expected(builder->lines, "a metric's name", field(csv, METRIC))
+               : read_rule(csv, launch, line);
   }
   ks_slice parts[] = {field(csv, SECTION), field(csv, ITEM), field(csv, METRIC), field(csv, UNIT)};
   KS_TRY(ks_ncu_add_metric(builder, parts, &metric));
@@ -282,7 +294,7 @@ bool ks_ncu_csv_line(ks_ncu_csv *csv, ks_slice line, bool *taken) {
   int64_t id = 0;
   *taken = true;
   if (is_units_row(csv)) return read_units(csv);
-  if (is_row(csv, &id)) return check_row(csv, line) && read_row(csv, id);
+  if (is_row(csv, &id)) return check_row(csv, line) && read_row(csv, id, line);
   bool damaged = is_damaged_row(csv, line) || line.bytes == csv->joined.items;
   *taken = false;
   if (line.bytes != csv->joined.items) KS_TRY(try_header(csv, line, taken));

@@ -29,6 +29,7 @@ typedef struct {
   int64_t first_number;                // what ID 0 becomes, since each run starts there
   size_t first_launch;
   ks_strings launch_keys;  // numbered like the launches from `first_launch`
+  bool has_rules;
 } ks_ncu_csv;
 
 // Leaves a line that is no part of a CSV table not `taken`.

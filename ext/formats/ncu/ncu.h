@@ -35,12 +35,21 @@ typedef struct {
   ks_ncu_value value;       // in a summary, the average
 } ks_ncu_reading;
 
+// What one of ncu's rules found to improve.
+typedef struct {
+  size_t launch;
+  const char *text;    // its first sentences, without those that only point elsewhere
+  double speedup_pct;  // ncu's estimate, or NaN
+  bool is_local;       // that is of one unit's efficiency, not of the kernel's time
+} ks_ncu_finding;
+
 typedef struct {
   ks_strings kernels;
   KS_VECTOR(ks_ncu_launch) launches;
   KS_VECTOR(ks_ncu_metric) metrics;
   KS_VECTOR(ks_ncu_reading) readings;
   KS_VECTOR(ks_ncu_value) extremes;
+  KS_VECTOR(ks_ncu_finding) findings;
   char mark;          // the file's decimal mark
   const char *error;  // ncu's first ==ERROR== line, or NULL
 } ks_ncu_report;

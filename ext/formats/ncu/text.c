@@ -5,12 +5,13 @@
 // A title is repeated for each of its metrics. ncu's are under 100 bytes.
 enum { LONGEST_TITLE = 1000 };
 
-enum { PROSE_WIDTH = 120 };  // to which ncu pads what its rules say
+enum { PROSE_WIDTH = 120, PROSE_INDENT = 10 };  // to which ncu pads what its rules say
 
 ks_ncu_text ks_ncu_text_make(ks_ncu_builder *builder) {
   ks_text empty = {.job = builder->job};
   return (ks_ncu_text){.builder = builder,
                        .pid = empty,
+                       .prose = empty,
                        .device = empty,
                        .section = empty,
                        .item = empty,
@@ -153,6 +154,25 @@ static bool check_launch_whole(const ks_ncu_text *text, ks_slice found) {
   return ks_lines_fail(lines, "expected %s, found the end; the file seems cut short", what);
 }
 
+// "OPT Est. Speedup: 31.07% The ratio of ..."
+static bool end_prose(ks_ncu_text *text) {
+  ks_slice rest = slice_of(&text->prose), kind = ks_slice_take_word(&rest), speedup = {0};
+  if (!text->prose.size) return true;
+  text->prose.size = 0;
+  bool is_local = ks_slice_take(&rest, " Est. Local Speedup:");
+  if (is_local || ks_slice_take(&rest, " Est. Speedup:")) speedup = ks_slice_take_word(&rest);
+  ks_slice_take_end(&speedup, "%");
+  return ks_ncu_add_finding(text->builder, text->launch, kind, rest, speedup, is_local);
+}
+
+static void add_prose(ks_ncu_text *text, ks_slice line) {
+  if (!text->in_launch || !text->builder->tag_of || text->prose.size > LONGEST_TITLE) return;
+  for (ks_slice word; (word = ks_slice_take_word(&line)).size;) {
+    ks_text_add(&text->prose, word.bytes, word.size);
+    ks_text_add(&text->prose, " ", 1);
+  }
+}
+
 static bool begin_launch(ks_ncu_text *text, ks_ncu_heading *heading, ks_slice line) {
   ks_ncu_builder *builder = text->builder;
   KS_TRY(check_launch_whole(text, line) && end_table(text));
@@ -223,6 +243,7 @@ static bool read_outside(ks_ncu_text *text, ks_slice line, ks_slice content) {
     set(&text->device, ks_slice_between(content.bytes, comma));
   } else if (opens_prose(content)) {
     text->in_prose = true;
+    add_prose(text, content);
     text->expects_table = false;  // the tables of ncu's rules hold no metrics
   }
   return true;
@@ -257,6 +278,10 @@ bool ks_ncu_text_line(ks_ncu_text *text, ks_slice line) {
   ks_slice content = ks_slice_trim(line), pid;
   ks_ncu_heading heading;
   ks_ncu_rule rule;
+  // A rule's later lines are indented past its kind, and all else is indented less.
+  bool continues = text->prose.size && content.size && content.bytes - line.bytes >= PROSE_INDENT;
+  if (continues) add_prose(text, content);
+  if (!continues) KS_TRY(end_prose(text));
   if (!content.size) {
     text->after_blank = true;
     text->in_prose = false;
@@ -279,5 +304,5 @@ bool ks_ncu_text_line(ks_ncu_text *text, ks_slice line) {
 }
 
 bool ks_ncu_text_finish(ks_ncu_text *text) {
-  return check_launch_whole(text, (ks_slice){0}) && flush_row(text);
+  return check_launch_whole(text, (ks_slice){0}) && flush_row(text) && end_prose(text);
 }

@@ -41,6 +41,7 @@ typedef struct {
   // The latest row, kept until it is known not to continue on the next line.
   int64_t row_line;  // 0 if there is none
   ks_text cells[KS_NCU_SUMMARY_CELLS];
+  ks_text prose;  // the words so far of what a rule says
 } ks_ncu_text;
 
 ks_ncu_text ks_ncu_text_make(ks_ncu_builder *builder);

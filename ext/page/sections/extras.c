@@ -26,7 +26,7 @@ static bool write_shapes(ks_page *page, const ks_operator_times *shapes) {
   ks_block *table = ks_page_table(page, OPERATOR_COLUMNS("Inputs"));
   size_t count = 0;
   for (const ks_operator_time *row = shapes->rows.items; row < KS_END(&shapes->rows); row++) {
-    if (row->counted_ns && count++ < MOST_ROWS)
+    if (row->floors.matrix_ns > 0 && count++ < MOST_ROWS)
       KS_TRY(add_operator(table, row, shorten_shapes(page->out.job, row->inputs)));
   }
   if (count)

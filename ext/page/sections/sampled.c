@@ -13,7 +13,7 @@ bool ks_write_metrics(ks_page *page) {
   for (size_t i = 0;
        i < KS_MIN(page->kernels.all.count, MOST_KERNELS_TRIED) && table->rows < MOST_ROWS; i++) {
     const ks_kernel_view *kernel = &page->kernels.all.items[i];
-    ks_activity activity = ks_activity_of(&page->overview, kernel);
+    ks_activity activity = ks_limit_of(&page->overview, kernel)->activity;
     const char *bound = ks_bound_name(activity.bound);
     if (activity.samples < KS_FEWEST_SAMPLES) continue;
     KS_TRY(KS_ADD_ROW(table, kernel->label,

@@ -26,7 +26,7 @@ typedef bool ks_section(ks_page *page);
 
 ks_section ks_write_steps, ks_write_findings, ks_write_shares, ks_write_kernels, ks_write_gpus,
     ks_write_idle, ks_write_ranks, ks_write_ranges, ks_write_copies;
-ks_section ks_write_metrics, ks_write_host_code;
+ks_section ks_write_limits, ks_write_metrics, ks_write_host_code;
 ks_section ks_write_operators, ks_write_collectives, ks_write_memory;
 
 ks_section ks_write_inside_steps;

@@ -1,4 +1,5 @@
 // kstats_answer: what the command prints. The arguments that are given choose the question.
+#include "findings/answer/ncu_diff.h"
 #include "findings/answer/queried.h"
 #include "formats/input.h"
 #include "page/page.h"
@@ -92,6 +93,7 @@ static bool answer_gpu_profile(question *asked) {
   ks_answer answer;
   ks_page *page = NULL;
   KS_TRY(arguments && ks_prepare_overview(arguments, "profile", &overview) &&
+         ks_read_ncu(asked->query, "ncu", false, &overview.limits.ncu) &&
          (asked->wants_page ? (page = ks_page_load(&overview)) != NULL
                             : ks_answer_load(&answer, &overview, false)));
   if (page) answer = page->answer;
@@ -107,6 +109,14 @@ static bool answer_gpu_profile(question *asked) {
          (!page || (asked->page = ks_page_draw(page, list_names(answer.chosen))));
 }
 
+// Whether the job failed on a file that is no GPU profile. If so it goes on.
+static bool take_refusal(ks_job *job, char refusal[KS_MESSAGE_SIZE]) {
+  const char *message = job->root->message;
+  return job->root->status == KS_FAILED &&
+         (strstr(message, KS_WRONG_KIND) || strstr(message, "not a SQLite database")) &&
+         ks_job_take_error(job, refusal);
+}
+
 static bool answer_file(question *asked) {
   const ks_query *query = asked->query;
   char refusal[KS_MESSAGE_SIZE];
@@ -120,14 +130,15 @@ static bool answer_file(question *asked) {
       return ks_job_take_error(asked->job, refusal) &&
              ks_without_kernels_write(query, refusal, &asked->document) &&
              note_warnings(asked, "no_gpu_work");
-    KS_TRY(asked->job->root->status == KS_FAILED && ks_argument_given(query, "profile") &&
-           (strstr(message, KS_WRONG_KIND) || strstr(message, "not a SQLite database")) &&
-           ks_job_take_error(asked->job, refusal));
+    KS_TRY(ks_argument_given(query, "profile") && !ks_argument_given(query, "ncu") &&
+           take_refusal(asked->job, refusal));
     // Another profiler's output is one file.
     ks_file_kind kind;
     KS_TRY(ks_file_kind_of(asked->job, ks_argument_text(query, "profile"), &kind));
     if (kind != KS_REGULAR_FILE) return ks_fail(asked->job, "%s", refusal);
   }
+  if (ks_argument_given(query, "ncu"))
+    return ks_fail(asked->job, "ncu goes with a GPU profile, which a BLOB cannot be");
   KS_TRY(ks_other_profiler_write(query, is_path ? refusal : NULL, &asked->document) &&
          (asked->from = ks_format(asked->job, "%s(:file)", asked->document.question)));
   if (asked->only_notes) asked->document.first = NULL;
@@ -135,7 +146,7 @@ static bool answer_file(question *asked) {
          ks_fail(asked->job, "--where is for GPU profiles; for this file, query %s", asked->from);
 }
 
-static bool answer_diff(question *asked) {
+static bool compare_profiles(question *asked) {
   const ks_query *query = asked->query;
   const ks_where *where = &asked->where;
   KS_TRY(read_where(asked, &ks_kernel_diff_table, ":before_profile, :after_profile"));
@@ -161,6 +172,26 @@ static bool answer_diff(question *asked) {
   return ks_diff_write(&diff, asked->only_notes, &asked->document) &&
          ks_add_gates(&diff, &asked->document) &&
          (!asked->wants_page || (asked->page = ks_diff_page_draw(&diff)));
+}
+
+static bool answer_diff(question *asked) {
+  ks_query *query = asked->query;
+  char refusal[KS_MESSAGE_SIZE], other[KS_MESSAGE_SIZE];
+  const ks_ncu *before = NULL, *after = NULL;
+  if (compare_profiles(asked)) return true;
+  KS_TRY(take_refusal(asked->job, refusal));
+  if (!ks_read_ncu(query, "before_profile", true, &before)) {
+    asked->job->subject = NULL;
+    return take_refusal(asked->job, other) && ks_fail(asked->job, "%s", refusal);
+  }
+  if (ks_argument_given(query, "fail_if_step_slower") || asked->where.text)
+    return ks_fail(asked->job,
+                   "ncu's reports have no steps, and take no --where; the gate on their "
+                   "kernels is --fail-if-slower");
+  asked->from = "ncu_kernels(:after_profile, :before_profile)";
+  return ks_read_ncu(query, "after_profile", true, &after) &&
+         ks_ncu_diff_write(before, after, ks_argument_number(query, "fail_if_slower", NAN),
+                           &asked->document);
 }
 
 static bool answer_what_if(question *asked) {
@@ -193,7 +224,7 @@ static const struct {
     {"before_profile, after_profile, fail_if_step_slower, fail_if_slower",
      "before_profile, after_profile", "where_sql", answer_diff},
     {"target, factor", "target", "profile, where_sql", answer_what_if},
-    {"profile, where_sql", "", "", answer_file},
+    {"profile, ncu, where_sql", "", "", answer_file},
 };
 
 // The first argument of the list, besides some, that is given or that is not.
@@ -258,7 +289,9 @@ static const ks_argument arguments[] = {
     KS_ARGUMENT("profile", KS_ANY,
                 "A profile, as elsewhere; or the output of ncu, perf or line_profiler, by path or "
                 "as a BLOB."),
-    KS_ARGUMENT("before_profile", KS_TEXT, "With after_profile, asks for a diff."),
+    KS_NCU_ARGUMENT,
+    KS_ARGUMENT("before_profile", KS_TEXT,
+                "With after_profile, asks for a diff of two runs, or of two reports of ncu."),
     KS_ARGUMENT("after_profile", KS_TEXT, "The later run."),
     KS_ARGUMENT("fail_if_step_slower", KS_NUMBER,
                 "The limit of a diff's gate on steps, in percent."),

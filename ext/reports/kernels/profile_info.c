@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analysis/limits/machine.h"
 #include "model/steps/steps.h"
 #include "reports/arguments.h"
 #include "reports/timeline/shared.h"
@@ -8,6 +9,7 @@
 typedef struct {
   ks_description description;
   ks_gpus gpus;
+  ks_machines machines;
   KS_VECTOR(int64_t) pids, devices;  // that have launches, ascending
   ks_record_count kernels, graphs;
   size_t kernel_names;
@@ -57,7 +59,9 @@ static bool load_file(void *context, size_t file, ks_trace *trace, const ks_view
       found->steps = (int64_t)process->count, found->steps_found_by = process->found_by;
   }
   return trace->format->describe(trace, &found->description) &&
-         trace->format->gpus(trace, &found->gpus) && count_launches(found, trace->keep, model);
+         trace->format->gpus(trace, &found->gpus) &&
+         ks_machines_read(&found->machines, trace, model) &&
+         count_launches(found, trace->keep, model);
 }
 
 // A fact that the file does not record has no row.
@@ -74,6 +78,47 @@ static const char *list_ids(ks_job *job, const int64_t *ids, size_t count) {
   ks_text list = {.job = job};
   for (size_t i = 0; i < count; i++) ks_text_printf(&list, "%s%" PRId64, i ? ", " : "", ids[i]);
   return list.bytes;
+}
+
+// In the form that the `peaks` setting takes.
+static const char *list_peaks(ks_job *job, const ks_machine *machine) {
+  ks_text list = {.job = job};
+  const char *keys = KS_PRECISION_KEYS ", gb_per_s";
+  ks_slice key;
+  for (size_t i = 0; ks_list_next(&keys, &key); i++) {
+    double peak = i < KS_PRECISIONS ? machine->gflops[i] / 1000 : machine->gb_per_s;
+    if (peak > 0)
+      ks_text_printf(&list, "%s%.*s=%s", list.size ? ", " : "", (int)key.size, key.bytes,
+                     ks_format_real(peak, i == KS_PRECISIONS ? 0
+                                          : peak < 10        ? 2
+                                                             : 1)
+                         .text);
+  }
+  return list.bytes;
+}
+
+static const char *list_sources(ks_job *job, const ks_machine *machine) {
+  ks_text list = {.job = job};
+  if (machine->overridden) ks_text_printf(&list, "the peaks setting");
+  if (machine->source)
+    ks_text_printf(&list, "%s%s: %s", list.size ? ", over " : "",
+                   machine->name ? machine->name : "unnamed", machine->source);
+  if (machine->recorded_bandwidth)
+    ks_text_printf(&list, "%sthe file's own bandwidth", list.size ? "; " : "");
+  return list.bytes;
+}
+
+// For each GPU that has launches.
+static bool add_peaks(ks_query *query, const char *file, const facts *found) {
+  ks_job *job = query->job;
+  for (const int64_t *device = found->devices.items; device < KS_END(&found->devices); device++) {
+    const ks_machine *machine = ks_machine_of(&found->machines, *device);
+    KS_TRY(add_fact(query, file, ks_format(job, "peaks %" PRId64, *device),
+                    list_peaks(job, machine), KS_NULL) &&
+           add_fact(query, file, ks_format(job, "peaks_source %" PRId64, *device),
+                    list_sources(job, machine), KS_NULL));
+  }
+  return true;
 }
 
 static bool add_gpus(ks_query *query, const char *file, const facts *found) {
@@ -125,7 +170,7 @@ static bool add_file(ks_query *query, const char *file, const facts *found) {
   };
   for (size_t i = 0; i < KS_COUNT(all); i++)
     KS_TRY(add_fact(query, file, all[i].key, all[i].text, all[i].number));
-  return add_gpus(query, file, found);
+  return add_gpus(query, file, found) && add_peaks(query, file, found);
 }
 
 static bool run(ks_query *query) {
@@ -148,7 +193,8 @@ static const ks_argument arguments[] = {KS_PROFILE_ARGUMENT, {0}};
 
 const ks_table ks_profile_info_table = {
     .name = "profile_info",
-    .help = "Facts about a file: exporter, GPUs, processes, counts, span, and which scan reads it "
+    .help = "Facts about a file: exporter, GPUs and their peaks, processes, counts, span, and "
+            "which scan reads it "
             "and why.",
     .columns = columns,
     .arguments = arguments,

@@ -56,7 +56,14 @@ static bool add_row(ks_query *query, const ks_views *all, const ks_operator_time
   ks_row_real(query, ks_operator_tflops(row));
   ks_row_text(query, all->kernels.labels[row->top_kernel]);
   add_split(query, &part, row, by);
-  ks_row_real(query, row->counted_ns ? row->flops : NAN);
+  const ks_floor_sum *sum = &row->floors;
+  ks_row_real(query, sum->bytes > 0 ? sum->bytes : NAN);
+  ks_row_real(query, sum->sized_ns > 0 ? sum->bytes / sum->sized_ns : NAN);
+  ks_row_real(query, ks_sum_floor(sum));
+  ks_row_real(query, ks_sum_pct_of_peak(sum));
+  ks_row_text(query, ks_limit_name(ks_sum_limit(sum)));
+  ks_row_real(query, sum->matrix_ns > 0 ? sum->matrix_flops : NAN);
+  ks_row_real(query, sum->sized_ns);
   add_own_part(query, by & KS_PER_INPUTS, row->inputs);
   add_own_part(query, by & KS_PER_MODULE, row->module);
   add_own_part(query, by & KS_PER_MODULE, row->module_path);
@@ -95,7 +102,16 @@ static const ks_column columns[] = {
               "were recorded."),
     KS_COLUMN("top_label", TEXT, "The biggest of its kernels."),
     KS_SPLIT_COLUMN,
+    KS_COLUMN("bytes", REAL, "The least that its calls must read and write, by their inputs."),
+    KS_COLUMN("gb_per_s", REAL, "Those bytes over their kernels' time."),
+    KS_COLUMN("floor_ns", REAL,
+              "The time that their arithmetic or bytes need at the GPU's peak; never more than "
+              "they took."),
+    KS_COLUMN("pct_of_peak", REAL, "That floor over their kernels' time."),
+    KS_COLUMN("bound", TEXT,
+              "compute or memory; latency where the calls are too small for either."),
     KS_HIDDEN("flops", REAL, "The floating-point operations behind tflops_per_s."),
+    KS_HIDDEN("modelled_ns", REAL, "The part of kernel_ns whose bytes are known."),
     KS_HIDDEN("inputs", TEXT, "The shapes of the row's inputs, as JSON."),
     KS_HIDDEN("module", TEXT, "The row's innermost module; for backward work, its forward one."),
     KS_HIDDEN("module_path", TEXT, "That module after those around it, as Net_0 > Linear_3."),

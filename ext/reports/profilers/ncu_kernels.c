@@ -1,16 +1,15 @@
 // ncu_kernels: what limits each launch that Nsight Compute measured.
 #include <math.h>
 
-#include "names/label.h"
-#include "reports/profilers/ncu_verdict.h"
+#include "analysis/ncu/changes.h"
+#include "analysis/ncu/verdict.h"
 #include "reports/profilers/path_argument.h"
 
 typedef struct {
-  ks_ncu_report report;
-  ks_ncu_figures *figures;  // of each launch
-  const char **labels;      // of each kernel
-  ks_text advice;           // of the current row
-  bool wants_advice;
+  const ks_ncu *ncu, *baseline;
+  ks_ncu_pair pair;  // with a baseline
+  ks_job row;        // holds the text of the current one
+  bool wants_advice, wants_findings, wants_moves;
 } state;
 
 // A summary's means are not whole.
@@ -22,15 +21,56 @@ static void add_count(ks_query *query, double value) {
   }
 }
 
+static const char *list_findings(ks_job *job, const ks_ncu_figures *figures) {
+  ks_text list = {.job = job};
+  for (size_t i = 0; i < figures->finding_count; i++) {
+    const char *finding = ks_ncu_say_finding(job, &figures->findings[i]);
+    if (finding) ks_text_printf(&list, "%s%s", i ? "\n" : "", finding);
+  }
+  return list.size ? ks_text_finish(&list) : NULL;
+}
+
+static const char *list_moves(ks_job *job, const ks_ncu_pair *pair, size_t launch) {
+  ks_ncu_move moves[KS_MOST_MOVES];
+  ks_text list = {.job = job};
+  for (size_t i = 0, count = ks_ncu_moves(pair, launch, moves); i < count; i++) {
+    const char *before = ks_ncu_say_value(job, moves[i].metric, moves[i].before),
+               *after = ks_ncu_say_value(job, moves[i].metric, moves[i].after);
+    if (before && after)
+      ks_text_printf(&list, "%s%s: %s to %s", i ? "; " : "", moves[i].metric->name, before, after);
+  }
+  return list.size ? ks_text_finish(&list) : NULL;
+}
+
+static void add_change(ks_query *query, state *kernels, size_t row) {
+  const ks_ncu *baseline = kernels->baseline;
+  size_t other = baseline ? kernels->pair.launch_before[row] : KS_NO_LAUNCH;
+  const ks_ncu_figures *before = other == KS_NO_LAUNCH ? NULL : &baseline->figures[other];
+  double time = before ? before->of[KS_NCU_DURATION] : NAN;
+  ks_row_text(query,
+              before ? baseline->labels[baseline->report.launches.items[other].kernel] : NULL);
+  add_count(query, time);
+  ks_row_real(query, ks_ncu_change_pct(time, kernels->ncu->figures[row].of[KS_NCU_DURATION]));
+  ks_row_text(query, before ? ks_ncu_bound(before) : NULL);
+  ks_row_text(query, before && kernels->wants_moves ? list_moves(&kernels->row, &kernels->pair, row)
+                                                    : NULL);
+}
+
+static void release(void *job) {
+  ks_job_release(job);
+}
+
 static bool make_row(ks_query *query, void *pointer, size_t row) {
   state *kernels = pointer;
-  const ks_ncu_launch *launch = &kernels->report.launches.items[row];
-  const ks_ncu_figures *figures = &kernels->figures[row];
+  const ks_ncu_launch *launch = &kernels->ncu->report.launches.items[row];
+  const ks_ncu_figures *figures = &kernels->ncu->figures[row];
   const double *of = figures->of, duration = of[KS_NCU_DURATION];
-  kernels->advice.size = 0;
-  if (kernels->wants_advice) ks_ncu_advise(figures, kernels->report.error, &kernels->advice);
+  ks_job_release(&kernels->row);
+  ks_job_init_child(&kernels->row, query->job);
+  ks_text advice = {.job = &kernels->row};
+  if (kernels->wants_advice) ks_ncu_advise(figures, kernels->ncu->report.error, &advice);
 
-  ks_row_text(query, kernels->labels[launch->kernel]);
+  ks_row_text(query, kernels->ncu->labels[launch->kernel]);
   ks_row_integer(query, launch->number);
   add_count(query, duration);
   for (int figure = KS_NCU_COMPUTE; figure <= KS_NCU_OCCUPANCY; figure++)
@@ -40,8 +80,8 @@ static bool make_row(ks_query *query, void *pointer, size_t row) {
   ks_row_real(query, duration > 0 ? of[KS_NCU_INSTRUCTIONS] * 1e9 / duration : NAN);
   ks_row_real(query, of[KS_NCU_DRAM_RATE] / 1e9);
   ks_row_text(query, ks_ncu_bound(figures));
-  ks_row_text(query, ks_text_finish(&kernels->advice));
-  ks_row_text(query, ks_strings_at(&kernels->report.kernels, launch->kernel));
+  ks_row_text(query, ks_text_finish(&advice));
+  ks_row_text(query, ks_strings_at(&kernels->ncu->report.kernels, launch->kernel));
 
   ks_row_text(query, ks_ncu_memory_unit(figures));
   ks_row_real(query, of[KS_NCU_THEORETICAL_OCCUPANCY]);
@@ -52,24 +92,25 @@ static bool make_row(ks_query *query, void *pointer, size_t row) {
   ks_row_integer(query, launch->stream);
   ks_row_text(query, launch->grid);
   ks_row_text(query, launch->block);
+  ks_row_text(query, kernels->wants_findings ? list_findings(&kernels->row, figures) : NULL);
+  add_change(query, kernels, row);
   return ks_row_end(query);
 }
 
 static bool run(ks_query *query) {
   ks_job *job = query->job;
-  ks_input input;
   state *kernels = ks_alloc(job, 1, sizeof *kernels);
-  KS_TRY(kernels && ks_path_argument_open(query, &input));
-  KS_TRY(ks_ncu_read_figures(job, &input, &kernels->report, &kernels->figures));
-  kernels->advice.job = job;
+  KS_TRY(kernels);
+  ks_job_init_child(&kernels->row, job);
   kernels->wants_advice = ks_column_wanted(query, "advice");
-
-  size_t count = kernels->report.kernels.all.count;
-  const char **names = ks_alloc(job, count, sizeof *names);
-  KS_TRY(names && (kernels->labels = ks_alloc(job, count, sizeof *names)));
-  for (size_t i = 0; i < count; i++) names[i] = ks_strings_at(&kernels->report.kernels, i);
-  if (ks_column_wanted(query, "label")) KS_TRY(ks_labels_make(job, names, count, kernels->labels));
-  return ks_rows_on_demand(query, kernels->report.launches.count, make_row, kernels);
+  kernels->wants_findings = ks_column_wanted(query, "findings");
+  kernels->wants_moves = ks_column_wanted(query, "moved") && ks_argument_given(query, "baseline");
+  return ks_defer(job, release, &kernels->row) &&
+         ks_read_ncu(query, "path", kernels->wants_moves, &kernels->ncu) &&
+         ks_read_ncu(query, "baseline", kernels->wants_moves, &kernels->baseline) &&
+         (!kernels->baseline ||
+          ks_ncu_pair_make(&kernels->pair, job, kernels->baseline, kernels->ncu)) &&
+         ks_rows_on_demand(query, kernels->ncu->report.launches.count, make_row, kernels);
 }
 
 static const ks_column columns[] = {
@@ -104,17 +145,26 @@ static const ks_column columns[] = {
     KS_HIDDEN("stream", INTEGER, "The CUDA stream."),
     KS_HIDDEN("grid", TEXT, "The grid, such as 4096x1x1."),
     KS_HIDDEN("block", TEXT, "The block, such as 256x1x1."),
+    KS_COLUMN("findings", TEXT,
+              "What ncu's own rules found, a line each, the most promising first."),
+    KS_COLUMN("before_label", TEXT, "With a baseline: its kernel that pairs with this one."),
+    KS_COLUMN("before_ns", INTEGER, "That one's duration."),
+    KS_COLUMN("change_pct", REAL, "From that duration to this; below 0 is faster."),
+    KS_COLUMN("before_bound", TEXT, "That one's bound."),
+    KS_COLUMN("moved", TEXT, "The metrics that moved most, with both values."),
     {0},
 };
 
-static const ks_argument arguments[] = {KS_NCU_PATH_ARGUMENT, KS_DECIMAL_MARK_ARGUMENT, {0}};
+static const ks_argument arguments[] = {
+    KS_NCU_PATH_ARGUMENT, KS_BASELINE_ARGUMENT, KS_DECIMAL_MARK_ARGUMENT, {0}};
 
 const ks_table ks_ncu_kernels_table = {
     .name = "ncu_kernels",
-    .help = "Whether each launch that Nsight Compute measured is bound by compute or by memory.",
+    .help = "Whether each launch that Nsight Compute measured is bound by compute or by memory, "
+            "and what changed since a baseline.",
     .columns = columns,
     .arguments = arguments,
-    .positional = 1,
+    .positional = 2,
     .reach = KS_READS_FILES,
     .run = run,
 };

@@ -5,7 +5,7 @@
 #define IDLE_LABEL "[idle]"
 
 static bool sum_file(void *files, size_t file, ks_trace *trace, const ks_view *view) {
-  return ks_metrics_sum_file((ks_metric_sums *)files + file, trace, view);
+  return ks_metrics_sum_file((ks_metric_sums *)files + file, trace, view, view->selection->parts);
 }
 
 static bool add_row(ks_query *query, const ks_views *all, const ks_metric_sums *sums,

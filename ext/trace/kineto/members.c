@@ -18,6 +18,7 @@ static void read_limits(ks_gpu *gpu, ks_slice properties) {
   gpu->minor = count_of(properties, "computeMinor");
   gpu->warps = warp_size ? count_of(properties, "maxThreadsPerMultiprocessor") / warp_size : 0;
   gpu->memory_bytes = count_of(properties, "totalGlobalMem");
+  gpu->bytes_per_s = count_of(properties, "memoryBandwidth");  // only in a trace that we wrote
   // ROCm's keys for these differ, and their values with its version.
   gpu->registers = warp_size == 32 ? count_of(properties, "regsPerMultiprocessor") : 0;
   gpu->shared_bytes = warp_size == 32 ? count_of(properties, "sharedMemPerMultiprocessor") : 0;

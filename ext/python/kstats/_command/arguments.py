@@ -10,7 +10,7 @@ import os
 import sys
 
 import kstats
-from kstats._command import completion, files, query, trace
+from kstats._command import completion, files, query, session, trace
 from kstats._command.answer import WHOLE_ANSWER, show
 from kstats._command.session import CommandError
 
@@ -39,17 +39,22 @@ GATES = {
     "--fail-if-step-slower": "a step is significantly slower, by PCT percent or more",
     "--fail-if-slower": "any kernel is",
 }
+# The program's own output may come before these.
+_NCU_SIGNS = (b"Kernel Name", b"==PROF==", b"Section: GPU Speed Of Light", b"Metric Unit")
+_NCU_SIGN_WITHIN = 1 << 20
 
 EXAMPLES = """\
 examples:
   kstats run.nsys-rep
   kstats traces/
+  kstats run.sqlite report.ncu-rep
   kstats trace.json.gz --where "steps = 12"
   kstats run.sqlite "SELECT * FROM gpu_steps WHERE state = 'slow'"
   kstats run.sqlite "SELECT name, meaning FROM kstats_help WHERE kind = 'table'"
   kstats 'rank*.sqlite' "SELECT * FROM rank_stats" --format csv
   kstats what-if run.sqlite category:elementwise 0.5
   kstats trace run.sqlite --where "steps = 7" -o step.json.gz
+  kstats diff old.ncu-rep new.ncu-rep
   kstats diff old.sqlite new.sqlite --fail-if-step-slower 5"""
 
 
@@ -63,6 +68,11 @@ class Parser(argparse.ArgumentParser):
             metavar="SQL",
             help="arguments, which choose the work, and conditions, which filter the list of "
             "kernels: \"steps = '10-20' AND name NOT LIKE 'nccl%%'\"",
+        )
+        self.add_argument(
+            "--peaks",
+            metavar="LIST",
+            help="the GPU's, where they are not known: 'gpu=H100 SXM' or 'bf16=989,gb_per_s=3350'",
         )
         if prints_answer:
             styles = self.add_mutually_exclusive_group()
@@ -81,12 +91,15 @@ def run(words: list[str]) -> int:
     given, extra = parser.parse_known_intermixed_args(words[1:] if command else words or ["-h"])
     if extra:
         parser.error(f"unexpected {extra[0]}")
+    session.settings["peaks"] = given.peaks
     if command == "trace":
         return trace.run(given.profile, given.where, given.output)
     if command == "report":
-        page = given.output or files.default_name(given.profile, "report", ".html")
+        page = given.output or files.default_name(
+            _profile(given.profile)["profile"], "report", ".html"
+        )
         files.check_replaceable(page)
-        return show({"profile": given.profile, "where_sql": given.where}, None, page)
+        return show(_profile(given.profile) | {"where_sql": given.where}, None, page)
     style = WHOLE_ANSWER if given.json else given.format or "table"
     if style != "table" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
@@ -117,6 +130,28 @@ def _find_factor(given: argparse.Namespace) -> None:
             raise CommandError("the target is missing; see `kstats what-if --help`")
         given.target = given.profile.pop()
     given.factor = factor
+
+
+def _is_from_ncu(path: str) -> bool:
+    if path.lower().endswith((".ncu-rep", ".ncu-repz")):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        head = file.read(_NCU_SIGN_WITHIN)
+    is_other = head.lstrip().startswith((b"SQLite format", b"{"))
+    return not is_other and any(sign in head for sign in _NCU_SIGNS)
+
+
+def _profile(paths: list[str]) -> dict[str, list[str]]:
+    """Beside a profile, a report of ncu is evidence about its kernels."""
+    reports = [path for path in paths if len(paths) > 1 and _is_from_ncu(path)]
+    if len(reports) > 1:
+        raise CommandError(
+            "several reports of ncu; give one with a profile, or compare two with `kstats diff`"
+        )
+    profile = {"profile": [path for path in paths if path not in reports]}
+    return profile | {"ncu": reports} if reports else profile
 
 
 def _sides(paths: list[str]) -> dict[str, list[str]]:
@@ -174,13 +209,15 @@ def _main_parser() -> Parser:
         nargs="*",
         metavar="FILE",
         help="an Nsight Systems .sqlite or .nsys-rep, a trace from PyTorch, JAX or rocprofv3, "
-        "several of them or their folder, or the output of ncu, perf or line_profiler",
+        "several of them or their folder, or the output of ncu, perf or line_profiler; "
+        "a report of ncu may stand beside its program's profile",
     )
     parser.add_argument(
         "sql",
         nargs="?",
         metavar="SQL",
-        help="statements, - to read them, or a name from --queries; :file stands for FILE",
+        help="statements, - to read them, or a name from --queries; :file stands for FILE, "
+        "and :ncu for a report of ncu beside it",
     )
     parser.add_shared(prints_answer=True)
     parser.add_argument("--path", action="store_true", help="print the extension's path")
@@ -210,9 +247,9 @@ def _run_main(given: argparse.Namespace, style: str) -> int:
     elif not given.files:
         raise CommandError("no FILE was given; see `kstats --help`")
     elif given.sql is None:
-        return show({"profile": given.files, "where_sql": given.where}, style)
+        return show(_profile(given.files) | {"where_sql": given.where}, style)
     elif given.where is not None:
         raise CommandError("--where does not go with SQL; put it in the query's own WHERE")
     else:
-        query.run(given.files, given.sql, style)
+        query.run(_profile(given.files), given.sql, style)
     return 0

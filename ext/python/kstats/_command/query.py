@@ -15,19 +15,20 @@ from kstats._command.answer import EXACT, ask
 from kstats._command.session import CommandError, open_session, readable
 
 
-def run(files: list[str], sql: str, style: str) -> None:
+def run(files: dict[str, list[str]], sql: str, style: str) -> None:
     if sql == "-":
         sql = sys.stdin.buffer.read().decode("utf-8-sig")
     elif re.fullmatch(r"\w+", sql):
         sql = kstats.queries().get(sql, sql)
     if not sql.strip() or "\0" in sql:
         raise CommandError("the SQL is empty or not text; see `kstats --help` for examples")
-    file = readable(files)
+    file = readable(files["profile"])
+    ncu = {"ncu": readable(files["ncu"])} if "ncu" in files else {}
     db, is_profile = open_session(file)
     shown = 0
     for statement in statements(sql):
         try:
-            rows = db.execute(statement, {"file": file})
+            rows = db.execute(statement, {"file": file, **ncu})
             if rows.description:
                 _show(rows, style, apart=shown > 0)
                 shown += 1

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     Value = Union[int, float, str, bytes, None]
 
 
+# For kstats_config, from the command line.
+settings: dict[str, str | None] = {}
+
+
 class CommandError(Exception):
     """A message for the user, with the mend."""
 
@@ -71,4 +75,7 @@ def open_session(file: Value = None) -> tuple[sqlite3.Connection, bool]:
     db.isolation_level = None
     db.text_factory = lambda data: data.decode(errors="replace")
     atexit.register(db.close)
+    for name, value in settings.items():
+        if value is not None:
+            db.execute("SELECT kstats_config(?, ?)", (name, value))
     return db, is_profile

@@ -1,4 +1,4 @@
-#include "reports/profilers/ncu_verdict.h"
+#include "analysis/ncu/verdict.h"
 
 #include <math.h>
 #include <string.h>
@@ -39,6 +39,48 @@ const char *ks_ncu_memory_unit(const ks_ncu_figures *figures) {
   if (of[KS_NCU_DRAM] >= nearly) return "DRAM";
   if (of[KS_NCU_L2] >= nearly) return "L2";
   return of[KS_NCU_L1] >= nearly ? "L1" : NULL;
+}
+
+const char *ks_ncu_say_verdict(ks_job *job, const ks_ncu_figures *figures) {
+  const double *of = figures->of;
+  const char *unit = ks_ncu_memory_unit(figures);
+  ks_short_text compute = ks_format_real(of[KS_NCU_COMPUTE], 0),
+                memory = ks_format_real(of[KS_NCU_MEMORY], 0);
+  switch (bound_of(of)) {
+    case COMPUTE:
+      return ks_format(job, "bound by compute, at %s %% of the peak", compute.text);
+    case MEMORY:
+      return ks_format(job, "bound by memory, at %s %% of %s's peak", memory.text,
+                       unit ? unit : "the busiest unit");
+    case BALANCED:
+      return ks_format(job, "bound by both compute and memory, at %s %% and %s %% of their peaks",
+                       compute.text, memory.text);
+    case SMALL_GRID:
+      return ks_format(
+          job, "bound by its small grid of %s waves, with compute at %s %% and memory at %s %%",
+          ks_format_real(of[KS_NCU_WAVES], 2).text, compute.text, memory.text);
+    default:
+      return ks_format(job, "bound by latency, with compute at %s %% and memory at %s %%",
+                       compute.text, memory.text);
+  }
+}
+
+const char *ks_ncu_first_advice(const ks_ncu_figures *figures) {
+  static const char *const advice[] = {
+      [COMPUTE] = "Try fewer or cheaper instructions in the busiest pipe: lower precision, or "
+                  "tensor cores.",
+      [MEMORY] = "Check that neighbouring threads touch neighbouring addresses, then try more "
+                 "reuse or smaller types.",
+      [LATENCY] = "Try higher occupancy, more independent work in each thread, and fewer barriers.",
+      [SMALL_GRID] = "Try more blocks, batching this work, or running other kernels beside it.",
+      [BALANCED] = "Only less of both will help: try more reuse and fewer instructions."};
+  return advice[bound_of(figures->of)];
+}
+
+const char *ks_ncu_say_finding(ks_job *job, const ks_ncu_finding *finding) {
+  if (isnan(finding->speedup_pct)) return finding->text;
+  return ks_format(job, "%s (Est. %sspeedup: %s %%)", finding->text,
+                   finding->is_local ? "local " : "", WHOLE(finding->speedup_pct));
 }
 
 static void add(ks_text *advice, const char *sentences) {

@@ -23,6 +23,8 @@ typedef enum {
   KS_NCU_DRAM_BYTES,
   KS_NCU_DRAM_READ,
   KS_NCU_DRAM_WRITTEN,
+  KS_NCU_BLOCKS,
+  KS_NCU_THREADS,
   KS_NCU_FIGURES
 } ks_ncu_figure;
 
@@ -30,8 +32,17 @@ typedef enum {
 typedef struct {
   double of[KS_NCU_FIGURES];
   bool listed[KS_NCU_FIGURES];  // ncu was asked for it, whether or not it then gave a number
+
+  const ks_ncu_finding *findings;  // the most promising first
+  size_t finding_count;
 } ks_ncu_figures;
 
-// Reads a report, keeping only these metrics, and gives the figures of each launch.
-bool ks_ncu_read_figures(ks_job *job, const ks_input *input, ks_ncu_report *report,
-                         ks_ncu_figures **figures);
+// A report, and what it comes to.
+typedef struct {
+  ks_ncu_report report;
+  ks_ncu_figures *figures;  // by launch
+  const char **labels;      // by kernel
+} ks_ncu;
+
+// The readings of other metrics are kept only where `all` is set.
+bool ks_ncu_load(ks_ncu *ncu, ks_job *job, const ks_input *input, bool all);

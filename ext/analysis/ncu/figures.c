@@ -1,13 +1,15 @@
-#include "reports/profilers/ncu_figures.h"
+#include "analysis/ncu/figures.h"
 
 #include <math.h>
 
 #include "formats/slice.h"
+#include "names/label.h"
+#include "util/sort.h"
 
 #define OF_ELAPSED ".avg.pct_of_peak_sustained_elapsed"
 #define OF_ACTIVE ".avg.pct_of_peak_sustained_active"
 
-enum { MAX_NAMES = 8 };
+enum { MAX_NAMES = 8, OTHER_METRIC = KS_NCU_FIGURES * MAX_NAMES };
 
 // Where a launch has several of a figure's names, the first in its list wins.
 static const struct {
@@ -40,6 +42,8 @@ static const struct {
     [KS_NCU_DRAM_BYTES] = {"byte", "dram__bytes.sum"},
     [KS_NCU_DRAM_READ] = {"byte", "dram__bytes_read.sum"},
     [KS_NCU_DRAM_WRITTEN] = {"byte", "dram__bytes_write.sum"},
+    [KS_NCU_BLOCKS] = {NULL, "launch__grid_size, Grid Size"},
+    [KS_NCU_THREADS] = {NULL, "launch__block_size, Block Size"},
 };
 
 // --print-metric-name label-name gives "label (counter)".
@@ -62,6 +66,11 @@ static int tag_of(const ks_ncu_metric *metric) {
   return -1;
 }
 
+static int tag_all(const ks_ncu_metric *metric) {
+  int tag = tag_of(metric);
+  return tag < 0 ? OTHER_METRIC : tag;
+}
+
 static void derive(double *of) {
   if (isnan(of[KS_NCU_MEMORY]))
     of[KS_NCU_MEMORY] = fmax(of[KS_NCU_DRAM], fmax(of[KS_NCU_L1], of[KS_NCU_L2]));
@@ -71,9 +80,7 @@ static void derive(double *of) {
     of[KS_NCU_DRAM_RATE] = of[KS_NCU_DRAM_BYTES] * 1e9 / of[KS_NCU_DURATION];
 }
 
-bool ks_ncu_read_figures(ks_job *job, const ks_input *input, ks_ncu_report *report,
-                         ks_ncu_figures **figures) {
-  KS_TRY(ks_ncu_read(job, input, tag_of, report));
+static bool find_figures(ks_job *job, const ks_ncu_report *report, ks_ncu_figures **figures) {
   size_t count = report->launches.count;
   // 1 plus the place of the name that gave each figure.
   unsigned char(*places)[KS_NCU_FIGURES] = ks_alloc(job, count, sizeof *places);
@@ -82,6 +89,7 @@ bool ks_ncu_read_figures(ks_job *job, const ks_input *input, ks_ncu_report *repo
     KS_TRY(ks_poll_step(job, i));
     const ks_ncu_reading *reading = &report->readings.items[i];
     const ks_ncu_metric *metric = &report->metrics.items[reading->metric];
+    if (metric->tag == OTHER_METRIC) continue;
     int figure = metric->tag / MAX_NAMES, place = metric->tag % MAX_NAMES + 1;
     unsigned char *best = &places[reading->launch][figure];
     (*figures)[reading->launch].listed[figure] = true;
@@ -97,4 +105,42 @@ bool ks_ncu_read_figures(ks_job *job, const ks_input *input, ks_ncu_report *repo
     derive(of);
   }
   return true;
+}
+
+// Gains in the kernel's time come before those of one unit. That no pipe is busy follows from any
+// other fault, so it comes last.
+static double promise_of(const ks_ncu_finding *finding) {
+  if (strstr(finding->text, "All compute pipelines are under-utilized")) return -2;
+  return isnan(finding->speedup_pct) ? -1 : finding->speedup_pct + (finding->is_local ? 0 : 100);
+}
+
+static int compare_findings(const void *left, const void *right, void *context) {
+  (void)context;
+  const ks_ncu_finding *a = left, *b = right;
+  return a->launch != b->launch ? KS_COMPARE(a->launch, b->launch)
+                                : KS_COMPARE(promise_of(b), promise_of(a));
+}
+
+static bool rank_findings(ks_ncu *ncu, ks_job *job) {
+  ks_ncu_finding *all = ncu->report.findings.items;
+  KS_TRY(ks_sort(job, all, ncu->report.findings.count, sizeof *all, compare_findings, NULL));
+  for (size_t i = 0; i < ncu->report.findings.count; i++) {
+    ks_ncu_figures *own = &ncu->figures[all[i].launch];
+    if (!own->finding_count++) own->findings = &all[i];
+  }
+  return true;
+}
+
+static bool label_kernels(ks_ncu *ncu, ks_job *job) {
+  const ks_strings *kernels = &ncu->report.kernels;
+  const char **names = (const char **)ks_alloc(job, kernels->all.count, sizeof *names);
+  KS_TRY(names && (ncu->labels = (const char **)ks_alloc(job, kernels->all.count, sizeof *names)));
+  for (size_t i = 0; i < kernels->all.count; i++) names[i] = ks_strings_at(kernels, i);
+  return ks_labels_make(job, names, kernels->all.count, ncu->labels);
+}
+
+bool ks_ncu_load(ks_ncu *ncu, ks_job *job, const ks_input *input, bool all) {
+  return ks_ncu_read(job, input, all ? tag_all : tag_of, &ncu->report) &&
+         find_figures(job, &ncu->report, &ncu->figures) && rank_findings(ncu, job) &&
+         label_kernels(ncu, job);
 }

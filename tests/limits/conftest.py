@@ -1,0 +1,7 @@
+import pytest
+from machines import Trace
+
+
+@pytest.fixture
+def trace(tmp_path):
+    return Trace(tmp_path / "trace.json")
