@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/path/cover.h"
+#include "util/os/paging.h"
 
 enum { BETWEEN_POLLS = 8192, FEW_NODES = 20000 };
 
@@ -165,12 +166,22 @@ static bool replay_in(ks_replay *replay, ks_job *job) {
   return true;
 }
 
+// A second thread maps the memory that the pass is about to fill.
+static bool replay_or_map(void *context, size_t task) {
+  ks_replay *replay = context;
+  const ks_graph *graph = replay->change->graph;
+  size_t size = graph->body.nodes.count * sizeof *replay->shifts;
+  if (task) ks_map_pages((char *)replay->shifts + size / 8, size - size / 8);
+  return task || replay_in(replay, graph->job);
+}
+
 bool ks_replay_make(ks_replay *replay, const ks_change *change) {
   const ks_graph *graph = change->graph;
   *replay =
       (ks_replay){.change = change,
                   .shifts = ks_resize(graph->job, NULL, graph->body.nodes.count, sizeof(double))};
-  return replay->shifts && replay_in(replay, graph->job);
+  bool shared = graph->body.nodes.count >= FEW_NODES && graph->job->threads > 1;
+  return replay->shifts && ks_parallel(graph->job, 1 + shared, replay_or_map, replay);
 }
 
 typedef struct {
