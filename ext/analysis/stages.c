@@ -31,6 +31,11 @@ static void widen(ks_interval *hull, const ks_calls *calls, size_t most) {
     hull->end = KS_MAX(hull->end, all->items[i].end);
 }
 
+static void widen_to_ranges(ks_interval *hull, const ks_range_list *all) {
+  for (const ks_range *own = all->items; own < KS_END(all); own++)
+    *hull = (ks_interval){KS_MIN(hull->start, own->start), KS_MAX(hull->end, own->end)};
+}
+
 static ks_interval find_records(const ks_model *model, const ks_ledger *ledger) {
   const ks_host *host = &model->host;
   ks_interval hull = {model->operations.items->start, INT64_MIN};
@@ -41,8 +46,8 @@ static ks_interval find_records(const ks_model *model, const ks_ledger *ledger) 
   widen(&hull, &host->os_calls, SIZE_MAX);
   widen(&hull, &host->mpi_calls, SIZE_MAX);
   widen(&hull, &host->cpu_samples, 1);
-  for (const ks_range *range = host->ranges.all.items; range < KS_END(&host->ranges.all); range++)
-    hull = (ks_interval){KS_MIN(hull.start, range->start), KS_MAX(hull.end, range->end)};
+  widen_to_ranges(&hull, &host->operators.calls.all);
+  widen_to_ranges(&hull, &host->ranges.all);
   return hull;
 }
 
@@ -160,7 +165,7 @@ static bool say_host(surveyor *at, ks_run_stage *own) {
       100 * range.time >= MOST_PCT * length || range.time > call.time ? &range : &call;
   if (100 * most->time < MOST_PCT * length) KS_TRY(say_samples(at, own));
   host_use unseen = {
-      "before the first record",
+      "before the first call",
       (double)ks_length(ks_clip((ks_interval){own->time.start, at->run->first_record}, own->time))};
   if (100 * unseen.time >= MOST_PCT * length) most = &unseen;
   if ((own->host && most != &unseen) || 100 * most->time < SOME_PCT * length) return true;

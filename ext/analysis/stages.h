@@ -22,13 +22,25 @@ typedef struct {
   double top_time;
 } ks_run;
 
-enum { KS_RUN_NEEDS = KS_STEPS | KS_OTHER_CALLS | KS_CPU_SAMPLES };
+enum { KS_RUN_NEEDS = KS_STEPS | KS_OTHER_CALLS | KS_CPU_SAMPLES | KS_OPERATORS };
 
 // Of the whole file, whatever the view selects. It lasts as the trace's `keep` job does.
 bool ks_run_measure(ks_run *run, ks_trace *trace, const ks_view *view);
 
 static inline int64_t ks_run_length(const ks_run *run) {
   return run->stages.count ? KS_END(&run->stages)[-1].time.end - run->stages.items->time.start : 0;
+}
+
+// Whether its first stage holds no record. The recording may have begun only then.
+static inline bool ks_starts_unseen(const ks_run *run) {
+  enum { NEARLY_ALL_PCT = 99 };
+  const ks_run_stage *first = run->stages.items;
+  return run->stages.count && first->stage.kind == KS_START_UP_STAGE &&
+         100 * (double)run->first_record >= NEARLY_ALL_PCT * (double)first->time.end;
+}
+
+static inline int64_t ks_recorded_length(const ks_run *run) {
+  return ks_run_length(run) - (ks_starts_unseen(run) ? ks_length(run->stages.items->time) : 0);
 }
 
 static inline size_t ks_count_loops(const ks_run *run) {

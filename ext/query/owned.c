@@ -141,6 +141,10 @@ bool ks_ledger_of(ks_ledger *ledger, ks_job *job, const ks_view *view, ks_ledger
         !ks_in_place(selection, lane_parts ? account.lane.pid : selection->pid, account.lane.device,
                      selection->stream))
       continue;
+    // A GPU that is only copied to has no steps, so conclusions about a step leave it out.
+    if (selection->working_gpus && view->filters_steps && selection->device == KS_NULL &&
+        steps->lane.device != account.lane.device)
+      continue;
     account.steps = steps;
     if (!slice || !by_step)
       account.slots = request.slots.count ? request.slots : ks_slots_of(steps);

@@ -116,16 +116,17 @@ def test_a_big_kernel_outside_the_steps_is_named(tmp_path):
     assert "Biggest" not in screen(*training(10).connect(tmp_path))
 
 
-def test_a_factorisation_is_told_as_one(tmp_path):
+@pytest.mark.parametrize("fixed_grid", [False, True])
+def test_a_factorisation_is_told_as_one(tmp_path, fixed_grid):
     p = Program()
     for left in range(200, 0, -1):
-        p.kernel("update", 5 * US + left**3 // 4, grid=left)
+        p.kernel("update", 5 * US + left**3 // 4, grid=200 if fixed_grid else left)
         p.wait()
     db, path = p.connect(tmp_path)
     assert tuples(db, "SELECT DISTINCT state FROM gpu_steps(?)", path) == [("steady",)]
-    assert "Their work shrinks by design" in screen(db, path)
+    assert "Their work shrinks from turn to turn" in screen(db, path)
     kinds = {kind for (kind,) in tuples(db, "SELECT kind FROM profile_findings(?)", path)}
-    assert not kinds & {"drift", "slow_start", "slow_step", "start_up"}
+    assert not kinds & {"drift", "slow_start", "slow_step", "start_up", "two_speeds", "slow_tail"}
 
 
 def test_steps_that_overtake_one_another_all_take_time(tmp_path):

@@ -23,6 +23,10 @@ static void say_stage(ks_text *text, const ks_run *run, const ks_run_stage *own)
   bool leads = own == run->stages.items;
   const char *time = ks_format(text->job, "%s", KS_NS(ks_length(own->time)));
   if (!time) return;
+  if (leads && ks_starts_unseen(run)) {
+    ks_text_printf(text, "%s before the first call", time);
+    return;
+  }
   if (own->stage.kind == KS_LOOP_STAGE) {
     ks_text_printf(text, "%s in %s",
                    ks_say_count(text->job, (int64_t)own->stage.steps, "step", "steps"), time);
@@ -39,7 +43,8 @@ static void say_stage(ks_text *text, const ks_run *run, const ks_run_stage *own)
 }
 
 static bool is_told(const ks_run *run, const ks_run_stage *own) {
-  return own->stage.kind == KS_LOOP_STAGE || own->stage.kind == KS_ONCE_STAGE ||
+  return own->stage.kind == KS_LOOP_STAGE ||
+         (own->stage.kind == KS_ONCE_STAGE && !ks_count_loops(run)) ||
          ks_percent(ks_length(own->time), ks_run_length(run)) >= LEAST_STAGE_PCT;
 }
 

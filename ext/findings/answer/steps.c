@@ -37,14 +37,14 @@ bool ks_answer_headline(ks_answer *answer) {
   double mean = ks_per_gpu_step(overview, overview->usage.span),
          median = ks_loop_median(&overview->loop);
   const char *kind = overview->loop.kind;
-  int64_t run = ks_run_length(ks_overview_run(overview));
+  int64_t run = ks_recorded_length(ks_overview_run(overview));
   bool chosen =
       ks_selects_part(&overview->views.selection) || overview->views.selection.steps.stage;
   if (!overview->turns) {
     ks_text_printf(&text, "The %s work spans %s%s", chosen ? "chosen" : "GPU's", KS_NS(mean),
                    overview->devices > 1 ? " on the mean GPU" : "");
     if (!chosen && 100 * mean < (100 - LOSS_PCT) * (double)run)
-      ks_text_printf(&text, " of a run of %s", KS_NS(run));
+      ks_text_printf(&text, " in a run of %s", KS_NS(run));
   } else {
     ks_text_printf(&text,
                    kind && kind[1] ? "%s %s step"
@@ -83,10 +83,9 @@ static double mean_at_end(const ks_loop *loop, bool last) {
 
 static void say_spread(const ks_loop *loop, ks_text *text) {
   if (loop->trend) {
-    ks_text_printf(
-        text, " Their work %s by design, as their grids do: the first take %s and the last %s.",
-        loop->trend < 0 ? "shrinks" : "grows", KS_NS(mean_at_end(loop, false)),
-        KS_NS(mean_at_end(loop, true)));
+    ks_text_printf(text, " Their work %s from turn to turn: the first take %s and the last %s.",
+                   loop->trend < 0 ? "shrinks" : "grows", KS_NS(mean_at_end(loop, false)),
+                   KS_NS(mean_at_end(loop, true)));
     return;
   }
   size_t count = ks_sample_count(&loop->durations), slow = count_steps(loop, KS_SLOW, true);
@@ -159,7 +158,7 @@ bool ks_answer_steps(ks_answer *answer) {
 bool ks_answer_left_out(ks_answer *answer) {
   static const char *const nouns[][2] = {
       [KS_WARMING_UP] = {"warm-up step", "warm-up steps"},
-      [KS_PARTIAL] = {"step that the recording cuts", "steps that the recording cuts"},
+      [KS_PARTIAL] = {"incomplete step", "incomplete steps"},
       [KS_EMPTY] = {"turn that launches nothing", "turns that launch nothing"}};
   const ks_loop *loop = &answer->overview->loop;
   ks_text text = {.job = answer->overview->job};

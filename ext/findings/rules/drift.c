@@ -107,7 +107,6 @@ static bool add_finding(ks_review *review, const direction *all, bool slower) {
 bool ks_find_drift(ks_review *review) {
   direction slower = {0}, faster = {0};
   ks_sample sample = {0};
-  if (!ks_launches_are_comparable(review->overview)) return true;
   for (size_t i = 0, count = ks_review_kernel_count(review); i < count; i++) {
     const ks_kernel_view *kernel = &review->overview->kernels.all.items[i];
     for (size_t k = 0; k < kernel->series_count && !kernel->communication; k++) {
@@ -123,5 +122,7 @@ bool ks_find_drift(ks_review *review) {
       if (found.excess > all->worst.excess) all->worst = found;
     }
   }
-  return add_finding(review, &slower, true) && add_finding(review, &faster, false);
+  // They are measured even so, for no later rule to take them for two speeds.
+  return !ks_launches_are_comparable(review->overview) ||
+         (add_finding(review, &slower, true) && add_finding(review, &faster, false));
 }

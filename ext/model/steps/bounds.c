@@ -12,19 +12,23 @@ static bool has_input_before(const ks_launch_order *order, size_t position) {
 typedef struct {
   int64_t time;
   uint32_t moment;
-  size_t taken;  // the copies and waits that it leaves to the step before
+  const ks_interlude *taken;  // the copies and waits that it leaves to the step before
+  size_t count;
 } bound;
 
 // After a step's last kernel, results are read and awaited; then the next input is copied, unless
-// such copies close a step. `next` is an interlude no later than the first after that kernel.
-static bound place_after(const ks_launch_order *order, size_t cut, bool inputs_lead, size_t most,
-                         size_t *next) {
+// such copies close a step. The last step gets only what is `usual`.
+// `next` is an interlude no later than the first after that kernel.
+static bound place_after(const ks_launch_order *order, size_t cut, bool inputs_lead,
+                         const bound *usual, size_t *next) {
   const ks_interlude *all = order->interludes.items;
   uint32_t last = order->moments[cut - 1], limit = ks_moment_of_launch(order, cut);
-  bound found = {ks_time_of_moment(order, last).end, limit, 0};
+  bound found = {ks_time_of_moment(order, last).end, limit, NULL, 0};
   while (*next < order->interludes.count && all[*next].moment < last) ++*next;
-  for (; *next < order->interludes.count && all[*next].moment < limit; ++*next, found.taken++) {
-    if (found.taken == most || (inputs_lead && all[*next].kind == KS_INPUT)) {
+  for (; *next < order->interludes.count && all[*next].moment < limit; ++*next, found.count++) {
+    if (!found.count) found.taken = &all[*next];
+    if (usual ? found.count == usual->count || usual->taken[found.count].kind != all[*next].kind
+              : inputs_lead && all[*next].kind == KS_INPUT) {
       found.moment = KS_MAX(all[*next].moment, last + 1);
       break;
     }
@@ -40,7 +44,7 @@ static bound place_after(const ks_launch_order *order, size_t cut, bool inputs_l
 // much time before those, in which its ranges open.
 static bound place_first(const ks_launch_order *order, const uint32_t *cuts, bound second) {
   uint32_t first = order->moments[cuts[0]], before = cuts[0] ? order->moments[cuts[0] - 1] : 0;
-  if (first < KS_FIRST_MOMENT || second.moment < KS_FIRST_MOMENT) return (bound){INT64_MIN, 0, 0};
+  if (first < KS_FIRST_MOMENT || second.moment < KS_FIRST_MOMENT) return (bound){.time = INT64_MIN};
   size_t own = ks_interludes_before(order, order->moments[cuts[1]]) -
                ks_interludes_before(order, second.moment),
          end = ks_interludes_before(order, first),
@@ -53,13 +57,14 @@ static bound place_first(const ks_launch_order *order, const uint32_t *cuts, bou
                  KS_MAX(second.time, 1 - KS_TIME_LIMIT);
   time = KS_MIN(time,
                 KS_MAX(time - KS_MIN(lead, KS_TIME_LIMIT), ks_time_of_moment(order, before).end));
-  return (bound){time, first, 0};
+  return (bound){.time = time, .moment = first};
 }
 
 void ks_bounds_place(int64_t *times, uint32_t *moments, const ks_turns *loop,
                      const ks_launch_order *order) {
   const uint32_t *cuts = loop->cuts.items;
-  size_t count = ks_turn_count(loop), next = 0, usual = 0;
+  size_t count = ks_turn_count(loop), next = 0;
+  bound usual = {0};
   if (loop->family) {
     const ks_range *ranges = order->model->host.ranges.all.items;
     for (size_t i = 0; i < count; i++)
@@ -74,13 +79,12 @@ void ks_bounds_place(int64_t *times, uint32_t *moments, const ks_turns *loop,
   bool inputs_lead = has_input_before(order, cuts[0]) || !has_input_before(order, cuts[count]);
   next = ks_interludes_before(order, order->moments[cuts[0]]);
   for (size_t i = 1; i <= count; i++) {
-    bound own =
-        place_after(order, cuts[i], inputs_lead && i < count, i < count ? SIZE_MAX : usual, &next);
+    bound own = place_after(order, cuts[i], inputs_lead, i < count ? NULL : &usual, &next);
     if (i == 1) {
       bound first = place_first(order, cuts, own);
       times[0] = first.time, moments[0] = first.moment;
     }
-    if (i == (count + 1) / 2) usual = own.taken;
+    if (i == (count + 1) / 2) usual = own;
     times[i] = KS_MAX(own.time, times[i - 1]), moments[i] = own.moment;
   }
 }

@@ -4,10 +4,10 @@
 // if its turns are about as many and as long.
 static const double least_stage = 0.1, most_variant_ratio = 4;
 
-// A program has loops if they hold this much of its kernel time. Many turns are a loop with less of
-// that or of the time spent launching, if they are most of the launches: one long kernel may have
-// set them up.
-static const double least_looped = 0.5, least_looped_by_many = 0.1;
+// A program has loops if one holds this much of its kernel time, or several a little more. Many
+// turns are a loop with less of that or of the time spent launching, if they are most of the
+// launches: one long kernel may have set them up.
+static const double least_looped = 0.5, least_swept = 0.7, least_looped_by_many = 0.1;
 
 enum { MANY_TURNS = 10 };
 
@@ -44,16 +44,17 @@ static bool is_long(const ks_launch_order *order, const ks_turns *loop) {
                     KS_MAX(launching_time(order, 0, order->count), 1)) >= least_looped_by_many;
 }
 
-// Whether most launches of its kernels are elsewhere. It is then a piece of something that has too
-// few turns to be found, as a layer's loop is of two steps.
+// Whether much of its time is in kernels that mostly run elsewhere. It is then a piece of something
+// that has too few turns to be found, as a loop over layers is of one or two steps.
 static bool is_piece(ks_reader *reader, const ks_turns *loop) {
   const ks_bag *own = ks_bag_fill(reader, 0, (uint32_t[]){loop->cuts.items[0], ks_turns_end(loop)}),
                *all = ks_bag_fill(reader, 1, (uint32_t[]){0, (uint32_t)reader->order->count});
+  double alone = 0;
   for (size_t i = 0; i < own->size; i++) {
     uint32_t token = ks_bag_token(reader, own, i);
-    if (own->of[token].work > least_looped * all->of[token].work) return false;
+    alone += own->of[token].work > least_swept * all->of[token].work ? own->of[token].work : 0;
   }
-  return true;
+  return alone < least_looped * own->work;
 }
 
 static void drop_minor(ks_loops *loops, ks_reader *reader) {
@@ -78,7 +79,7 @@ static void drop_minor(ks_loops *loops, ks_reader *reader) {
     loops->items[kept++] = *loop;
   }
   loops->count =
-      enough || leads || (looped >= least_looped && !is_piece(reader, &biggest)) ? kept : 0;
+      enough || leads || (looped >= least_swept && !is_piece(reader, &biggest)) ? kept : 0;
 }
 
 // Of the launches' loops, the one with most of the marked work.

@@ -9,9 +9,8 @@ static const double least_likeness = 0.2;
 // A loop with less of both the launches and their time is not worth a contest.
 static const double least_share = 0.002;
 
-// Of the launches that its rivals describe, what a reading must describe to replace them: as the
-// level that gives the steps, or else by being plainly better.
-static const double least_as_level = 0.5, least_as_rival = 1.05;
+// The level that gives the steps replaces another only if it has this much of that one's launches.
+static const double least_as_level = 0.5;
 
 // Of a turn. Far less than it costs to cut one in two at a stray launch.
 static const double turn_credit = 0.5;
@@ -70,30 +69,34 @@ static double worth(const ks_turns *loop, double turn) {
 
 // A loop that lies within one of another's turns is part of that turn.
 static bool is_within_turn(const ks_turns *loop, const ks_turns *around) {
-  const ks_positions *cuts = &around->cuts;
-  return ks_count_below(cuts->items, cuts->count, sizeof(uint32_t), ks_turns_end(loop)) <=
-         ks_count_below(cuts->items, cuts->count, sizeof(uint32_t), loop->cuts.items[0] + 1) + 1;
+  const uint32_t *cuts = around->cuts.items;
+  uint32_t from = loop->cuts.items[0], to = ks_turns_end(loop), middle = from + (to - from) / 2;
+  size_t count = around->cuts.count;
+  return middle >= cuts[0] && middle < ks_turns_end(around) &&
+         ks_count_below(cuts, count, sizeof *cuts, to) <=
+             ks_count_below(cuts, count, sizeof *cuts, from + 1) + 1;
 }
 
 // Whether a loop replaces those that it overlaps. The one that stays notes the other level.
 static bool wins(const search *at, ks_turns *loop, ks_turns *rivals, size_t count) {
   ks_turns *best = NULL;
   double all = 0;
+  size_t met = 0;
   for (ks_turns *rival = rivals; rival < rivals + count; rival++) {
     if (is_within_turn(rival, loop)) continue;
-    all += described(rival);
+    all += described(rival), met++;
     if (!best || described(rival) > described(best)) best = rival;
   }
   if (!best || is_within_turn(loop, best)) return !best;
   ks_level as_outer = ks_choose_level(at->reader, loop, ks_turn_starts(best)),
            as_inner =
                as_outer ? KS_NOT_NESTED : ks_choose_level(at->reader, best, ks_turn_starts(loop));
-  if (!as_outer && !as_inner && all > described(best))
-    return described(loop) > least_as_rival * all;
   if (!as_outer && !as_inner) {
     double turn = KS_MIN(ks_loop_size(loop) / (double)ks_turn_count(loop),
                          ks_loop_size(best) / (double)ks_turn_count(best));
-    return worth(loop, turn) > worth(best, turn);
+    // Loops in a row are one if a turn at each joint describes the next at all.
+    return met > 1 ? described(loop) > all - (double)(met - 1) * turn
+                   : worth(loop, turn) > worth(best, turn);
   }
   ks_turns *outer = as_outer ? loop : best, *inner = as_outer ? best : loop;
   double outer_size = ks_loop_size(outer), inner_size = ks_loop_size(inner);

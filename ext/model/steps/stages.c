@@ -59,13 +59,12 @@ bool ks_has_other_phases(const ks_loop_run *loops, size_t count, size_t chosen) 
   }
   if (own->lane.process->ranges) return variants;
   if (own->launches * (double)own->lane.process->count < FEWEST_LAUNCHES && before > 0) return true;
-  // A benchmark times one kernel after another, and none of them sets the next up.
+  // A benchmark times one variant after another, and none of them sets the next up.
+  const ks_loop_run *earlier = chosen ? own - 1 : NULL;
+  bool varies = earlier && (earlier->lane.process->count == own->lane.process->count ||
+                            KS_MAX(earlier->launches, own->launches) <= MOST_TUNED_LAUNCHES);
   return after > least_later_phase * all ||
-         before > (chosen && own->launches <= MOST_TUNED_LAUNCHES &&
-                           loops[chosen - 1].launches <= MOST_TUNED_LAUNCHES
-                       ? least_later_phase
-                       : least_earlier_phase) *
-                      all;
+         before > (varies ? least_later_phase : least_earlier_phase) * all;
 }
 
 typedef struct {

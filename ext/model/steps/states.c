@@ -250,6 +250,8 @@ bool ks_steps_trim(ks_process_steps *process, ks_job *job, const ks_lane_steps *
     double time = 0;
     KS_TRY(!kinds[kind].count || trim(process, &kinds[kind]));
     for (size_t i = 0; i < kinds[kind].count; i++) time += value_of(kinds[kind], i, DURATION);
+    // With no marker, a lone first step may be long only for being the first.
+    if (kinds[kind].count == 1 && kinds[kind].numbers[0] == 1 && !process->ranges) time = 0;
     if (kinds[kind].count && time > most) most = time, process->main_kind = kind;
   }
   process->steady[0] = 1, process->steady[1] = 0;

@@ -192,6 +192,22 @@ static bool order_ends(ks_job *job, const ks_lane_steps *lane, int64_t *ends) {
   return true;
 }
 
+// Kernels with fixed grids may have less to do in each turn. Nothing else makes them ever quicker,
+// and by so much.
+static bool get_quicker(const slot_work *slots, size_t count) {
+  enum { PARTS = 5, NEIGHBOURS = 4 };
+  static const double least_fall = 0.02, most_left = 1.0 / 3;
+  double least[PARTS + 1];
+  KS_TRY(count >= (size_t)(PARTS + 1) * NEIGHBOURS);
+  for (size_t i = 0; i <= PARTS; i++) {
+    const slot_work *own = slots + 1 + i * (count - NEIGHBOURS) / PARTS;
+    least[i] = own->kernel_time;
+    for (size_t k = 1; k < NEIGHBOURS; k++) least[i] = KS_MIN(least[i], own[k].kernel_time);
+    KS_TRY(!i || least[i] < (1 - least_fall) * least[i - 1]);
+  }
+  return least[PARTS] < most_left * least[0];
+}
+
 // Makes a loop's steps tile the time, each ending with its work. `before` is when the earlier
 // ended.
 static bool tile(const finder *find, ks_lane_steps *lane, const slot_work *slots, int64_t before) {
@@ -265,8 +281,12 @@ static bool time_process(const finder *find, process_slots *process) {
                             : ks_alloc(find->scratch, count, sizeof *own->runs)) &&
            time_loops(find, process, own, own->runs));
   }
-  for (size_t i = 0; i < process->loop_count; i++)
-    KS_TRY(ks_steps_trim(&process->loops[i], find->scratch, &process->runs[i].lane));
+  for (size_t i = 0; i < process->loop_count; i++) {
+    ks_process_steps *loop = &process->loops[i];
+    if (get_quicker(find->lanes[process->busiest].slots + process->first_slots[i] - 1, loop->count))
+      loop->trend = -1;
+    KS_TRY(ks_steps_trim(loop, find->scratch, &process->runs[i].lane));
+  }
   return true;
 }
 

@@ -57,10 +57,10 @@ typedef struct {
   bool gives_steps;          // among the stages' loops
   bool one_of_several;       // of the program's phases, so that it does not speak for the run
   bool cut_first, cut_last;  // the recording may have cut these steps
-  int trend;  // -1 where the grids shrink from turn to turn, as in a factorisation; 1 where they
-              // grow
-  size_t warmup;       // the leading steps that a range calls warm-up
-  ks_turn *turns;      // step n is turns[n - 1]
+  int trend;       // -1 where the work shrinks by design, as in a factorisation; 1 where it grows
+                   // grow
+  size_t warmup;   // the leading steps that a range calls warm-up
+  ks_turn *turns;  // step n is turns[n - 1]
   const char **kinds;  // their names; a lone kind's may be NULL
   size_t kind_count;
   size_t main_kind;  // whose steady and slow steps take most time
