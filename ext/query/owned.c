@@ -142,7 +142,7 @@ bool ks_ledger_of(ks_ledger *ledger, ks_job *job, const ks_view *view, ks_ledger
                      selection->stream))
       continue;
     // A GPU that is only copied to has no steps, so conclusions about a step leave it out.
-    if (selection->working_gpus && view->filters_steps && selection->device == KS_NULL &&
+    if (selection->working_gpus && view->filters_steps && steps && selection->device == KS_NULL &&
         steps->lane.device != account.lane.device)
       continue;
     account.steps = steps;

@@ -126,7 +126,7 @@ def test_a_factorisation_is_told_as_one(tmp_path, fixed_grid):
     assert tuples(db, "SELECT DISTINCT state FROM gpu_steps(?)", path) == [("steady",)]
     assert "Their work shrinks from turn to turn" in screen(db, path)
     kinds = {kind for (kind,) in tuples(db, "SELECT kind FROM profile_findings(?)", path)}
-    assert not kinds & {"drift", "slow_start", "slow_step", "start_up", "two_speeds", "slow_tail"}
+    assert not kinds & {"drift", "slow_start", "slow_step", "start_up", "two_speeds", "long_tail"}
 
 
 def test_steps_that_overtake_one_another_all_take_time(tmp_path):

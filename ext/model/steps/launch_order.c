@@ -31,11 +31,20 @@ size_t ks_count_below(const void *records, size_t count, size_t size, uint32_t l
   return low;
 }
 
+static bool is_before(const ks_launch_order *order, size_t position, int64_t time) {
+  return ks_time_of_moment(order, order->moments[position] & ~1U).start < time;
+}
+
+uint32_t ks_position_near(const ks_launch_order *order, uint32_t from, uint32_t guess, int64_t time) {
+  bool passed = guess > from && guess <= order->count && is_before(order, guess - 1, time);
+  return ks_position_at(order, passed ? guess : from, time);
+}
+
 uint32_t ks_position_at(const ks_launch_order *order, uint32_t from, int64_t time) {
   size_t low = from, high = order->count;
   for (size_t step = 1; low < high; step *= 2) {
     size_t tried = low + KS_MIN(step - 1, (high - low) / 2);
-    bool before = ks_time_of_moment(order, order->moments[tried] & ~1U).start < time;
+    bool before = is_before(order, tried, time);
     *(before ? &low : &high) = tried + before;
     step = KS_MIN(step, order->count);
   }
@@ -66,10 +75,15 @@ void ks_launch_orders_rewind(const ks_launch_orders *all) {
 }
 
 typedef struct {
+  double time;
+  int64_t count;
+} type_sum;
+
+typedef struct {
   ks_job *job;
   ks_launch_orders *all;
   KS_VECTOR(ks_launch_type) table;
-  double *launches;  // by type
+  type_sum *sums;
   ks_keys graphs;
   size_t *rooms;  // by process, how many launches it has room for
 } builder;
@@ -110,7 +124,7 @@ static bool make_routes(builder *build) {
          (all->last = ks_alloc(job, all->pids.count, sizeof *all->last)) &&
          (all->reach = ks_alloc(job, all->stream_count, sizeof *all->reach)) &&
          (build->rooms = ks_alloc(job, all->pids.count, sizeof *build->rooms)) &&
-         (build->launches = ks_alloc(job, model->types.count, sizeof *build->launches)));
+         (build->sums = ks_alloc(job, model->types.count, sizeof *build->sums)));
   for (size_t i = 0; i < model->types.count; i++) {
     const ks_operation_type *type = &model->types.items[i];
     KS_TRY(ks_keys_add(&all->pids, &type->pid, &process));
@@ -148,48 +162,57 @@ static bool add_copy(const builder *build, ks_launch_order *order, const ks_oper
          KS_PUSH(build->job, &order->interludes, copy);
 }
 
-static bool add_waits(const builder *build, size_t first, size_t end) {
+// Calls between the launches, which are the only ones that are read.
+typedef KS_VECTOR(ks_share) call_spans;
+
+static bool add_waits(const builder *build, const call_spans *spans) {
   const ks_launch_orders *all = build->all;
   const ks_host *host = &all->model->host;
-  for (size_t i = first, process; i < end; i++) {
-    const ks_api_call *call = &host->calls.all.items[i];
-    if (ks_kind_of(&host->calls, call).cause == KS_CAUSE_SYNC &&
-        ks_keys_find(&all->pids, &host->threads.all.items[call->thread].pid, &process) &&
-        !all->orders[process].by_start)
-      KS_TRY(KS_PUSH(build->job, &all->orders[process].interludes,
-                     (ks_interlude){2 * (uint32_t)i + KS_FIRST_MOMENT, KS_WAIT}));
+  for (const ks_share *span = spans->items; span < KS_END(spans); span++) {
+    for (size_t i = span->first, process; i < span->end; i++) {
+      const ks_api_call *call = &host->calls.all.items[i];
+      if (ks_kind_of(&host->calls, call).cause == KS_CAUSE_SYNC &&
+          ks_keys_find(&all->pids, &host->threads.all.items[call->thread].pid, &process) &&
+          !all->orders[process].by_start)
+        KS_TRY(KS_PUSH(build->job, &all->orders[process].interludes,
+                       (ks_interlude){2 * (uint32_t)i + KS_FIRST_MOMENT, KS_WAIT}));
+    }
   }
-  return true;
+  return ks_poll(build->job);
 }
 
-// Of the calls it reads only those that lie between the launches.
 static bool list_launches(const builder *build) {
+  enum { SPANS_AT_ONCE = 1024 };
   const ks_launch_orders all = *build->all;
   const ks_operations operations = all.model->operations;
-  size_t unread = 0;
+  type_sum *sums = build->sums;
+  call_spans spans = {0};
+  uint32_t unread = 0;
   for (size_t i = 0; i < operations.count; i++) {
     const ks_operation *operation = &operations.items[i];
     const ks_route *route = &all.routes[operation->type];
     ks_launch_order *order = &all.orders[route->process];
-    uint32_t moment = ks_moment_of(&all, route, operation, i);
-    if (operation->call != KS_NO_INDEX && operation->call >= unread) {
-      KS_TRY(operation->call == unread || add_waits(build, unread, operation->call));
-      unread = (size_t)operation->call + 1;
+    uint32_t moment = ks_moment_of(&all, route, operation, i), call = operation->call;
+    if (call > unread && call != KS_NO_INDEX) {
+      KS_TRY(KS_PUSH(build->job, &spans, (ks_share){unread, call}) &&
+             (spans.count < SPANS_AT_ONCE || add_waits(build, &spans)));
+      spans.count %= SPANS_AT_ONCE;
     }
-    KS_TRY(ks_poll_step(build->job, i));
-    if (!route->followed) continue;
-    if (!route->is_kernel) {
+    unread = KS_MAX(unread, call + 1);
+    if (route->followed && route->is_kernel) {
+      size_t position = order->count;
+      KS_TRY(position < build->rooms[route->process] || make_room(build, route->process));
+      order->moments[position] = moment;
+      order->types[position] = operation->type;
+      order->count = position + 1;
+      sums[operation->type].time += (double)(operation->end - operation->start);
+      sums[operation->type].count++;
+    } else if (route->followed) {
       KS_TRY(add_copy(build, order, ks_type_of(all.model, operation), moment));
-      continue;
     }
-    KS_TRY(order->count < build->rooms[route->process] || make_room(build, route->process));
-    order->moments[order->count] = moment;
-    order->types[order->count++] = operation->type;
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each type is in the table
-    build->table.items[operation->type].work += (double)(operation->end - operation->start) + 1;
-    build->launches[operation->type]++;
   }
-  return add_waits(build, unread, all.model->host.calls.all.count);
+  return KS_PUSH(build->job, &spans, (ks_share){unread, all.model->host.calls.all.count}) &&
+         add_waits(build, &spans);
 }
 
 // Where most of a process's launches have no call, or none that tells their order, they go by their
@@ -287,7 +310,7 @@ bool ks_launch_orders_make(ks_launch_orders *all, ks_job *job, const ks_model *m
   KS_TRY(make_routes(&build) && list_launches(&build) &&
          (!go_by_starts(&build) || list_launches(&build)));
   for (size_t i = 0; i < build.table.count; i++)
-    build.table.items[i].work /= KS_MAX(build.launches[i], 1);
+    build.table.items[i].work = build.sums[i].time / (double)KS_MAX(build.sums[i].count, 1) + 1;
   for (size_t i = 0; i < all->pids.count; i++) KS_TRY(arrange(&build, &all->orders[i]));
   for (size_t i = 0; i < all->pids.count; i++) all->orders[i].table = build.table.items;
   all->token_count = model->names[KS_DEMANGLED].all.count + build.graphs.count;

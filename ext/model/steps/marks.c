@@ -19,6 +19,7 @@ typedef struct ks_family {
     size_t interrupted;  // those with much work between them and the one before
     int64_t end;
     uint32_t first, last;  // positions
+    uint32_t length;       // of the latest
     double work;
     bool unclosed;  // they all last to the recording's end, so only their starts count
   } own;
@@ -83,13 +84,14 @@ static bool admit(const ks_markers *markers, family *into, const ks_range *range
 
 static bool tally(ks_markers *markers, const ks_launch_order *order, ks_positions *met) {
   ks_own_ranges ranges = ks_ranges_of(markers, order->pid);
-  for (uint32_t i = 0, first = 0; i < ranges.count; i++) {
+  for (uint32_t i = 0, first = 0, end = 0; i < ranges.count; i++) {
     const ks_range *range = range_at(markers, ranges.numbers[i]);
     family *into = &markers->families.items[markers->family_of[range->title]];
     KS_TRY(ks_poll_step(markers->job, i));
     if (into->rank == KS_NO_MARKER || !admit(markers, into, range)) continue;
-    first = ks_position_at(order, first, range->start);
-    uint32_t end = ks_position_at(order, first, into->own.end);
+    first = ks_position_near(order, first, end, range->start);
+    end = ks_position_near(order, first, first + into->own.length, into->own.end);
+    into->own.length = end - first;
     double work = ks_work_between(order, first, end);
     if (into->own.count == 1) {
       into->own.first = first;

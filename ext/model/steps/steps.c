@@ -144,37 +144,55 @@ static bool make_lanes(finder *find) {
   return true;
 }
 
-static bool own_operations(const finder *find, uint32_t *slot_of) {
+static uint32_t find_slot(process_slots *process, uint32_t moment) {
+  const uint32_t *ends = process->moments + process->slot;
+  if (moment >= ends[0] && moment < ends[1]) return ++process->slot;
+  return process->slot = (uint32_t)ks_count_below(process->moments, process->slot_count, sizeof moment, moment + 1);
+}
+
+// Takes the operations from `first` on for as long as they are of one slot and lane. Gives where it
+// stopped. The sums stay in registers meanwhile.
+static size_t own_run(const finder *find, uint32_t *slot_of, size_t first, size_t limit) {
   const ks_launch_orders orders = find->orders;
-  const ks_operations operations = find->model->operations;
-  ks_launch_orders_rewind(&orders);
-  for (size_t i = 0; i < operations.count; i++) {
-    const ks_operation *operation = &operations.items[i];
-    const ks_route *route = &orders.routes[operation->type];
-    process_slots *process = &find->processes[route->process];
-    lane_slots *lane = &find->lanes[route->lane];
-    uint32_t moment = ks_moment_of(&orders, route, operation, i), slot = process->slot;
-    if (moment >= process->moments[slot] || (slot && moment < process->moments[slot - 1]))
-      process->slot = slot = moment >= process->moments[slot] && moment < process->moments[slot + 1]
-                                 ? slot + 1
-                                 : (uint32_t)ks_count_below(process->moments, process->slot_count,
-                                                            sizeof moment, moment + 1);
-    slot_work *own = &lane->slots[slot_of[i] = slot];
-    int64_t *end = &lane->all.times[slot];
-    double time = (double)(operation->end - operation->start) + 1;
-    if (own->start == KS_NULL) {
-      own->start = operation->start;
-      own->linked = operation->call != KS_NO_INDEX;
-    } else if (!slot && own->time < most_before_pause * process->work &&
-               (double)(operation->start - *end) > LONG_PAUSE * own->time) {
-      lane->all.first_start = KS_MIN(lane->all.first_start, own->start);
-      own->start = operation->start;
-    }
-    *end = KS_MAX(*end, operation->end);
-    own->time += time;
-    own->kernel_time += route->is_kernel ? time : 0;
-    lane->all.steps[slot].launches += route->is_kernel;
-    KS_TRY(ks_poll_step(find->job, i));
+  const ks_operation *all = find->model->operations.items;
+  const ks_route *route = &orders.routes[all[first].type];
+  process_slots *process = &find->processes[route->process];
+  lane_slots *lane = &find->lanes[route->lane];
+  uint32_t slot = find_slot(process, ks_moment_of(&orders, route, &all[first], first)),
+           from = slot ? process->moments[slot - 1] : 0, length = process->moments[slot] - from,
+           own_lane = route->lane;
+  slot_work *own = &lane->slots[slot];
+  int64_t end = lane->all.times[slot], launches = 0;
+  double kernel_time = 0, copy_time = 0;
+  if (own->start != KS_NULL && !slot && own->time < most_before_pause * process->work &&
+      (double)(all[first].start - end) > LONG_PAUSE * own->time) {
+    lane->all.first_start = KS_MIN(lane->all.first_start, own->start);
+    own->start = KS_NULL;
+  }
+  if (own->start == KS_NULL) own->start = all[first].start, own->linked = all[first].call != KS_NO_INDEX;
+  if (!slot) limit = own->time < most_before_pause * process->work ? first + 1 : limit;
+  size_t i = first;
+  do {
+    double time = (double)(all[i].end - all[i].start) + 1;
+    end = KS_MAX(end, all[i].end);
+    kernel_time += route->is_kernel ? time : 0, copy_time += route->is_kernel ? 0 : time;
+    launches += route->is_kernel;
+    slot_of[i++] = slot;
+  } while (i < limit && (route = &orders.routes[all[i].type])->lane == own_lane &&
+           ks_moment_of(&orders, route, &all[i], i) - from < length);
+  lane->all.times[slot] = end;
+  lane->all.steps[slot].launches += launches;
+  own->kernel_time += kernel_time, own->time += kernel_time + copy_time;
+  return i;
+}
+
+static bool own_operations(const finder *find, uint32_t *slot_of) {
+  enum { POLLED = 1 << 16 };
+  size_t count = find->model->operations.count;
+  ks_launch_orders_rewind(&find->orders);
+  for (size_t i = 0; i < count;) {
+    for (size_t limit = KS_MIN(count, i + POLLED); i < limit;) i = own_run(find, slot_of, i, limit);
+    KS_TRY(ks_poll(find->job));
   }
   return true;
 }
