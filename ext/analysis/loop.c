@@ -119,6 +119,23 @@ bool ks_is_bystander(const ks_lane_steps *lane, const ks_lane_steps *busiest) {
          (lane->median > 1.5 * busiest->median || 1.5 * lane->median < busiest->median);
 }
 
+const char *ks_chosen_kind(const ks_views *all) {
+  const ks_step_choice *choice = &all->selection.steps;
+  const char *kind = NULL;
+  bool several = false;
+  if (!choice->kind && !(choice->which == KS_STEADY_IF_FOUND && choice->main_kind)) return NULL;
+  for (const ks_view *view = all->files; view < all->files + all->profiles.files.count; view++) {
+    for (size_t i = 0; view->filters_steps && i < view->steps->lanes.count; i++) {
+      const ks_process_steps *process = view->steps->lanes.items[i].process;
+      if (process->kind_count < 2 || process->selected[0] > process->selected[1]) continue;
+      const char *own = ks_step_kind(process, process->selected[0]);
+      several |= !own || (kind && strcmp(kind, own) != 0);
+      kind = own;
+    }
+  }
+  return several ? NULL : kind;
+}
+
 bool ks_loop_pool(ks_loop *loop, const ks_views *all) {
   ks_job *job = all->profiles.job;
   const ks_lane_steps *busiest = find_busiest(all);
@@ -141,11 +158,7 @@ bool ks_loop_pool(ks_loop *loop, const ks_views *all) {
   KS_TRY(scratch);
   for (size_t n = 1; n <= most; n++)
     KS_TRY(add_step(loop, all, &lanes, scratch, n) && ks_poll_step(job, n));
-  for (size_t i = 0; loop->kinds.count > 1 && i < loop->kinds.count; i++) {
-    size_t counted = loop->kinds.items[i].counted;
-    if (counted && counted == ks_sample_count(&loop->durations))
-      loop->kind = loop->kinds.items[i].name;
-  }
+  loop->kind = ks_chosen_kind(all);
   return ks_sample_sort(job, &loop->durations) &&
          ks_sort(job, loop->slow.items, loop->slow.count, sizeof(ks_slow_step), compare_excesses,
                  NULL);

@@ -51,6 +51,9 @@ bool ks_step_is_counted(const ks_selection *selection, const ks_lane_steps *lane
 // A process that does little, at a pace of its own, as one that prepares the input.
 bool ks_is_bystander(const ks_lane_steps *lane, const ks_lane_steps *busiest);
 
+// The kind of step that a selection keeps, of several; else NULL.
+const char *ks_chosen_kind(const ks_views *all);
+
 // After the visit, which must have explained the steps if the slow ones are to have reasons.
 bool ks_loop_pool(ks_loop *loop, const ks_views *all);
 

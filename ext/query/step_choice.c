@@ -73,7 +73,7 @@ bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter) {
   KS_TRY(steps && (steps->processes = ks_alloc(keep, all->pids.count, sizeof *steps->processes)) &&
          KS_APPEND(keep, &steps->lanes, all->lanes.items, all->lanes.count));
   steps->pids = all->pids;
-  steps->stages = all->stages, steps->staged = all->staged;
+  steps->stages = all->stages, steps->staged = all->staged, steps->busiest = all->busiest;
   view->launches.seen.stages = all->stages.count;
   view->steps = steps;
   view->filters_steps =

@@ -143,6 +143,10 @@ def test_conclusions_are_of_the_kind_with_most_time_and_tell_the_others(tmp_path
     assert "Prefill: 1 step, 512 tokens, 100 ms." in said
     assert "Decode: 11 steps, batch 4, 20.0 ms a token, 200 tokens/s." in said
     assert remarks(db, path, "steps = 'prefill'").startswith("A prefill step takes 100 ms")
+    sql = "SELECT step_kind, step_ns, predicted_step_ns FROM what_if('kernel:gemv', 0.5, ?)"
+    assert tuples(db, sql, path) == [
+        ("decode", pytest.approx(20 * MS, 0.01), pytest.approx(10 * MS, 0.01))
+    ]
     found = rows(db, "SELECT * FROM profile_findings(?)", path)
     assert found
     assert all("steps = 'decode'" in row["evidence_sql"] for row in found)
@@ -231,6 +235,26 @@ def test_one_profilers_step_around_whole_passes_is_a_window(tmp_path, layers, st
     assert value(db, "SELECT count(*) FROM gpu_steps(?)", path) == steps
     evidence = value(db, "SELECT evidence FROM run_stages(?) WHERE kind = 'loop'", path)
     assert f"or else {6 - steps}, by the " in evidence
+
+
+@pytest.mark.parametrize(("marker", "count"), [("ProfilerStep#1", 1), ("iteration", 2)])
+def test_a_marked_step_keeps_the_batches_that_it_gathers(tmp_path, marker, count):
+    p = Program()
+    for _ in range(count):
+        with p.range(marker):
+            for name in (["embed", "mask"] + [GEMM, "flash_fwd"] * 8 + [GEMM, "flash_bwd"] * 8) * 5:
+                p.kernel(name, 100 * US)
+    db, path = p.connect(tmp_path)
+    assert value(db, "SELECT count(*) FROM gpu_steps(?)", path) == count
+
+
+def test_ranges_called_step_are_believed_though_their_kernels_take_turns(tmp_path):
+    p = Program()
+    for n in range(20):
+        with p.range("step"):
+            p.kernel("red" if n % 2 else "black", 100 * US)
+    db, path = p.connect(tmp_path)
+    assert value(db, "SELECT count(*) FROM gpu_steps(?)", path) == 20
 
 
 def test_a_range_that_jax_numbers_is_a_step(tmp_path):

@@ -173,3 +173,27 @@ def test_a_slow_step_is_a_finding_only_in_a_loop_with_most_of_the_work(tmp_path,
     p.kernel("export", after)
     db, path = p.connect(tmp_path)
     assert (("slow_step",) in tuples(db, "SELECT kind FROM profile_findings(?)", path)) == told
+
+
+@pytest.mark.parametrize(
+    ("launches", "count"),
+    [
+        pytest.param(("a|b|c|" * 4 + "u|") * 20, 20, id="stages that each wait"),
+        pytest.param(("ab" * 10 + "r|") * 30, 300, id="a residual now and then"),
+        pytest.param("abc" * 30 + "a|", 30, id="a last diagonal block"),
+        pytest.param("aa" + "abc|" * 20, 20, id="a small loop that touches a big one"),
+        pytest.param("i" * 12 + "B|", 0, id="set-up and one kernel"),
+        pytest.param("B|" + "ab|" * 100, 100, id="one kernel and a loop"),
+    ],
+)
+def test_small_programs(tmp_path, launches, count):
+    """A letter is a kernel, of which B is long and r reduces; a bar is a wait."""
+    p = Program()
+    for name in launches:
+        if name == "|":
+            p.wait()
+        else:
+            p.kernel("reduce_kernel" if name == "r" else name, 50 * MS if name == "B" else 100 * US)
+    db, path = p.connect(tmp_path)
+    sql = "SELECT total(steps) FROM run_stages(?)"
+    assert tuples(db, sql, path) == [(count,)]

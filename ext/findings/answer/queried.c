@@ -74,7 +74,12 @@ static const char *say_outcome(const ks_query *query, const ks_block *row) {
                    target->text,
                    ks_format_value(ks_real_value(target->factor), KS_PLAIN_UNIT).text);
   }
-  ks_text_printf(&text, ", %s would ", has_steps ? "a step" : "the run");
+  const char *kind = ks_block_text(row, 0, "step_kind");
+  ks_text_printf(&text, ", %s%s would ",
+                 !has_steps ? "the run"
+                 : kind     ? "a step of the kind "
+                            : "a step",
+                 has_steps && kind ? kind : "");
   if (fabs(after - before) <= least_change * before) {
     ks_text_printf(&text, "still take %s.", KS_NS(before));
   } else {

@@ -144,9 +144,9 @@ bool ks_answer_steps(ks_answer *answer) {
   bool by_default = overview->views.selection.steps.which == KS_STEADY_IF_FOUND;
   if (!overview->loop.found_by) {
     return !by_default || overview->views.selection.steps.stage ||
-           ks_add_remark(answer->document, "steps", "Steps",
-                         "No loop was found, so the figures are of all the GPU's work. If the "
-                         "program has one, put a range called 'step' around each turn.");
+           ks_add_remark(
+               answer->document, "steps", "Steps",
+               "No loop was found. If there is one, put a range called 'step' around each turn.");
   }
   if (!ks_sample_count(&overview->loop.durations) || ks_is_sweep(overview)) return true;
   return ks_add_remark(

@@ -38,10 +38,12 @@ static bool are_near(double a, double b) {
 }
 
 static bool is_long(const ks_launch_order *order, const ks_turns *loop) {
+  double work = work_share(order, loop), all = launching_time(order, 0, order->count) +
+                                               (1 - work) * ks_work_between(order, 0, order->count);
   return ks_turn_count(loop) >= MANY_TURNS && 2 * ks_loop_size(loop) >= (double)order->count &&
-         KS_MAX(work_share(order, loop),
-                launching_time(order, loop->cuts.items[0], ks_turns_end(loop)) /
-                    KS_MAX(launching_time(order, 0, order->count), 1)) >= least_looped_by_many;
+         (work >= least_looped_by_many ||
+          launching_time(order, loop->cuts.items[0], ks_turns_end(loop)) >=
+              least_looped_by_many * all);
 }
 
 // Whether much of its time is in kernels that mostly run elsewhere. It is then a piece of something

@@ -190,8 +190,11 @@ static bool extend(const placer *at, ks_positions *cuts, int way, size_t *halves
     uint32_t from = cuts->items[cuts->count - 1];
     walk next = walk_turn(at, from, way);
     bool whole = next.length && 100 * next.missing <= NOISE_PCT * at->fixed;
+    // A program that waits for its last launch was not cut short.
+    uint32_t count = (uint32_t)at->order->count;
     *cut = !whole && next.length > at->tolerance &&
-           next.length == (way > 0 ? at->order->count - from : from);
+           next.length == (way > 0 ? count - from : from) &&
+           (way < 0 || !ks_turn_waits(at->order, (uint32_t[]){count - 1, count}, true));
     uint32_t length = whole || *cut ? next.length : find_odd_turn(at, from, way);
     *halves += whole ? 2 : *cut;
     KS_TRY(!length || KS_PUSH(at->reader->job, cuts, way > 0 ? from + length : from - length));

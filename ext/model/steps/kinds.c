@@ -96,15 +96,6 @@ static uint8_t find_group(sorter *sort, const uint32_t *cuts) {
   return (uint8_t)sort->group_count++;
 }
 
-static bool learns(const ks_reader *reader, const ks_bag *bag) {
-  const ks_strings *names = &reader->order->model->names[KS_DEMANGLED];
-  for (size_t i = 0; i < bag->size; i++) {
-    uint32_t token = ks_bag_token(reader, bag, i);
-    if (token < names->all.count && ks_names_backward(ks_strings_at(names, token))) return true;
-  }
-  return ks_bag_trains(bag);
-}
-
 // A prompt goes through the same layers as the tokens after it, in other kernels and for longer.
 static bool is_prefill(const ks_reader *reader, const group *own, const group *usual) {
   uint32_t has = own->bag->categories;
@@ -118,8 +109,8 @@ static bool is_prefill(const ks_reader *reader, const group *own, const group *u
 // if it is of the same kind. Odd turns that only lead or end the loop are warm-up, or cut.
 static const char *name_group(const sorter *sort, const group *own, const group *usual,
                               const char **usual_name) {
-  bool leads = own->last < usual->first, trains = learns(sort->reader, own->bag),
-       usual_trains = learns(sort->reader, usual->bag);
+  bool leads = own->last < usual->first, trains = ks_bag_learns(sort->reader, own->bag),
+       usual_trains = ks_bag_learns(sort->reader, usual->bag);
   if (trains != usual_trains &&
       (own->count > 1 || (!leads && own->last + 1 < sort->steps->count))) {
     *usual_name = trains ? KS_EVAL : KS_TRAIN;

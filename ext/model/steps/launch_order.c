@@ -35,7 +35,8 @@ static bool is_before(const ks_launch_order *order, size_t position, int64_t tim
   return ks_time_of_moment(order, order->moments[position] & ~1U).start < time;
 }
 
-uint32_t ks_position_near(const ks_launch_order *order, uint32_t from, uint32_t guess, int64_t time) {
+uint32_t ks_position_near(const ks_launch_order *order, uint32_t from, uint32_t guess,
+                          int64_t time) {
   bool passed = guess > from && guess <= order->count && is_before(order, guess - 1, time);
   return ks_position_at(order, passed ? guess : from, time);
 }

@@ -62,7 +62,8 @@ bool ks_launch_orders_make(ks_launch_orders *all, ks_job *job, const ks_model *m
 // Starts ks_moment_of again from the first operation.
 void ks_launch_orders_rewind(const ks_launch_orders *all);
 
-// Give it every operation, in order; twice in a row does no harm. One with no call follows the one before it.
+// Give it every operation, in order; twice in a row does no harm. One with no call follows the one
+// before it.
 static inline uint32_t ks_moment_of(const ks_launch_orders *all, const ks_route *route,
                                     const ks_operation *operation, size_t number) {
   if (route->by_start) return 2 * (uint32_t)number + KS_FIRST_MOMENT;
@@ -93,7 +94,8 @@ static inline uint32_t ks_launches_before(const ks_launch_order *order, uint32_t
 uint32_t ks_position_at(const ks_launch_order *order, uint32_t from, int64_t time);
 
 // The same, and quicker still where it is at the guess.
-uint32_t ks_position_near(const ks_launch_order *order, uint32_t from, uint32_t guess, int64_t time);
+uint32_t ks_position_near(const ks_launch_order *order, uint32_t from, uint32_t guess,
+                          int64_t time);
 
 static inline size_t ks_interludes_before(const ks_launch_order *order, uint32_t moment) {
   return ks_count_below(order->interludes.items, order->interludes.count, sizeof(ks_interlude),

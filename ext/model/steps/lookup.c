@@ -25,11 +25,12 @@ const ks_lane_steps *ks_steps_dividing(const ks_steps *steps, ks_lane lane) {
   const ks_lane_steps *all = steps->lanes.items, *best = NULL;
   size_t count = steps->lanes.count, first = KS_COUNT_BEFORE(&steps->lanes, lane.pid), end = first;
   while (end < count && all[end].lane.pid == lane.pid) end++;
-  if (first == end) first = 0, end = count;
-  for (size_t i = first; i < end; i++) {
+  bool own = first < end;
+  for (size_t i = 0; i < (own ? end - first : steps->busiest.count); i++) {
+    const ks_lane_steps *next = &all[own ? first + i : steps->busiest.items[i]];
     int better =
-        !best ? 1 : (all[i].lane.device == lane.device) - (best->lane.device == lane.device);
-    if (better > 0 || (!better && all[i].kernel_time > best->kernel_time)) best = &all[i];
+        !best ? 1 : (next->lane.device == lane.device) - (best->lane.device == lane.device);
+    if (better > 0 || (!better && next->kernel_time > best->kernel_time)) best = next;
   }
   return best;
 }

@@ -205,10 +205,12 @@ static bool read_family(ks_marked *marked, ks_markers *markers, ks_reader *reade
         ks_moment_at(order, range_at(markers, turns->ranges.items[--turns->ranges.count])->start);
   }
   if (found->rank < KS_PROFILERS_MARKER) turns->likeness = mean_likeness(turns, markers, reader);
-  marked->certain = found->rank == KS_CHOSEN_MARKER ||
-                    (turns->ranges.count >= KS_FEWEST_TURNS &&
-                     (found->rank == KS_PROFILERS_MARKER ||
-                      (found->rank >= KS_NAMED_MARKER && turns->likeness > 0 && marked->holds)));
+  // A server may mark a turn twice, or not at all.
+  bool marks_each = marked->holds && (found->rank == KS_NAMED_MARKER || turns->likeness > 0);
+  marked->certain =
+      found->rank == KS_CHOSEN_MARKER ||
+      (found->rank == KS_PROFILERS_MARKER && turns->ranges.count > 1) ||
+      (found->rank >= KS_NAMED_MARKER && turns->ranges.count >= KS_FEWEST_TURNS && marks_each);
   if (ks_turns_end(turns) == turns->cuts.items[0] ||
       (found->rank == KS_UNNAMED_MARKER && turns->likeness < KS_UNRELATED))
     turns->cuts.count = 0;
@@ -250,15 +252,17 @@ bool ks_marks_yield(const ks_marked *marked, ks_reader *reader, const ks_turns *
   if (around)
     return marked->rank < KS_PROFILERS_MARKER && !are_whole &&
            (around == KS_OUTER || own->likeness <= 0);
-  // Or they may be epochs, requests, or one window around a model's passes.
+  // A server may leave some of its turns unmarked.
+  if (marked->rank == KS_SERVERS_MARKER)
+    return ks_turn_count(own) >= KS_FEWEST_TURNS && !marked->holds &&
+           least_held * (double)ks_turn_count(launched) > (double)ks_turn_count(own);
+  // Other ranges may be epochs or requests; and one profiler's step, a window on a model's passes,
+  // unless they are the batches of a training step.
   ks_level within = ks_choose_level(reader, own, ks_turn_starts(launched));
-  if (within && marked->rank == KS_UNNAMED_MARKER && ks_contains_nocase(own->family, "epoch"))
-    return true;
-  if (within) return within == KS_INNER_IS_WHOLE;
-  // Or a server may leave some of its turns unmarked.
-  return marked->rank == KS_SERVERS_MARKER &&
-         least_held * (double)ks_turn_count(launched) > (double)ks_turn_count(own) &&
-         ks_turn_count(own) >= KS_FEWEST_TURNS;
+  if (marked->rank == KS_UNNAMED_MARKER && ks_contains_nocase(own->family, "epoch")) return within;
+  return within == KS_INNER_IS_WHOLE &&
+         (marked->rank == KS_UNNAMED_MARKER ||
+          !ks_bag_learns(reader, ks_bag_fill(reader, 0, (uint32_t[]){from, to})));
 }
 
 // Whether a range opens between two markers, and lasts beyond the second.

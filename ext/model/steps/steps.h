@@ -4,7 +4,7 @@
 //   turns.c         has the one measure of a reading, and the one choice between nested readings
 //   loops.c, ends.c propose readings from the launches, and marks.c from the ranges
 //   choice.c        weighs the two
-//   bounds.c        places the turns on the host, and steps.c on the GPUs
+//   bounds.c        places the turns on the host, and slots.c on the GPUs
 //   kinds.c         sorts them into kinds; states.c judges each beside its kind, and why.c explains
 //   stages.c        divides the run
 #pragma once
@@ -107,6 +107,7 @@ typedef struct ks_steps {
   ks_keys pids;                    // of the processes with GPU work
   ks_process_steps *processes;     // in that order
   KS_VECTOR(ks_lane_steps) lanes;  // those with kernels in a step, by process and device
+  KS_VECTOR(size_t) busiest;       // of those, the one with most kernel time on each device
 } ks_steps;
 
 // The parts KS_STEP_BOUNDS, KS_STEPS and KS_STEP_REASONS. `needs` are all that are being made.

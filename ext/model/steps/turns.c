@@ -1,5 +1,7 @@
 #include "model/steps/turns.h"
 
+#include "names/range_name.h"
+
 // Against 1 for a kernel that comes as often. A turn describes the next if two thirds of their
 // kernels are the same, or if all are and three in ten come as often, as around a solver.
 static const double other_count_cost = 0.4, other_kernel_cost = 2;
@@ -16,9 +18,9 @@ static const double least_around = 0.02;
 
 enum {
   FEWEST_OWN_KERNELS = 2,  // one alone is a check or a log, unless it comes every few turns:
-  FEW_TURNS = 4,
-  FEW_WAITING_TURNS = 2,
-  FEWEST_LAYERS = 8,  // no block of layers that repeats within a model has so many
+  FEW_TURNS = 4,           // the stages of a Runge-Kutta step
+  FEW_PASSES = 2,          // those of guided denoising
+  FEWEST_LAYERS = 8,       // no block of layers that repeats within a model has so many
   NOISE_PCT = 10,
   COMPARED_AT_ONCE = 8,
 };
@@ -127,6 +129,15 @@ bool ks_bag_trains(const ks_bag *bag) {
   return optimizes(bag) && bag->categories & (1U << KS_GEMM | 1U << KS_CONV);
 }
 
+bool ks_bag_learns(const ks_reader *reader, const ks_bag *bag) {
+  const ks_strings *names = &reader->order->model->names[KS_DEMANGLED];
+  for (size_t i = 0; i < bag->size; i++) {
+    uint32_t token = ks_bag_token(reader, bag, i);
+    if (token < names->all.count && ks_names_backward(ks_strings_at(names, token))) return true;
+  }
+  return ks_bag_trains(bag);
+}
+
 bool ks_bag_is_pass(const ks_reader *reader, const ks_bag *bag) {
   for (size_t i = 0; i < bag->size; i++) {
     const ks_launch_type *type = &reader->order->table[bag->types[i]];
@@ -190,9 +201,7 @@ ks_level ks_choose_level(ks_reader *reader, const ks_turns *outer, ks_positions 
     return KS_INNER_IS_WHOLE;
   if (optimizes(bags[0]) && !optimizes(usual) && own.launches > 0) return KS_OUTER;
   bool whole = ks_bag_is_pass(reader, usual) || (usual->categories >> KS_GRAPH & 1 && sample.waits);
-  if (own.launches > 0 && !own.lacks &&
-      most <= (sample.waits || whole ? FEW_WAITING_TURNS : FEW_TURNS))
-    return KS_OUTER;
+  if (own.launches > 0 && !own.lacks && most <= (whole ? FEW_PASSES : FEW_TURNS)) return KS_OUTER;
   if (whole) return KS_INNER_IS_WHOLE;
   bool holds = sample.waits ? own.new_kernels >= FEWEST_OWN_KERNELS &&
                                   own.launches >= least_around_waits * (usual->to - usual->from)

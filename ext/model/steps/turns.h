@@ -111,8 +111,10 @@ typedef struct {
 ks_turn_sample ks_sample_turns(const ks_launch_order *order, const uint32_t *cuts, size_t turns,
                                size_t most);
 
-// Whether a turn is a training step, or a pass through all the layers of a model.
+// Whether a turn is a whole training step; any part of one that shows as such; or a pass through
+// all the layers of a model.
 bool ks_bag_trains(const ks_bag *bag);
+bool ks_bag_learns(const ks_reader *reader, const ks_bag *bag);
 bool ks_bag_is_pass(const ks_reader *reader, const ks_bag *bag);
 
 // Which of two readings of the same launches gives the steps.

@@ -3,7 +3,7 @@
 #include "reports/path/shared.h"
 
 static bool run(ks_query *query) {
-  const ks_graph *graph = ks_read_graph(query, 0, KS_ALL_FILES);
+  const ks_graph *graph = ks_read_graph(query, 0, KS_ALL_FILES, false);
   KS_TRY(graph);
   int64_t span = ks_outcome_of(graph, graph->body.bounds).span;
   ks_path_shares shares;

@@ -49,7 +49,7 @@ static bool make_row(ks_query *query, void *state, size_t row) {
 
 static bool run(ks_query *query) {
   segment_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
-  KS_TRY(rows && (rows->graph = ks_read_graph(query, 0, KS_ALL_FILES)) &&
+  KS_TRY(rows && (rows->graph = ks_read_graph(query, 0, KS_ALL_FILES, false)) &&
          ks_path_list_all(rows->graph, &rows->segments));
   return ks_rows_on_demand(query, rows->segments.count, make_row, rows);
 }

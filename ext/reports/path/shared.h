@@ -18,10 +18,12 @@
       KS_NAME_KIND_ARGUMENT, KS_STEADY_STEP_ARGUMENTS
 
 // The graph of the query's files, in its job.
-static inline ks_graph *ks_read_graph(ks_query *query, unsigned needs, ks_file_choice files) {
+static inline ks_graph *ks_read_graph(ks_query *query, unsigned needs, ks_file_choice files,
+                                      bool main_kind) {
   ks_views *all = ks_read_views(query, "", needs);
   ks_graph *graph = ks_alloc(query->job, 1, sizeof *graph);
   if (!all || !graph) return NULL;
   ks_prefer_steady_steps(query, &all->selection);
+  all->selection.steps.main_kind = main_kind;
   return ks_graph_load(graph, all, files, NULL, NULL) ? graph : NULL;
 }

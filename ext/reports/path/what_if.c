@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/loop.h"
 #include "analysis/path/caveat.h"
 #include "analysis/path/changes/targets.h"
 #include "analysis/path/shares.h"
@@ -26,7 +27,7 @@ static bool run(ks_query *query) {
   ks_targets targets;
   KS_TRY(ks_targets_read(&targets, query->job, ks_argument_text(query, "target"),
                          ks_argument_number(query, "factor", NAN)));
-  ks_change change = {.graph = ks_read_graph(query, targets.needs, KS_LIMITING_FILES)};
+  ks_change change = {.graph = ks_read_graph(query, targets.needs, KS_LIMITING_FILES, true)};
   const char *matched, *limit = NULL;
   ks_replay replay;
   KS_TRY(change.graph && ks_targets_apply(&targets, &change, &matched) &&
@@ -45,6 +46,7 @@ static bool run(ks_query *query) {
   ks_row_text(query, limit);
   ks_row_text(query, ks_graph_caveat(change.graph));
   ks_row_text(query, matched);
+  ks_row_text(query, ks_chosen_kind(change.graph->all));
   return ks_row_end(query);
 }
 
@@ -59,6 +61,9 @@ static const ks_column columns[] = {
     KS_COLUMN("next_limit", TEXT, "What then has most of the critical path."),
     KS_COLUMN("caveat", TEXT, "What was inferred or is left out, where it matters; else NULL."),
     KS_COLUMN("matched", TEXT, "What each target is in this recording."),
+    KS_COLUMN(
+        "step_kind", TEXT,
+        "The kind of step that it is of, where there are several: by default that with most time."),
     {0},
 };
 
