@@ -191,7 +191,7 @@ static const char *find_name(const surveyor *at, const ks_run_stage *own) {
     const ks_range *range = &host->ranges.all.items[i];
     if (range->start > time.start + leeway) break;
     // That of the stage before may begin within the leeway too, if it is short, but ends early.
-    if (llabs(range->end - time.end) <= leeway &&
+    if (llabs(range->end - time.end) <= 2 * leeway &&
         (!loop || range->end > loop->bounds[loop->count - 1]) &&
         host->threads.all.items[range->thread].pid == at->model->steps->staged.pid)
       return ks_title_name(&host->ranges, range->title);

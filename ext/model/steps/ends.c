@@ -186,15 +186,16 @@ static uint32_t find_odd_turn(const placer *at, uint32_t from, int way) {
 // Adds the turn beyond the last of the cuts, and any odd one beyond that. `halves` counts two for a
 // whole turn and one for a cut one.
 static bool extend(const placer *at, ks_positions *cuts, int way, size_t *halves, bool *cut) {
+  // A program that is seen to make its first launch, and to wait for its last, was not cut.
+  uint32_t count = (uint32_t)at->order->count;
+  bool is_excerpt = at->order->moments[0] < KS_FIRST_MOMENT ||
+                    !ks_turn_waits(at->order, (uint32_t[]){count - 1, count}, true);
   for (bool first = true;; first = false) {
     uint32_t from = cuts->items[cuts->count - 1];
     walk next = walk_turn(at, from, way);
     bool whole = next.length && 100 * next.missing <= NOISE_PCT * at->fixed;
-    // A program that waits for its last launch was not cut short.
-    uint32_t count = (uint32_t)at->order->count;
-    *cut = !whole && next.length > at->tolerance &&
-           next.length == (way > 0 ? count - from : from) &&
-           (way < 0 || !ks_turn_waits(at->order, (uint32_t[]){count - 1, count}, true));
+    *cut = is_excerpt && !whole && next.length > at->tolerance &&
+           next.length == (way > 0 ? count - from : from);
     uint32_t length = whole || *cut ? next.length : find_odd_turn(at, from, way);
     *halves += whole ? 2 : *cut;
     KS_TRY(!length || KS_PUSH(at->reader->job, cuts, way > 0 ? from + length : from - length));

@@ -7,8 +7,10 @@ enum { MOST_SLOW_STEPS = 8 };
 bool ks_write_steps(ks_page *page) {
   const ks_loop *loop = &page->overview.loop;
   if (loop->all.count < 2) return true;
-  ks_draw_steps(&page->out, loop->ranks > 1 ? "Each step, on its median rank" : "Each step", loop,
-                ks_step_chart_height(loop));
+  const char *caption = ks_is_sweep(&page->overview) ? "Each step of the loop with most kernel time"
+                        : loop->ranks > 1            ? "Each step, on its median rank"
+                                                     : "Each step";
+  ks_draw_steps(&page->out, caption, loop, ks_step_chart_height(loop));
   ks_block *table =
       ks_page_table(page, "summary:Slow step, duration_ns:Time, excess_pct:Over median");
   for (size_t i = 0; i < KS_MIN(loop->slow.count, MOST_SLOW_STEPS); i++) {
