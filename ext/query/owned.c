@@ -44,6 +44,7 @@ static bool keep_gaps(ks_account *account, ks_job *job, const ks_model *model, i
   const ks_lane_steps *steps = account->steps;
   ks_account all = *account;
   account->gaps = (__typeof__(account->gaps)){0};
+  account->longest_gap = 0;
   for (size_t i = 0, step = 0; i < all.gaps.count; i++) {
     for (ks_interval rest = ks_listed_gap(model, &all, i), part; rest.start < rest.end;
          rest.start = part.end) {
@@ -53,6 +54,7 @@ static bool keep_gaps(ks_account *account, ks_job *job, const ks_model *model, i
              ks_step_is_selected(steps->process, end + 1) == selected)
         end++;
       part = (ks_interval){rest.start, KS_MIN(rest.end, steps->times[end])};
+      if (selected) account->longest_gap = KS_MAX(account->longest_gap, ks_length(part));
       if (selected && ks_length(part) >= shortest)
         KS_TRY(KS_PUSH(job, &account->gaps, all.gaps.items[i]) &&
                KS_PUSH(job, &account->gap_parts, part));
@@ -66,7 +68,8 @@ static bool keep_steps(ks_account *account, ks_job *job, const ks_model *model, 
   KEEP_SLOTS(job, account->usages, step, process);
   KEEP_SLOTS(job, account->entries, slot, process);
   KEEP_SLOTS(job, account->gap_times, slot, process);
-  return ks_job_ok(job) && (!process->left_out || keep_gaps(account, job, model, shortest));
+  return ks_job_ok(job) &&
+         (!process->left_out || !account->gaps.count || keep_gaps(account, job, model, shortest));
 }
 
 // The whole file's ledger begins with each GPU's first operation, and a marked step before that.

@@ -29,7 +29,7 @@ static bound place_after(const ks_launch_order *order, size_t cut, bool inputs_l
     if (!found.count) found.taken = &all[*next];
     if (usual ? found.count == usual->count || usual->taken[found.count].kind != all[*next].kind
               : inputs_lead && all[*next].kind == KS_INPUT) {
-      found.moment = KS_MAX(all[*next].moment, last + 1);
+      found.moment = all[*next].moment;
       break;
     }
     found.time = KS_MAX(found.time, ks_time_of_moment(order, all[*next].moment).end);
@@ -37,6 +37,7 @@ static bound place_after(const ks_launch_order *order, size_t cut, bool inputs_l
   if (found.moment < limit || cut < order->count)
     found.time =
         KS_MIN(found.time, ks_time_of_moment(order, found.moment & ~1U).start + found.moment % 2);
+  found.moment = KS_MAX(found.moment, KS_MIN(last + 1, limit));
   return found;
 }
 

@@ -194,6 +194,15 @@ ks_level ks_choose_level(ks_reader *reader, const ks_turns *outer, ks_positions 
   ks_turn_sample sample = ks_sample_turns(order, inner.items + firsts[0],
                                           firsts[count] - firsts[0] - 1, KS_SAMPLED_TURNS);
   const ks_bag *usual = ks_bag_fill(reader, INNER_BAG, sample.usual);
+  // The sample may have fallen on an evaluation, between training steps.
+  if (optimizes(bags[0]) && !optimizes(usual)) {
+    const uint32_t *turn = inner.items + firsts[0];
+    size_t training = 0;
+    for (; training < 2 && turn + 1 < inner.items + firsts[1]; turn++)
+      training += ks_bag_trains(ks_bag_fill(reader, INNER_BAG, turn));
+    if (training > 1) sample = ks_sample_turns(order, turn - 1, 1, 1);
+    usual = ks_bag_fill(reader, INNER_BAG, sample.usual);
+  }
   surplus own = find_surplus(reader, bags, held, count, usual);
   // An optimizer ends a training step, however many batches it has gathered.
   if (ks_bag_trains(usual) &&
