@@ -1,4 +1,4 @@
-"""Whatever a program does, its stages tile the run and every table agrees on the time of a choice."""
+"""Whatever a program does, its stages tile the run, and tables agree on the time of a choice."""
 
 import random
 import sqlite3
@@ -11,6 +11,15 @@ from support.runs import Run
 
 KERNELS = ["a", "b", "c", GEMM, ADAM, "flash_fwd", "loss_backward"]
 MARKERS = [None, "step", "ProfilerStep#1", "step[DECODE bs=2]", "step[EXTEND bs=1]", "warm up"]
+
+
+def act(p, rng, name):
+    if name == "|":
+        p.wait()
+    elif name in "^_":
+        (p.upload if name == "^" else p.download)(20 * US)
+    else:
+        p.kernel(name, rng.choice([1, 90]) * US, stream=rng.choice([7, 7, 8]))
 
 
 def disorderly(seed):
@@ -27,15 +36,7 @@ def disorderly(seed):
                     with p.range(markers[rng.random() < 0.2]):
                         for name in body * (rng.random() < 0.9):
                             p.device = 2 * pid + (rng.random() < 0.05)
-                            act = {"^": p.upload, "_": p.download, "|": lambda _: p.wait()}.get(
-                                name
-                            )
-                            if act:
-                                act(20 * US)
-                            else:
-                                p.kernel(
-                                    name, rng.choice([1, 90]) * US, stream=rng.choice([7, 7, 8])
-                                )
+                            act(p, rng, name)
         p.kernel("last", US)
     lost = rng.choice([0, 0, 0.2, 0.9])
     run.calls[:] = [call for call in run.calls if rng.random() >= lost]
