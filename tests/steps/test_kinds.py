@@ -152,6 +152,21 @@ def test_conclusions_are_of_the_kind_with_most_time_and_tell_the_others(tmp_path
     assert all("steps = 'decode'" in row["evidence_sql"] for row in found)
 
 
+@pytest.mark.parametrize("cold", [False, True])
+def test_an_unmarked_prefill_is_warm_up_only_before_more_warm_up(tmp_path, cold):
+    p = Program()
+    for n in range(12):
+        p.work(50 * MS if cold and n < 2 else 50 * US)
+        layer = ["gemv", "paged_attention"] if n else [GEMM, "flash_fwd"]
+        for name in ["embed", *layer * 8, "head", "argmax"]:
+            p.kernel(name, 20 * US if n else 200 * US)
+        p.wait()
+    db, path = p.connect(tmp_path)
+    state = "warmup" if cold else "steady"
+    found = tuples(db, "SELECT kind, state FROM gpu_steps(?)", path)
+    assert found == [("prefill", state), ("decode", state), *[("decode", "steady")] * 10]
+
+
 def test_time_by_kind_is_for_one_step_of_that_kind(tmp_path):
     program = serving()
     db, path = program.connect(tmp_path)

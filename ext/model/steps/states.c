@@ -254,6 +254,13 @@ bool ks_steps_trim(ks_process_steps *process, ks_job *job, const ks_lane_steps *
     if (kinds[kind].count == 1 && kinds[kind].numbers[0] == 1 && !process->ranges) time = 0;
     if (kinds[kind].count && time > most) most = time, process->main_kind = kind;
   }
+  // It is warm-up too, where the step after it is still slow for that reason.
+  ks_turn *first = process->turns;
+  if (!process->ranges && process->count > 1 && first->state == KS_STEADY &&
+      kinds[first->kind].count == 1 && first[1].state == KS_WARMING_UP &&
+      kinds[first[1].kind].count &&
+      (double)ks_step_duration(lane, 2) > value_of(kinds[first[1].kind], 0, DURATION))
+    first->state = KS_WARMING_UP;
   process->steady[0] = 1, process->steady[1] = 0;
   for (size_t n = 1; n <= process->count; n++) {
     if (process->turns[n - 1].state != KS_STEADY) continue;
