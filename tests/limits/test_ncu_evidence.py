@@ -1,5 +1,8 @@
 """An ncu report beside a profile, and two reports beside each other."""
 
+import csv
+import io
+
 import pytest
 from support import ncu
 from support.host import error, rows, shared, tuples, value
@@ -75,6 +78,16 @@ def test_the_rules_findings_come_most_promising_first(db):
         "Occupancy is low. It is limited by registers. (Est. local speedup: 75 %)",
         "All compute pipelines are under-utilized. (Est. local speedup: 95 %)",
     ]
+
+
+def test_a_spreadsheet_may_move_their_columns_and_write_decimal_commas(db):
+    clean = report(ncu.measured(), rules=RULES)
+    table = list(csv.reader(clean.decode().replace("44.3", "44,3").splitlines()))
+    width = max(map(len, table))
+    saved = io.StringIO()
+    csv.writer(saved).writerows(reversed(row + [""] * (width - len(row))) for row in table)
+    sql = "SELECT findings FROM ncu_kernels(?)"
+    assert value(db, sql, saved.getvalue().encode()) == value(db, sql, clean)
 
 
 def test_they_are_read_from_text_too(db):

@@ -27,6 +27,10 @@ enum {
 };
 _Static_assert(RANGE + 1 == KS_NCU_COLUMNS, "every column has a place");
 
+// The last two are there since 2023.
+#define RULE_COLUMN_NAMES "Rule Type, Rule Description, Estimated Speedup Type, Estimated Speedup"
+enum { RULE_KIND, RULE_TEXT, RULE_SCOPE, RULE_SPEEDUP };
+
 static bool has(const ks_ncu_csv *csv, int column) {
   return csv->columns[column] != SIZE_MAX;
 }
@@ -73,6 +77,14 @@ static bool find_columns(const ks_ncu_csv *csv, size_t columns[KS_NCU_COLUMNS]) 
   }
   KS_TRY(columns[KERNEL] != SIZE_MAX);
   return columns[METRIC] != SIZE_MAX || (has_metrics && columns[ID] != SIZE_MAX);
+}
+
+static void find_rule_columns(ks_ncu_csv *csv) {
+  for (size_t i = 0; i < KS_COUNT(csv->rule_columns); i++) csv->rule_columns[i] = SIZE_MAX;
+  for (size_t at = 0; at < csv->record.fields.count; at++) {
+    int column = ks_list_find(RULE_COLUMN_NAMES, field_at(csv, at));
+    if (column >= 0) csv->rule_columns[column] = at;
+  }
 }
 
 static bool read_wide_header(ks_ncu_csv *csv) {
@@ -125,9 +137,10 @@ static bool try_header(ks_ncu_csv *csv, ks_slice line, bool *taken) {
   csv->launch_keys = ks_strings_make(builder->job);
   csv->needs_units = !has(csv, METRIC);
   if (csv->needs_units) KS_TRY(read_wide_header(csv));
-  csv->has_rules = ks_list_find("Rule Name", field_at(csv, csv->needed)) >= 0;
-  csv->metric_fields = csv->needed + csv->has_rules;
-  csv->ends_with_value = csv->needed == csv->record.fields.count || csv->has_rules;
+  find_rule_columns(csv);
+  bool rules_follow = ks_slice_is(field_at(csv, csv->needed), "Rule Name");
+  csv->metric_fields = csv->needed + rules_follow;
+  csv->ends_with_value = csv->needed == csv->record.fields.count || rules_follow;
   const char *missing = csv->needs_units ? NULL : missing_column(csv);
   return !missing || ks_lines_fail(builder->lines, "expected a '%s' column in the header%s",
                                    missing, ks_lines_cut_note(builder->lines));
@@ -175,15 +188,13 @@ static bool find_launch(ks_ncu_csv *csv, int64_t id, size_t *launch) {
          ks_ncu_add_launch(builder, has(csv, ID) ? csv->first_number + id : KS_NULL, &heading);
 }
 
-// A rule's name, kind and text follow the value; and since 2023 the kind of speedup and its size.
 static bool read_rule(ks_ncu_csv *csv, size_t launch, ks_slice line) {
-  enum { KIND = 1, TEXT, SCOPE, SPEEDUP, FIELDS };
-  size_t first = csv->needed;
-  if (!csv->has_rules || !csv->builder->tag_of) return true;
-  KS_TRY(ks_csv_split(csv->builder->job, &csv->record, line, csv->delimiter, first + FIELDS));
-  return ks_ncu_add_finding(csv->builder, launch, field_at(csv, first + KIND),
-                            field_at(csv, first + TEXT), field_at(csv, first + SPEEDUP),
-                            ks_slice_is(field_at(csv, first + SCOPE), "local"));
+  const size_t *at = csv->rule_columns;
+  if (at[RULE_TEXT] == SIZE_MAX || !csv->builder->tag_of) return true;
+  KS_TRY(ks_csv_split(csv->builder->job, &csv->record, line, csv->delimiter, csv->headings));
+  return ks_ncu_add_finding(csv->builder, launch, field_at(csv, at[RULE_KIND]),
+                            field_at(csv, at[RULE_TEXT]), field_at(csv, at[RULE_SPEEDUP]),
+                            ks_slice_is(field_at(csv, at[RULE_SCOPE]), "local"));
 }
 
 static bool read_row(ks_ncu_csv *csv, int64_t id, ks_slice line) {

@@ -20,6 +20,7 @@ typedef struct {
   // Of the latest header.
   char delimiter;                      // 0 before the first
   size_t columns[KS_NCU_COLUMNS];      // where each known column is, or SIZE_MAX
+  size_t rule_columns[4];              // likewise
   size_t needed;                       // the fields of a row, up to the last that is read
   size_t headings;                     // all of them, which a rule's row fills
   size_t metric_fields;                // of the latest row of a metric, up to one past `needed`
@@ -29,7 +30,6 @@ typedef struct {
   int64_t first_number;                // what ID 0 becomes, since each run starts there
   size_t first_launch;
   ks_strings launch_keys;  // numbered like the launches from `first_launch`
-  bool has_rules;
 } ks_ncu_csv;
 
 // Leaves a line that is no part of a CSV table not `taken`.

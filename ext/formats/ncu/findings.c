@@ -23,6 +23,17 @@ static bool points_elsewhere(ks_slice sentence) {
          ks_slice_starts(sentence, "Check the ") || ks_slice_starts(sentence, "Look at ");
 }
 
+// NaN if it is none. It has no thousands, so a comma is its decimal point.
+static double read_percentage(ks_slice text) {
+  char digits[32];
+  double value;
+  if (text.size > sizeof digits) return NAN;
+  for (size_t i = 0; i < text.size; i++)
+    digits[i] = text.bytes[i] == ',' ? (char)'.' : text.bytes[i];
+  bool is_number = ks_parse_decimal((ks_slice){digits, text.size}, &value);
+  return is_number && value >= 0 && value <= 100 ? value : NAN;
+}
+
 bool ks_ncu_add_finding(ks_ncu_builder *builder, size_t launch, ks_slice kind, ks_slice text,
                         ks_slice speedup, bool is_local) {
   // Until 2023 they were warnings, which now tell of metrics that were not collected.
@@ -34,10 +45,7 @@ bool ks_ncu_add_finding(ks_ncu_builder *builder, size_t launch, ks_slice kind, k
     kept = ks_slice_between(kept.bytes, ks_slice_end(next));
   }
   if (!kept.size || kept.size > MOST_BYTES) return true;
-  ks_ncu_finding finding = {launch, ks_arena_copy(&builder->arena, kept.bytes, kept.size), NAN,
-                            is_local};
-  if (!ks_parse_decimal(speedup, &finding.speedup_pct) || finding.speedup_pct < 0 ||
-      finding.speedup_pct > 100)
-    finding.speedup_pct = NAN;
+  ks_ncu_finding finding = {launch, ks_arena_copy(&builder->arena, kept.bytes, kept.size),
+                            read_percentage(speedup), is_local};
   return finding.text && KS_PUSH(builder->job, &builder->report->findings, finding);
 }
