@@ -10,7 +10,7 @@ enum { SERIES, COPY_GROUPS, CALL_GROUPS, PHASE_GROUPS, PHASE_KERNELS, GROUP_KIND
 typedef struct {
   ks_overview *overview;
   ks_groups *groups[GROUP_KINDS];
-  ks_rank_list *ranks;
+  ks_file_ranks *ranks;
   ks_warnings *warnings;
   ks_cpu_tally *host_code;
 } loader;
@@ -35,15 +35,15 @@ static bool list_series(const measuring *at) {
   return ks_summarize_kernels(&at->load->groups[SERIES][at->index], at->view, summary);
 }
 
-static bool has_several_ranks(const ks_view *view) {
-  const ks_operation_type *first = NULL;
-  for (size_t i = 0; i < view->model->types.count; i++) {
-    const ks_operation_type *type = &view->model->types.items[i];
-    if (type->work == KS_COPY) continue;
-    if (!first) first = type;
-    if (type->pid != first->pid || type->device != first->device) return true;
-  }
-  return false;
+static bool measure_ranks(const measuring *at) {
+  const ks_overview *overview = at->load->overview;
+  ks_file_ranks *file = &at->load->ranks[at->index];
+  KS_TRY(ks_members_list(file, overview->job, at->view, 0));
+  size_t count = 0;
+  for (size_t i = 0; i < file->members.count; i++) count += file->members.items[i].is_rank;
+  bool alone = count < 2 && !file->arrivals.count && ks_overview_files(overview)->count == 1;
+  return alone || ks_selects_place(at->view->selection) ||
+         ks_members_measure(file, overview->job, at->view, 0);
 }
 
 static bool sum_owners(const measuring *at) {
@@ -118,11 +118,9 @@ static bool load_file(void *context, size_t index, ks_trace *trace, const ks_vie
     KS_TRY(list_series(&at) && find_beginning(&at, trace->job, &load->groups[SERIES][index]));
   // Warm-up launches keep a GPU as busy as any others.
   overview->views.files[index].reasons &= (uint8_t)~KS_WARMUP;
-  bool compares = (has_several_ranks(view) || ks_overview_files(overview)->count > 1) &&
-                  !ks_selects_place(view->selection);
   ks_ledger_request request = {.detail = ks_time_detail(KS_BY(KS_BY_PHASE))};
   return ks_ledger_of(&at.ledger, trace->job, view, request) &&
-         (!compares || ks_ranks_measure(&load->ranks[index], overview->job, view)) &&
+         measure_ranks(&at) &&
          (!overview->graph || ks_graph_visit(overview->graph, index, trace, view)) &&
          ks_parallel_on(trace->job, ks_model_threads(view->model), PASS_COUNT, run_pass, &at) &&
          (view->filters_steps || at.work_begins == KS_NULL ||
@@ -148,6 +146,25 @@ static bool find_varying(ks_overview *overview) {
   overview->varying = (ks_overview_files(overview)->count > 1 ? KS_FILE : 0) |
                       (devices.count > files.count ? KS_DEVICE : 0) |
                       (processes.count > devices.count ? KS_PID : 0);
+  return true;
+}
+
+// A GPU is in several files where a rank that uses it is.
+static bool count_gpus(ks_overview *overview) {
+  const ks_roster *roster = &overview->ranks.pairing.roster;
+  ks_keys again = {.job = overview->job, .width = 2};
+  size_t number;
+  for (const ks_member_place *own = roster->places.items; own < KS_END(&roster->places); own++) {
+    const ks_member *member = ks_member_at(roster, *own);
+    if (own > roster->places.items && ks_member_at(roster, own[-1])->rank == member->rank &&
+        overview->files[own[-1].file].usages.count)
+      KS_TRY(ks_keys_add(&again, (int64_t[]){own->file, member->lane.device}, &number));
+  }
+  for (size_t i = 0; i < roster->file_count; i++) {
+    const ks_usages *usages = &overview->files[i].usages;
+    for (const ks_usage *own = usages->items; own < KS_END(usages); own++)
+      overview->gpus += !ks_keys_find(&again, (int64_t[]){(int64_t)i, own->lane.device}, &number);
+  }
   return true;
 }
 
@@ -183,6 +200,8 @@ static bool pool_files(const loader *load) {
          ks_cpu_tally_pool(&overview->host_code, job, load->host_code, all->profiles.files.count,
                            false) &&
          ks_ranks_compare(&overview->ranks, job, load->ranks, all->profiles.files.count) &&
+         count_gpus(overview) &&
+(!overview->complete || ks_collectives_pool(&overview->collectives, all, &overview->ranks.pairing, 0)) &&
          ks_warnings_pool(&overview->warnings, &all->profiles, load->warnings, &overview->ranks) &&
          ks_warnings_merge(&overview->warnings, job);
 }
@@ -197,7 +216,7 @@ bool ks_overview_load(ks_overview *overview) {
   overview->one_file_chosen = all->selection.parts & KS_FILE;
   all->selection.working_gpus = true;
   all->selection.parts = 0;  // or the summaries would be split
-  all->needs = KS_RUN_NEEDS | KS_STEP_REASONS | KS_WARNING_SOURCES;
+  all->needs = KS_RUN_NEEDS | KS_STEP_REASONS | KS_WARNING_SOURCES | KS_MEMBER_NEEDS;
   if (overview->replays)
     KS_TRY((overview->graph = ks_alloc(job, 1, sizeof(ks_graph))) &&
            ks_graph_prepare(overview->graph, all, KS_LIMITING_FILES));

@@ -6,7 +6,8 @@
 #include "analysis/loop.h"
 #include "analysis/operators/extras.h"
 #include "analysis/path/graph.h"
-#include "analysis/ranks.h"
+#include "analysis/ranks/collective_times.h"
+#include "analysis/ranks/ranks.h"
 #include "analysis/sampled/cpu_samples.h"
 #include "analysis/stages.h"
 #include "analysis/waits.h"
@@ -53,9 +54,12 @@ typedef struct {
   int64_t turns;    // the steps that the totals are of, summed over the devices; else 0
   bool has_lost_rows, has_clock_offset, has_device_clash;  // in any file
   bool doubts_exposure;  // GPUs may be merged, or kernels that hid other work may be lost
-  int64_t devices;       // those with any work
+  int64_t devices;       // those with any work, of each file
+  int64_t gpus;          // the same, with one that is in several files counted once
   ks_usage usage;        // their lengths of time, summed
-  ks_ranks ranks;  // rank_stats' rows; none for a single rank, or where pid or device is chosen
+  // rank_stats' rows; none for a lone rank with no collective, or where pid or device is chosen.
+  ks_ranks ranks;
+  ks_collective_times collectives;  // collective_stats' rows; only in a complete overview
 } ks_overview;
 
 static inline const ks_paths *ks_overview_files(const ks_overview *overview) {

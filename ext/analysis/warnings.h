@@ -1,7 +1,7 @@
 // Reasons to distrust a figure from a file. They are in the trace's `keep` job.
 #pragma once
 
-#include "analysis/ranks.h"
+#include "analysis/ranks/ranks.h"
 #include "model/profiles.h"
 
 typedef struct {

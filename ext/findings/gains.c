@@ -20,10 +20,11 @@ static bool is_mended(const void *context, size_t file, const ks_operation_type 
   const mending *at = context;
   const ks_finding *finding = at->finding;
   const ks_mend_target target = finding->mend.target;
+  if (target == KS_MEND_COMMUNICATION) return ks_counts_as(type) == KS_COMMUNICATION;
   if (type->work == KS_COPY)
-    return target == KS_MEND_COPIES || (target == KS_MEND_PAGEABLE_COPIES &&
-                                        (type->from == KS_PAGEABLE || type->to == KS_PAGEABLE));
-  const ks_rank_record *slow = at->overview->ranks.all.items;
+    return !type->communicates && (target == KS_MEND_COPIES || (target == KS_MEND_PAGEABLE_COPIES &&
+                                        (type->from == KS_PAGEABLE || type->to == KS_PAGEABLE)));
+  const ks_ranks *ranks = &at->overview->ranks;
   switch (target) {
     case KS_MEND_KERNEL:
       return (int64_t)at->overview->views.kernel_of[file][type->names[KS_DEMANGLED]] ==
@@ -32,11 +33,8 @@ static bool is_mended(const void *context, size_t file, const ks_operation_type 
       return strcmp(ks_category_name(type->category), finding->category) == 0;
     case KS_MEND_GRAPHS:
       return type->graph;
-    case KS_MEND_COMMUNICATION:
-      return type->work == KS_COMMUNICATION;
     case KS_MEND_SLOW_RANK:
-      return type->work == KS_COMPUTE && file == slow->file && type->pid == slow->usage.lane.pid &&
-             type->device == slow->usage.lane.device;
+      return type->work == KS_COMPUTE && ks_rank_has(ranks, ranks->late, file, (ks_lane){type->pid, type->device, 0});
     default:
       return false;
   }

@@ -106,7 +106,7 @@ const char *ks_say_loss(const ks_review *review, double total) {
 }
 
 const char *ks_say_gpus(const ks_review *review, const char *one, const char *many) {
-  int64_t count = review->overview->devices;
+  int64_t count = review->overview->gpus;
   if (count > 1 && review->overview->turns)
     return or_nothing(
         ks_format(review->job, "On average each of the %" PRId64 " GPUs %s", count, one));
@@ -133,6 +133,15 @@ const char *ks_say_place(const ks_review *review, const ks_group_key *key) {
     ks_text_printf(&text, " %s %s", text.size ? "of" : "in",
                    ks_base_name(ks_overview_files(overview)->items[key->file]));
   return or_nothing(ks_text_finish(&text));
+}
+
+const char *ks_say_which_rank(const ks_review *review, const ks_rank_row *rank, const char *unnumbered) {
+  ks_group_key key = {
+      .file = (int64_t)rank->file, .pid = rank->usage.lane.pid, .device = rank->usage.lane.device};
+  const char *place = ks_say_place(review, &key);
+  return or_nothing(rank->number == KS_NULL
+                        ? ks_format(review->job, "The %s%s", unnumbered, place)
+                        : ks_format(review->job, "Rank %" PRId64 "%s", rank->number, place));
 }
 
 const char *ks_say_series(const ks_review *review, const ks_kernel_view *kernel,

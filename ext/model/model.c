@@ -2,6 +2,7 @@
 
 #include "model/checks.h"
 #include "model/demand/demand.h"
+#include "model/collectives.h"
 #include "model/operations.h"
 #include "model/owners/owners.h"
 #include "model/steps/steps.h"
@@ -21,6 +22,7 @@ static const struct {
     {KS_COPIES, 0},
     {KS_OTHER_NAMES, KS_OPERATIONS},
     {KS_LAUNCHERS, KS_CALL_IDS | KS_OPERATIONS},
+    {KS_COLLECTIVES, KS_LAUNCH_RANGES},
     {KS_OTHER_CALLS, KS_RANGES},
     {KS_OPERATORS, KS_RANGES},
     {KS_ALLOCATIONS, KS_RANGES | KS_CALL_IDS},
@@ -39,7 +41,7 @@ static const struct {
 
 // Parts that are made side by side, once all that they need of the file is read. Each set of them
 // is one thread's, which makes them in the order above. The longest comes first.
-enum { MOST_SETS = 5 };
+enum { MOST_SETS = 5, FIRST_PARTS = KS_CALLS | KS_RANGES | KS_CALL_IDS | KS_OPERATIONS | KS_COPIES };
 static const unsigned side_by_side[][MOST_SETS] = {
     {KS_CALLS | KS_RANGES | KS_CALL_IDS, KS_OPERATIONS | KS_COPIES},
     {KS_STEP_BOUNDS, KS_CALL_CHECKS, KS_GPUS, KS_GAP_CAUSES, KS_OVERLAP_CHECK},
@@ -54,7 +56,7 @@ typedef struct {
   ks_model *model;
   ks_trace *trace;
   unsigned needs, missing;
-  const unsigned *sets;    // being made side by side
+  unsigned sets[MOST_SETS];    // being made side by side
   ks_operations unmerged;  // graphs and copies
   ks_call_checks checks;
 } maker;
@@ -98,6 +100,8 @@ static bool make_part(maker *at, ks_need part) {
              ks_kernel_names_load(model, trace, KS_MANGLED);
     case KS_LAUNCHERS:
       return ks_operations_link(model);
+    case KS_COLLECTIVES:
+      return ks_collectives_find(model, trace);
     case KS_OTHER_CALLS:
       return ks_host_load_other_calls(host, trace);
     case KS_OPERATORS:
@@ -144,10 +148,9 @@ static bool make_set(void *context, size_t set) {
 
 // Makes a part, and those that are made beside it.
 static bool make_with_others(maker *at, ks_need part) {
-  const unsigned alone[MOST_SETS] = {part};
-  at->sets = alone;
+  memcpy(at->sets, (unsigned[MOST_SETS]){part}, sizeof at->sets);
   for (size_t i = 0; i < KS_COUNT(side_by_side) * MOST_SETS; i++) {
-    if (side_by_side[i / MOST_SETS][i % MOST_SETS] & part) at->sets = side_by_side[i / MOST_SETS];
+    if (side_by_side[i / MOST_SETS][i % MOST_SETS] & part) memcpy(at->sets, side_by_side[i / MOST_SETS], sizeof at->sets);
   }
   unsigned all = 0;
   int busy = 0;
@@ -169,7 +172,13 @@ bool ks_model_need(ks_model *model, ks_trace *trace, unsigned needs) {
   at.missing = at.needs & ~model->made;
   ks_job *keep = trace->keep;
   trace->keep = model->lasting;
-  bool made = for_each_missing(&at, at.needs, make_with_others);
+  bool made = for_each_missing(&at, at.needs & KS_OPERATIONS ? FIRST_PARTS : 0, make_with_others);
+  // The types of the copies must be settled before any other part reads them.
+  if (made && at.needs & KS_OPERATIONS && ks_may_copy_for_collectives(model, trace)) {
+    at.needs |= ks_needs_complete(KS_COLLECTIVES);
+    at.missing = at.needs & ~model->made;
+  }
+  made = made && for_each_missing(&at, at.needs, make_with_others);
   trace->keep = keep;
   return made;
 }

@@ -22,6 +22,7 @@ typedef struct {
   ks_direction direction;                // of a copy, as are the next two
   ks_memory from, to;
   bool graph;         // a CUDA graph that was traced as a whole
+  bool communicates;  // a copy that does a collective's work
   bool off_clock;     // its times and its process's calls are not on one clock
   int32_t id_top;     // the upper half of its operations' correlation ids
   uint32_t launches;  // of a kernel
@@ -31,6 +32,11 @@ typedef struct {
   int64_t sm_count;                        // KS_NULL where it has the whole GPU
   int64_t name_ids[KS_KERNEL_NAME_KINDS];  // as the file has them
 } ks_operation_type;
+
+// What its time counts as.
+static inline ks_work ks_counts_as(const ks_operation_type *type) {
+  return type->communicates ? KS_COMMUNICATION : type->work;
+}
 
 enum { KS_TYPE_BITS = 31 };
 
@@ -114,6 +120,7 @@ typedef struct ks_model {
   ks_doubts doubts;
   const struct ks_syncs *syncs;
   const struct ks_demands *demands;
+  const struct ks_communication *communication;
   struct ks_steps *steps;
   uint32_t *step_of;  // by operation; 0 outside every step
   struct ks_owners *owners;

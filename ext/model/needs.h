@@ -24,6 +24,7 @@ typedef enum {
   KS_STEPS = 1 << 18,          // their times and states
   KS_STEP_REASONS = 1 << 19,   // why those that are not steady differ
   KS_DEMANDS = 1 << 24,  // each launch's operator, and the arithmetic and bytes that it calls for
+  KS_COLLECTIVES = 1 << 25,  // what each was asked to do, and the file's place in its job
 
   KS_LAUNCH_RANGES = KS_LAUNCHERS | KS_RANGES,
 } ks_need;

@@ -71,7 +71,6 @@ static bool put_in_order(ks_syncs *syncs, ks_job *job) {
 }
 
 static bool load(ks_syncs *syncs, ks_trace *trace, const ks_model *model) {
-  syncs->clock_start = trace->session_start ? trace->session_start : trace->origin;
   wait_reader reader = {trace->job, &model->host};
   ks_record_scan scan = {.kind = KS_WAIT_RECORDS,
                          .state_size = sizeof(wait_chunk),

@@ -15,7 +15,6 @@ typedef struct {
 typedef struct ks_syncs {
   KS_VECTOR(ks_sync) all;  // by call, one at most for each
   ks_stream_kinds streams;
-  int64_t clock_start;  // when the file's clock is 0, on a clock that files of one job may share
 } ks_syncs;
 
 // The position of the first that is of this call or a later one.

@@ -4,37 +4,52 @@
 #include <string.h>
 
 // The first whose name is part of the words is meant.
-static const ks_collective_kind kinds[] = {
-    {"Barrier", KS_NO_PAYLOAD, false, false},     {"AllReduce", KS_SHARES_TWICE, true, false},
-    {"AllGather", KS_OTHERS_SHARES, true, false}, {"ReduceScatter", KS_OTHERS_SHARES, true, false},
-    {"AllToAll", KS_OTHERS_SHARES, false, false}, {"Broadcast", KS_WHOLE_BUFFER, true, false},
-    {"SendRecv", KS_WHOLE_BUFFER, false, false},  {"Reduce", KS_WHOLE_BUFFER, true, false},
-    {"Gather", KS_OTHERS_SHARES, false, false},   {"Scatter", KS_OTHERS_SHARES, false, false},
-    {"Send", KS_WHOLE_BUFFER, false, true},       {"Recv", KS_WHOLE_BUFFER, false, true},
+const ks_collective_traits ks_collectives[KS_COLLECTIVE_KINDS] = {
+    [KS_BARRIER] = {"Barrier", KS_NO_PAYLOAD, KS_ALL_MEET, false},
+    [KS_ALL_REDUCE] = {"AllReduce", KS_SHARES_TWICE, KS_ALL_MEET, true},
+    [KS_ALL_GATHER] = {"AllGather", KS_OTHERS_SHARES, KS_ALL_MEET, true},
+    [KS_REDUCE_SCATTER] = {"ReduceScatter", KS_OTHERS_SHARES, KS_ALL_MEET, true},
+    [KS_ALL_TO_ALL] = {"AllToAll", KS_OTHERS_SHARES, KS_ALL_MEET, false},
+    [KS_BROADCAST] = {"Broadcast", KS_WHOLE_BUFFER, KS_ROOTED, true},
+    [KS_SEND_RECV] = {"SendRecv", KS_WHOLE_BUFFER, KS_NEIGHBOURS, false},
+    [KS_REDUCE_TO_ROOT] = {"Reduce", KS_WHOLE_BUFFER, KS_ROOTED, true},
+    [KS_GATHER] = {"Gather", KS_OTHERS_SHARES, KS_ROOTED, false},
+    [KS_SCATTER] = {"Scatter", KS_OTHERS_SHARES, KS_ROOTED, false},
+    [KS_SEND] = {"Send", KS_WHOLE_BUFFER, KS_NEIGHBOURS, true},
+    [KS_RECV] = {"Recv", KS_WHOLE_BUFFER, KS_NEIGHBOURS, true},
 };
 
-const ks_collective_kind *ks_collective_named(const char *words) {
+ks_collective_kind ks_collective_named(ks_slice words) {
   char joined[128];
   size_t size = 0;
-  for (; *words && !strchr("(<", *words) && size + 1 < sizeof joined; words++) {
-    if (*words != '_') joined[size++] = *words;
+  for (size_t i = 0; i < words.size && !strchr("(<,", words.bytes[i]) && size + 1 < sizeof joined;
+       i++) {
+    if (words.bytes[i] != '_') joined[size++] = words.bytes[i];
   }
   joined[size] = '\0';
-  for (size_t i = 0; i < KS_COUNT(kinds); i++) {
-    if (ks_contains_nocase(joined, kinds[i].name)) return &kinds[i];
+  // NCCL's older name for it.
+  if (ks_contains_nocase(joined, "Bcast")) return KS_BROADCAST;
+  for (ks_collective_kind kind = KS_BARRIER; kind < KS_COLLECTIVE_KINDS; kind++) {
+    if (ks_contains_nocase(joined, ks_collectives[kind].name)) return kind;
   }
-  return NULL;
+  return KS_UNNAMED_COLLECTIVE;
 }
 
-const ks_collective_kind *ks_collective_of_kernel(const char *kernel) {
+bool ks_is_nccl_kernel(const char *kernel) {
   const char *own = strstr(kernel, "ccl");
-  bool is_nccl = own && own > kernel && strchr("nr", own[-1]) && strstr(own, "Kernel");
-  return is_nccl ? ks_collective_named(own) : NULL;
+  return own && own > kernel && strchr("nr", own[-1]) && strstr(own, "Kernel");
 }
 
-double ks_bus_factor(const ks_collective_kind *kind, int64_t ranks) {
-  if (!kind || kind->traffic == KS_NO_PAYLOAD) return NAN;
-  if (kind->traffic == KS_WHOLE_BUFFER) return 1;
+ks_collective_kind ks_collective_of_kernel(const char *kernel) {
+  if (!ks_is_nccl_kernel(kernel)) return KS_UNNAMED_COLLECTIVE;
+  const char *own = strstr(kernel, "ccl");
+  return ks_collective_named((ks_slice){own, strlen(own)});
+}
+
+double ks_bus_factor(ks_collective_kind kind, int64_t ranks) {
+  const ks_collective_traits *own = &ks_collectives[kind];
+  if (own->traffic <= KS_NO_PAYLOAD) return NAN;
+  if (own->traffic == KS_WHOLE_BUFFER) return 1;
   if (ranks == KS_NULL) return NAN;
-  return (kind->traffic == KS_SHARES_TWICE ? 2 : 1) * (double)(ranks - 1) / (double)ranks;
+  return (own->traffic == KS_SHARES_TWICE ? 2 : 1) * (double)(ranks - 1) / (double)ranks;
 }

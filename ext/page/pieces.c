@@ -36,7 +36,7 @@ const char *ks_profile_hardware(const ks_overview *overview) {
   ks_text text = {.job = overview->job};
   const char *model = common_model(overview);
   size_t files = ks_overview_files(overview)->count;
-  ks_html_add(&text, ks_html_counted(overview->devices, "GPU", "GPUs").text);
+  ks_html_add(&text, ks_html_counted(overview->gpus, "GPU", "GPUs").text);
   if (model) ks_text_printf(&text, " (%s)", model);
   if (files > 1) ks_text_printf(&text, " in %s files", ks_html_count((int64_t)files).text);
   return ks_text_finish(&text) ? text.bytes : "";

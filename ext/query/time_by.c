@@ -28,7 +28,7 @@ static const char *value_of(const ks_view *view, const ks_owner *owner, const ch
       owner->type == KS_NO_INDEX ? NULL : &model->types.items[owner->type];
   switch (dimension) {
     case KS_BY_ACTIVITY:
-      return type ? activities[type->work] : "idle";
+      return type ? activities[ks_counts_as(type)] : "idle";
     case KS_BY_CAUSE:
       return type ? NULL : ks_cause_name((ks_cause)owner->cause);
     case KS_BY_CATEGORY:

@@ -31,6 +31,7 @@ typedef struct {
   // Set by the format's `open`.
   bool has_graphs;         // that were traced as a whole
   bool divides_gpus;       // some launches have only a part of their GPU's SMs
+  bool has_collectives;    // is known to have such records, without a scan
   bool devices_may_clash;  // two processes may mean different GPUs by one device number
   int64_t origin;          // the stored time at which the trace's clock is 0
   int64_t session_start;   // when that was, since 1970, unless `origin` tells; else 0
@@ -80,6 +81,18 @@ typedef struct {
   const char *scan, *scan_reason;                // how it was read, unless it is a SQLite file
   int64_t calls, copies, memsets, range_events;  // as stored, possible or not
 } ks_description;
+
+typedef struct {
+  int64_t pid, rank;  // the first is KS_NULL for every process of the file
+} ks_process_rank;
+
+// A file's place in a job.
+typedef struct {
+  const char *host;
+  int64_t world;   // how many ranks the job has; 0 where it is not recorded
+  bool is_merged;  // from several recordings, whose clocks may differ
+  KS_VECTOR(ks_process_rank) ranks;
+} ks_placement;
 
 // The profiler's own word that records are missing.
 typedef struct {
@@ -193,6 +206,7 @@ typedef struct ks_trace_format {
   bool (*describe)(ks_trace *trace, ks_description *description);
   bool (*gpus)(ks_trace *trace, ks_gpus *gpus);
   bool (*losses)(ks_trace *trace, ks_losses *losses);  // optional
+  bool (*placement)(ks_trace *trace, ks_placement *placement);  // optional
   // Optional, for a file without kernels: the cause and the mend, where it tells; else NULL.
   const char *(*why_no_work)(ks_trace *trace);
   bool (*metrics)(ks_trace *trace, ks_metrics *metrics);     // optional; before their scan

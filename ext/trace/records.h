@@ -33,7 +33,7 @@ typedef enum {
   KS_CALL_NAME,
   KS_RANGE_NAME,
   KS_DOMAIN_NAME,
-  KS_DETAIL_TEXT,  // of an operator or a collective
+  KS_DETAIL_TEXT,  // of an operator
   KS_SYMBOL_NAME,  // NULL for a bare address, and "" for a note that is no frame
   KS_MODULE_NAME,
 } ks_name_kind;
@@ -162,14 +162,19 @@ typedef struct {
   bool module;
 } ks_operator_record;
 
-// What a communication kernel was asked to do. The times and the device are the kernel's.
+// What a collective was asked to do. It is a range of a thread, in which its work is launched; or,
+// with no thread, it has the times and the process of its kernel.
 typedef struct {
   int64_t start, end;
-  int64_t device;
-  int64_t name;            // in the framework's words
-  int64_t group, members;  // texts that tell one communicator from another
+  int64_t pid, tid;
+  int64_t device;  // as the event has it
+  int64_t kind;   // a ks_collective_kind
+  int64_t group;  // the same on every rank of one communicator
   int64_t ranks;
-  int64_t bytes;  // of the larger of its two buffers
+  int64_t bytes;     // of the larger of its two buffers
+  int64_t peer;      // the other rank of a send or a receive, in the whole job
+  int64_t is_share;  // 1 where the bytes are only one rank's share of that
+  int64_t correlation;
 } ks_collective_record;
 
 // An allocation of a GPU's memory, or a release. It has no length.

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "util/text.h"
 
 // Each word has its own odd multiplier, so that no product waits for another: the golden ratio,
 // then random ones. Use the top bits, which depend on every bit of the words.
@@ -17,4 +16,12 @@ static inline uint64_t ks_hash_words(const int64_t *words, size_t count) {
     hash += (uint64_t)words[i] * multipliers[i % 16];
   }
   return hash;
+}
+
+// FNV-1a, as a number that is never negative. `seed` is 0, or that of the text before.
+static inline int64_t ks_hash_text(int64_t seed, ks_slice text) {
+  uint64_t hash = (uint64_t)seed * 31 + 0xCBF29CE484222325U;
+  for (size_t i = 0; i < text.size; i++)
+    hash = (hash ^ (unsigned char)text.bytes[i]) * 0x100000001B3U;
+  return (int64_t)(hash >> 1);
 }

@@ -6,35 +6,23 @@ bool ks_extras_prepare(ks_extras *extras, ks_views *all, bool complete) {
   all->needs |= KS_ALLOCATIONS;
   KS_TRY(extras->file_memory = ks_alloc(job, count, sizeof *extras->file_memory));
   if (!complete) return true;
-  all->needs |= KS_OPERATOR_NEEDS | KS_COLLECTIVE_NEEDS;
+  all->needs |= KS_OPERATOR_NEEDS;
   extras->file_operators = ks_alloc(job, count, sizeof *extras->file_operators);
-  extras->file_collectives = ks_alloc(job, count, sizeof *extras->file_collectives);
-  return extras->file_operators && extras->file_collectives;
-}
-
-static bool communicates(const ks_view *view) {
-  for (size_t i = 0; i < view->model->types.count; i++) {
-    if (view->model->types.items[i].work == KS_COMMUNICATION) return true;
-  }
-  return false;
+  return extras->file_operators != NULL;
 }
 
 bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace, const ks_view *view) {
   ks_seen seen = ks_seen_make(trace->job);
   KS_TRY(ks_memory_measure(&extras->file_memory[file], &seen, trace, view, KS_USE_WITH_LEAK));
   if (!extras->file_operators) return true;
-  return (!view->model->host.operators.calls.all.count ||
-          ks_operator_times_measure(&extras->file_operators[file], trace, view, 0,
-                                    KS_PER_INPUTS)) &&
-         (!communicates(view) ||
-          ks_collectives_measure(&extras->file_collectives[file], trace, view, 0));
+  return !view->model->host.operators.calls.all.count ||
+         ks_operator_times_measure(&extras->file_operators[file], trace, view, 0, KS_PER_INPUTS);
 }
 
 bool ks_extras_pool(ks_extras *extras, const ks_views *all) {
   size_t count = all->profiles.files.count;
   KS_TRY(ks_memory_pool_files(&extras->memory, all->profiles.job, extras->file_memory, count));
   if (!extras->file_operators) return true;
-  KS_TRY(ks_collectives_pool(&extras->collectives, all, extras->file_collectives, 0));
   // Shares would leave out a file that has no operators.
   for (size_t file = 0; file < count; file++) {
     if (!extras->file_operators[file].has_operators) return true;

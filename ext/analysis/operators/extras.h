@@ -1,8 +1,7 @@
-// What an overview tells of operators, collectives and memory. Each is empty, and costs next to
+// What an overview tells of operators and memory. Each is empty, and costs next to
 // nothing, where the files have no such records.
 #pragma once
 
-#include "analysis/operators/collective_times.h"
 #include "analysis/operators/memory.h"
 #include "analysis/operators/operator_times.h"
 
@@ -11,12 +10,10 @@ typedef struct {
 
   // Only where they are complete.
   ks_operator_times operators, shapes;  // op_stats' rows, whole and split by inputs
-  ks_collective_times collectives;      // collective_stats' rows
 
   // By file, until they are pooled.
   ks_memory_uses *file_memory;
   ks_operator_times *file_operators;
-  ks_file_collectives *file_collectives;
 } ks_extras;
 
 // Adds what they need to the timelines' needs. No finding needs them `complete`.

@@ -109,10 +109,9 @@ static void say_ranks(ks_text *text, const ks_graph *graph) {
   if (doubts->unpaired == doubts->collectives && doubts->collectives) {
     SAY("Collectives are not paired with other ranks', so their time includes waiting and the "
         "other ranks are taken to change alike; give the same steps of every rank.");
-  } else if (doubts->paired_by_time || doubts->unpaired) {
-    SAY("%zu of %zu collectives are paired with other ranks'%s.",
-        doubts->collectives - doubts->unpaired, doubts->collectives,
-        doubts->paired_by_time ? ", by their timing" : "");
+  } else if (doubts->unpaired) {
+    SAY("%zu of %zu collectives are paired with other ranks'.",
+        doubts->collectives - doubts->unpaired, doubts->collectives);
   }
   size_t alone = ks_count_independent(graph);
   if (alone > 1 && !doubts->collectives)

@@ -46,7 +46,7 @@ bool ks_graph_prepare(ks_graph *graph, ks_views *all, ks_file_choice files) {
   ks_job *job = all->profiles.job;
   size_t count = all->profiles.files.count;
   *graph = (ks_graph){.job = job, .all = all, .file_count = count};
-  all->needs |= KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_SYNCS | KS_GPUS | KS_STEPS;
+  all->needs |= KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_SYNCS | KS_GPUS | KS_STEPS | KS_COLLECTIVES;
   KS_TRY((graph->files = ks_alloc(job, count, sizeof *graph->files)) &&
          (graph->held = ks_alloc(job, 1, sizeof *graph->held)) &&
          (graph->held->files = ks_alloc(job, count, sizeof(held_file))));

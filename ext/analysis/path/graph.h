@@ -135,7 +135,7 @@ typedef struct {
   double guessed_edges;         // taken from timing alone
   double operations, unlinked;  // the second have no launch call
   size_t collectives, unpaired;
-  bool coupled, paired_by_time, laid_side_by_side;
+  bool coupled, laid_side_by_side;
   double unexplained, shared, unseen_waits, in_mpi, in_os;  // lengths of time
   double gpu_time;                                          // the chosen times of all devices
   double busiest;                                           // the most that any is busy, of 1

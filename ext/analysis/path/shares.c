@@ -133,7 +133,7 @@ static ks_path_share describe_key(const ks_graph *graph, size_t key) {
     return (ks_path_share){.kind = kind == KS_MPI_NODE ? KS_ON_COMM : KS_ON_API,
                            .label = ks_strings_at(&ks_calls_of(own->view, kind)->names, number)};
   const ks_operation_type *type = &own->view->model->types.items[number];
-  return (ks_path_share){.kind = ks_kind_of_work(type->work),
+  return (ks_path_share){.kind = ks_kind_of_work(ks_counts_as(type)),
                          .label = ks_type_label(graph, file, type),
                          .name = type->work == KS_COPY ? NULL : ks_kernel_name(own->view, type)};
 }

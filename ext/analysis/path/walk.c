@@ -115,7 +115,7 @@ static void list_segment(const walker *walk, ks_segment segment) {
   if (segment.kind == KS_ON_API && node->kind != KS_HOST_NODE && node->kind != KS_OS_NODE)
     segment.kind = node->kind == KS_MPI_NODE
                        ? KS_ON_COMM
-                       : ks_kind_of_work(ks_node_type(walk->graph, node)->work);
+                       : ks_kind_of_work(ks_counts_as(ks_node_type(walk->graph, node)));
   if (all->count && continues(walk->graph, &segment, &all->items[all->count - 1])) {
     all->items[all->count - 1].time.start = segment.time.start;
   } else {

@@ -50,7 +50,7 @@ ks_answer_part ks_answer_passed_over;
 
 // A total over the GPUs as that of the mean step, or else of the mean GPU.
 static inline double ks_per_gpu_step(const ks_overview *overview, int64_t total) {
-  return (double)total / (double)(overview->turns ? overview->turns : KS_MAX(overview->devices, 1));
+  return (double)total / (double)(overview->turns ? overview->turns : KS_MAX(overview->gpus, 1));
 }
 
 // "the host was launching".

@@ -29,7 +29,7 @@ bool ks_answer_operators(ks_answer *answer) {
 // Only communication that holds the GPU up is worth the room.
 bool ks_answer_collectives(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
-  const ks_collective_times *rows = &overview->extras.collectives;
+  const ks_collective_times *rows = &overview->collectives;
   if (!rows->count ||
       !ks_matters_to_span(&answer->review, (double)overview->usage.exposed_communication))
     return true;
@@ -43,7 +43,7 @@ bool ks_answer_collectives(ks_answer *answer) {
   ks_text_printf(&text, " takes %s a call", KS_NS((double)top->total_ns / (double)top->calls));
   if (paired)
     ks_text_printf(&text, ", %s of it waiting for the last %s",
-                   KS_PERCENT(ks_collective_wait(top), top->total_ns),
+                   KS_PERCENT(top->wait_ns, top->wait_ns + top->transfer_ns),
                    top->lacks_ranks ? "of the ranks given" : "rank");
   if (!isnan(bus))
     ks_text_printf(&text, "; its bus bandwidth is %s%s GB/s",

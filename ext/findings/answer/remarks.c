@@ -30,8 +30,8 @@ bool ks_answer_ranks(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
   const ks_rank_list *ranks = &overview->ranks.all;
   if (ranks->count < 2) return true;
-  const ks_rank_record *least = ranks->items, *most = ranks->items, *late = ranks->items;
-  for (const ks_rank_record *rank = ranks->items; rank < KS_END(ranks); rank++) {
+  const ks_rank_row *least = ranks->items, *most = ranks->items, *late = overview->ranks.late;
+  for (const ks_rank_row *rank = ranks->items; rank < KS_END(ranks); rank++) {
     if (rank->pace < least->pace) least = rank;
     if (rank->pace > most->pace) most = rank;
   }
@@ -44,11 +44,11 @@ bool ks_answer_ranks(ks_answer *answer) {
   ks_text text = {.job = overview->job};
   ks_text_printf(&text, "Each of the %zu computes for %s", ranks->count, low.text);
   if (strcmp(low.text, high.text) != 0) ks_text_printf(&text, " to %s", high.text);
-  ks_text_printf(&text, "%s.", overview->turns ? " a step" : "");
+  ks_text_printf(&text, "%s.", overview->ranks.by_step ? " a step" : "");
   if (has_finding(answer, "slow_rank")) {
-    ks_text_printf(&text, " The one%s ", ks_say_rank(answer, late->file, late->usage.lane));
+    ks_text_printf(&text, " %s ", ks_say_which_rank(&answer->review, late, "one"));
     if (late->waited_ns != KS_NULL) {
-      ks_text_printf(&text, "keeps the other%s waiting.", ranks->count > 2 ? "s" : "");
+      ks_text_printf(&text, "keeps %s waiting.", late->partners + 1 < ranks->count ? ks_say_count(text.job, (int64_t)late->partners, "other", "others") : ranks->count > 2 ? "the others" : "the other");
     } else {
       ks_text_printf(&text, "is %s above the median.", KS_PERCENT(late->vs_median_pct, 100));
     }

@@ -25,9 +25,9 @@ static void say_main_part(const ks_overview *overview, ks_text *text) {
     if (ks_usage_part(usage, part) > ks_usage_part(usage, main)) main = part;
   }
   if (ks_percent(ks_usage_part(usage, main), usage->span) < LOSS_PCT) main = KS_STEP_COMPUTE;
-  bool many = overview->devices > 1;
+  bool many = overview->gpus > 1;
   ks_text_printf(text, ", and the %s %s for %s of the time",
-                 many ? ks_say_count(text->job, overview->devices, "GPU", "GPUs") : "GPU",
+                 many ? ks_say_count(text->job, overview->gpus, "GPU", "GPUs") : "GPU",
                  verbs[main][many], KS_PERCENT(ks_usage_part(usage, main), usage->span));
 }
 
@@ -42,7 +42,7 @@ bool ks_answer_headline(ks_answer *answer) {
       ks_selects_part(&overview->views.selection) || overview->views.selection.steps.stage;
   if (!overview->turns) {
     ks_text_printf(&text, "The %s work spans %s%s", chosen ? "chosen" : "GPU's", KS_NS(mean),
-                   overview->devices > 1 ? " on the mean GPU" : "");
+                   overview->gpus > 1 ? " on the mean GPU" : "");
     if (!chosen && 100 * mean < (100 - LOSS_PCT) * (double)run)
       ks_text_printf(&text, " in a run of %s", KS_NS(run));
   } else {

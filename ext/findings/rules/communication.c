@@ -6,71 +6,61 @@ enum { LEAST_WAIT_PCT = 2, LEAST_EXTRA_COMPUTE_PCT = 5 };
 #define OVERLAP_ADVICE \
   "Overlap it with compute (asynchronous collectives, smaller gradient buckets), or send less."
 
-static const char *say_rank(const ks_review *review, const ks_rank_record *rank) {
-  ks_group_key place = {
-      .file = (int64_t)rank->file, .pid = rank->usage.lane.pid, .device = rank->usage.lane.device};
-  return ks_say_place(review, &place);
-}
-
 // Without paired collectives, all that shows is how much sooner the others are done.
-static double sum_waits(const ks_rank_list *ranks) {
-  const ks_rank_record *slow = &ranks->items[0];
+static double sum_waits(const ks_ranks *ranks) {
+  const ks_rank_row *slow = ranks->late;
   double sum = 0;
-  for (const ks_rank_record *rank = slow + 1; rank < slow + ranks->count; rank++)
-    sum += (double)(rank->waited_ns != KS_NULL ? rank->waited_ns
-                                               : (slow->pace - rank->pace) *
-                                                     (slow->usage.compute / KS_MAX(slow->pace, 1)));
+  for (const ks_rank_row *rank = slow + 1; rank < KS_END(&ranks->all); rank++) {
+    if (slow->waited_ns == KS_NULL) {
+      sum += (double)(slow->pace - rank->pace) * (double)(ranks->by_step ? slow->steps : 1);
+    } else if (rank->waited_ns != KS_NULL) {
+      sum += (double)rank->waited_ns;
+    }
+  }
   return sum;
 }
 
-// One rank's time, for a step where there are steps.
-static const char *say_rank_time(const ks_review *review, double time) {
-  return ks_say_cost(review,
-                     review->overview->turns ? time * (double)review->overview->devices : time);
-}
-
-static const char *summarise_slow_rank(ks_review *review, double waited) {
-  const ks_rank_list *ranks = &review->overview->ranks.all;
-  const ks_rank_record *slow = &ranks->items[0];
-  double others = (double)ranks->count - 1;
-  const char *who = ranks->count == 2 ? "the other one" : "each of the others";
+static const char *summarise_slow_rank(ks_review *review) {
+  const ks_ranks *ranks = &review->overview->ranks;
+  const ks_rank_row *slow = ranks->late;
+  const char *name = ks_say_which_rank(review, slow, "rank"), *each = ranks->by_step ? " a step" : "";
+  const char *who = ranks->all.count == 2                    ? "the other one"
+                    : slow->partners + 1 == ranks->all.count ? "each of the others"
+                    : slow->partners == 1                    ? "its partner"
+                        : ks_format(review->job, "each of its %" PRIu64 " partners", (uint64_t)slow->partners);
+  double wait = ks_communication_times(ranks).for_late;
+  if (!who) return NULL;
   if (slow->waited_ns == KS_NULL) {
-    return ks_format(
-        review->job,
-        "The rank%s computes for %s, %s more than the median rank, so %s may wait up to %s.",
-        say_rank(review, slow), say_rank_time(review, (double)slow->usage.compute),
-        KS_PERCENT(slow->vs_median_pct, 100), who, say_rank_time(review, waited / others));
+    return ks_format(review->job,
+                     "%s computes for %s%s, %s more than the median rank, so %s may wait up to %s%s.",
+                     name, KS_NS(slow->pace), each, KS_PERCENT(slow->vs_median_pct, 100), who,
+                     KS_NS(wait), each);
   }
   // How often it is last says less than how long the others then wait.
-  int64_t collectives = 0;
-  for (size_t i = 0; i < slow->collectives.count; i++)
-    collectives += slow->collectives.items[i].selected;
   const char *often =
-      2 * slow->late_count <= collectives
+      2 * slow->late_count <= slow->collectives
           ? ""
           : ks_format(review->job, " arrives last at %" PRId64 " of %s, and", slow->late_count,
-                      ks_say_count(review->job, collectives, "collective", "collectives"));
-  return ks_format(review->job, "The rank%s%s keeps %s waiting for %s, while it waits %s itself.",
-                   say_rank(review, slow), often ? often : "", who,
-                   say_rank_time(review, (double)slow->caused_ns / others),
-                   say_rank_time(review, (double)slow->waited_ns));
+                      ks_say_count(review->job, slow->collectives, "collective", "collectives"));
+  return ks_format(review->job, "%s%s keeps %s waiting for %s%s, while it waits %s%s itself.", name,
+                   often ? often : "", who, KS_NS(wait), each,
+                   KS_NS((double)slow->waited_ns / (double)(ranks->by_step ? slow->steps : 1)), each);
 }
 
 // Sets `reported` to the waiting in collectives that the finding accounts for, if there is one.
 static bool find_slow_rank(ks_review *review, double *reported) {
   const ks_overview *overview = review->overview;
-  const ks_rank_list *ranks = &overview->ranks.all;
-  if (ranks->count < 2 || !ranks->items[0].straggler || overview->has_lost_rows) return true;
-  const ks_rank_record *slow = &ranks->items[0];
+  const ks_rank_row *slow = overview->ranks.late;
+  if (!slow || overview->has_lost_rows) return true;
   bool paired = slow->waited_ns != KS_NULL;
   bool computes_more = slow->vs_median_pct >= LEAST_EXTRA_COMPUTE_PCT;
-  double waited = sum_waits(ranks);
+  double waited = sum_waits(&overview->ranks);
   if (100 * waited < LEAST_WAIT_PCT * (double)overview->usage.span ||
       !(paired || (computes_more && !overview->loop.has_bystanders)))
     return true;
   if (paired) *reported = waited;
 
-  ks_finding finding = {.kind = "slow_rank", .summary = summarise_slow_rank(review, waited)};
+  ks_finding finding = {.kind = "slow_rank", .summary = summarise_slow_rank(review)};
   if (paired && computes_more)
     finding.mend = (ks_mend){.target = KS_MEND_SLOW_RANK,
                              .factor = 100 / (100 + slow->vs_median_pct),

@@ -333,7 +333,7 @@ static bool start_operation(sweeper *at, const ks_operation *operation, bool lau
               run = ks_clip((ks_interval){operation->start, operation->end}, window);
   bool starts_within = operation->start >= window.start && operation->start < window.end;
   if (!starts_within && run.end <= run.start) return true;
-  ks_work work = ks_type_of(at->model, operation)->work;
+  ks_work work = ks_counts_as(ks_type_of(at->model, operation));
   ks_entry *entry;
   return enter(at, at->now = run.start) &&
          count_launch(at, operation, launch_bound, starts_within, &entry) &&
@@ -346,7 +346,7 @@ __attribute__((always_inline)) static inline bool run_alone(sweeper *at,
                                                             const ks_operation *operation,
                                                             bool launch_bound) {
   int64_t time = operation->end - operation->start;
-  sharers *own = &at->sharers[ks_type_of(at->model, operation)->work];
+  sharers *own = &at->sharers[ks_counts_as(ks_type_of(at->model, operation))];
   own->running += time;
   own->owned += time;
   at->usage.end = operation->end;

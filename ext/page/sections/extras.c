@@ -55,7 +55,7 @@ bool ks_write_operators(ks_page *page) {
 
 bool ks_write_collectives(ks_page *page) {
   ks_text *out = &page->out;
-  const ks_collective_times *rows = &page->overview.extras.collectives;
+  const ks_collective_times *rows = &page->overview.collectives;
   size_t shown = KS_MIN(rows->count, MOST_ROWS);
   bool any_paired = false, any_bounded = false;
   for (size_t i = 0; i < shown; i++) {
@@ -74,7 +74,7 @@ bool ks_write_collectives(ks_page *page) {
                                         "total_ns:Time, wait_ns:Waiting, bus_gb_per_s:Bus GB/s");
   for (const ks_collective_time *row = rows->items; row < rows->items + shown; row++)
     KS_TRY(KS_ADD_ROW(table, row->name, row->bytes, row->ranks, row->calls, row->total_ns,
-                      ks_collective_wait(row), ks_collective_bus_bandwidth(row)));
+                      row->wait_ns, ks_collective_bus_bandwidth(row)));
   return ks_write_table(page, table, rows->count, "kinds of collective", "collective_stats");
 }
 

@@ -16,6 +16,12 @@ const char *ks_rank_title(const ks_page *page, size_t file, ks_lane lane) {
   return ks_text_finish(&name);
 }
 
+static const char *title_of(const ks_page *page, const ks_rank_row *rank) {
+  const char *place = ks_rank_title(page, rank->file, rank->usage.lane);
+  if (!place || rank->number == KS_NULL) return place;
+  return ks_format(page->out.job, "%" PRId64 ": %s", rank->number, place);
+}
+
 bool ks_write_ranks(ks_page *page) {
   ks_text *out = &page->out;
   const ks_rank_list *ranks = &page->overview.ranks.all;
@@ -35,8 +41,8 @@ bool ks_write_ranks(ks_page *page) {
   ks_block *table = ks_page_table(
       page, "rank:Rank, compute_ns:Compute, vs_median_pct:Over median, comm_ns:Comm., "
             "busy_pct:Busy, waited_ns:Waited, late_count:Came last");
-  for (const ks_rank_record *rank = ranks->items; rank < ranks->items + shown; rank++)
-    KS_TRY(KS_ADD_ROW(table, ks_rank_title(page, rank->file, rank->usage.lane), rank->usage.compute,
+  for (const ks_rank_row *rank = ranks->items; rank < ranks->items + shown; rank++)
+    KS_TRY(KS_ADD_ROW(table, title_of(page, rank), rank->usage.compute,
                       rank->vs_median_pct, rank->usage.communication,
                       ks_percent(rank->usage.busy, rank->usage.span), rank->waited_ns,
                       rank->late_count));

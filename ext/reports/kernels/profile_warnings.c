@@ -1,20 +1,21 @@
-#include "analysis/ranks.h"
+#include "analysis/ranks/ranks.h"
 #include "analysis/warnings.h"
 #include "reports/timeline/shared.h"
 
 typedef struct {
   ks_warnings *warnings;
-  ks_rank_list *ranks;
+  ks_file_ranks *ranks;
 } by_file;
 
 static bool check_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const by_file *found = context;
   return ks_warnings_of(trace, view, &found->warnings[file]) &&
-         ks_ranks_measure(&found->ranks[file], trace->keep, view);
+         ks_members_list(&found->ranks[file], trace->keep, view, 0) &&
+ks_members_measure(&found->ranks[file], trace->keep, view, 0);
 }
 
 static bool run(ks_query *query) {
-  ks_views *all = ks_read_views(query, "", KS_WARNING_SOURCES);
+  ks_views *all = ks_read_views(query, "", KS_WARNING_SOURCES | KS_MEMBER_NEEDS);
   KS_TRY(all);
   const ks_paths *files = &all->profiles.files;
   by_file found = {ks_alloc(query->job, files->count, sizeof *found.warnings),

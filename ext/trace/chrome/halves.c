@@ -15,19 +15,12 @@ typedef struct {
 } half;
 
 // A pid or a tid may be text.
-static int64_t hash_text(int64_t seed, ks_slice text) {
-  uint64_t hash = (uint64_t)seed * 31 + 0xCBF29CE484222325U;
-  for (size_t i = 0; i < text.size; i++)
-    hash = (hash ^ (unsigned char)text.bytes[i]) * 0x100000001B3U;
-  return (int64_t)hash;
-}
-
 static half read_half(ks_event *event) {
   ks_event_read(event, KS_EVENT_KEYS);
-  int64_t process = hash_text(0, ks_event_get(event, KS_EVENT_PID));
-  return (half){hash_text(process, ks_event_get(event, KS_EVENT_TID)),
+  int64_t process = ks_hash_text(0, ks_event_get(event, KS_EVENT_PID));
+  return (half){ks_hash_text(process, ks_event_get(event, KS_EVENT_TID)),
                 ks_json_scaled(ks_event_get(event, KS_TS), 3),
-                hash_text(0, ks_event_get(event, KS_EVENT_NAME)),
+                ks_hash_text(0, ks_event_get(event, KS_EVENT_NAME)),
                 ks_slice_is(ks_event_get(event, KS_PH), "B")};
 }
 

@@ -2,6 +2,7 @@
 //
 // Each is read from a copy of its event. So a fault that only this file meets costs those details,
 // and the other records are the same whichever kinds are read.
+#include "names/collective.h"
 #include "trace/kineto/kineto.h"
 
 #define MODULE_PREFIX "nn.Module: "
@@ -21,10 +22,6 @@ static void read_arguments(ks_event *event, const ks_slice *keys, ks_slice *valu
 
 #define KEY(text) \
   { text, sizeof(text) - 1 }
-
-static int64_t integer_of(ks_event *event, ks_event_key key) {
-  return ks_json_integer(ks_event_get(event, key));
-}
 
 static int64_t time_of(ks_chrome_part *part, ks_event *event, ks_event_key key) {
   return ks_kineto_time(part, ks_event_get(event, key));
@@ -48,8 +45,8 @@ bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_eve
   ks_record_clear(&record, KS_OPERATOR_RECORDS);
   ks_operator_record *op = &record.op;
   op->module = module;
-  op->pid = integer_of(event, KS_EVENT_PID);
-  op->tid = integer_of(event, KS_EVENT_TID);
+  op->pid = ks_kineto_id(event, KS_EVENT_PID);
+  op->tid = ks_kineto_id(event, KS_EVENT_TID);
   int64_t start = time_of(part, event, KS_TS), duration = time_of(part, event, KS_DUR);
   if (!module) read_arguments(event, keys, found, KEYS);
   int64_t sequence = ks_json_integer(found[SEQUENCE]);
@@ -75,16 +72,19 @@ static int64_t element_size(ks_slice type) {
   return ks_slice_starts(type, "Float8");
 }
 
-bool ks_kineto_take_collective(ks_chrome_part *part, const ks_event *whole, ks_event *event) {
-  enum { NAME, IN, OUT, TYPE, RANKS, GROUP, MEMBERS, DEVICE, KEYS };
+bool ks_kineto_take_collective(ks_chrome_part *part, const ks_event *whole, ks_event *event,
+                               bool of_kernel) {
+  enum { NAME, IN, OUT, TYPE, RANKS, GROUP, MEMBERS, SOURCE, TARGET, DEVICE, CORRELATION, KEYS };
   static const ks_slice keys[KEYS] = {
       KEY("Collective name"), KEY("In msg nelems"),      KEY("Out msg nelems"),      KEY("dtype"),
-      KEY("Group size"),      KEY("Process Group Name"), KEY("Process Group Ranks"), KEY("device")};
+      KEY("Group size"),      KEY("Process Group Name"), KEY("Process Group Ranks"), KEY("Src Rank"),
+      KEY("Dst Rank"), KEY("device"), KEY("correlation")};
   ks_slice found[KEYS] = {0};
   int64_t start = time_of(part, event, KS_TS), duration = time_of(part, event, KS_DUR);
-  int64_t pid = integer_of(event, KS_EVENT_PID);
+  int64_t pid = ks_kineto_id(event, KS_EVENT_PID), tid = ks_kineto_id(event, KS_EVENT_TID);
   read_arguments(event, keys, found, KEYS);
-  if (!found[NAME].size) return true;
+  if (!found[NAME].size || ks_slice_is(found[NAME], "wait") || (!of_kernel && tid == KS_NULL))
+    return true;
   ks_record record;
   ks_record_clear(&record, KS_COLLECTIVE_RECORDS);
   ks_collective_record *own = &record.collective;
@@ -93,11 +93,19 @@ bool ks_kineto_take_collective(ks_chrome_part *part, const ks_event *whole, ks_e
   if (elements < 0 || !size || __builtin_mul_overflow(elements, size, &own->bytes))
     own->bytes = KS_NULL;
   if (ranks > 0) own->ranks = ranks;
-  own->device = found[DEVICE].bytes ? ks_json_integer(found[DEVICE]) : pid;
-  return ks_chrome_name(part, KS_COLLECTIVE_RECORDS, found[NAME], &own->name) &&
-         ks_chrome_name(part, KS_COLLECTIVE_RECORDS, found[GROUP], &own->group) &&
-         ks_chrome_name(part, KS_COLLECTIVE_RECORDS, found[MEMBERS], &own->members) &&
-         ks_chrome_add(part, whole, KS_COLLECTIVE_RECORDS, &record, start, duration);
+  own->kind = ks_collective_named(found[NAME]);
+  if (found[GROUP].size || found[MEMBERS].size)
+    own->group = ks_hash_text(ks_hash_text(0, found[GROUP]), found[MEMBERS]);
+  own->peer = ks_json_integer(found[own->kind == KS_SEND ? TARGET : SOURCE]);
+  own->is_share = 0;
+  own->pid = of_kernel ? ks_kineto_guess_process(part, pid) : pid;
+  if (of_kernel) {
+    own->device = found[DEVICE].bytes ? ks_json_integer(found[DEVICE]) : ks_kineto_plain_id(pid);
+    own->correlation = ks_json_integer(found[CORRELATION]);
+  } else {
+    own->tid = tid;
+  }
+  return ks_chrome_add(part, whole, KS_COLLECTIVE_RECORDS, &record, start, duration);
 }
 
 static bool take_allocation(ks_chrome_part *part, const ks_event *whole, ks_event *event) {
@@ -109,8 +117,8 @@ static bool take_allocation(ks_chrome_part *part, const ks_event *whole, ks_even
   ks_record record;
   ks_record_clear(&record, KS_ALLOCATION_RECORDS);
   ks_allocation_record *own = &record.allocation;
-  own->pid = integer_of(event, KS_EVENT_PID);
-  own->tid = integer_of(event, KS_EVENT_TID);
+  own->pid = ks_kineto_id(event, KS_EVENT_PID);
+  own->tid = ks_kineto_id(event, KS_EVENT_TID);
   int64_t start = time_of(part, event, KS_TS);
   read_arguments(event, keys, found, KEYS);
   int64_t type = ks_json_integer(found[TYPE]), in_use = ks_json_integer(found[IN_USE]);

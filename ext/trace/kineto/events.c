@@ -12,17 +12,12 @@ typedef struct {
   ks_record record;
 } taking;
 
-static int64_t integer_of(ks_event *event, ks_event_key key) {
-  ks_slice text = ks_event_get(event, key);
-  int64_t value = ks_json_integer(text);
-  return value == KS_NULL && ks_slice_take(&text, "stream ") ? ks_json_integer(text) : value;
-}
-
 // The arguments of every category here. Whatever an event lacks is KS_NULL.
 typedef struct {
   int64_t correlation, device, stream, bytes, registers, shared, graph;
   int64_t event_stream, event_correlation;
   int64_t hip_kind;    // of a copy's call
+  int64_t pid;         // of a GPU's event: a guess
   int64_t group_size;  // of a collective
   int64_t own_tid;     // of what kstats wrote beside its thread, as it did not nest there
   int64_t grid[3], block[3];
@@ -83,9 +78,11 @@ static arguments read_arguments(taking *taken, int64_t *duration) {
 
 // A GPU event's pid is its device and its tid its stream, but its arguments know better.
 static arguments read_gpu_arguments(taking *taken, int64_t *duration) {
-  int64_t device = integer_of(taken->event, KS_EVENT_PID);
-  int64_t stream = integer_of(taken->event, KS_EVENT_TID);
+  int64_t id = ks_kineto_id(taken->event, KS_EVENT_PID), device = ks_kineto_plain_id(id);
+  int64_t stream = ks_kineto_id(taken->event, KS_EVENT_TID);
   arguments found = read_arguments(taken, duration);
+  found.pid = ks_kineto_guess_process(taken->part, id);
+  if (id != device) taken->part->tally.signs |= KS_HAS_LABELS;
   if (found.device == KS_NULL) found.device = device;
   if (found.stream == KS_NULL) found.stream = stream;
   if (found.stream == -1) found.stream = KS_NULL;
@@ -102,10 +99,10 @@ static bool take_kernel(taking *taken) {
   int64_t duration;
   arguments found = read_gpu_arguments(taken, &duration);
   if (found.group_size != KS_NULL)
-    KS_TRY(ks_kineto_take_collective(taken->part, taken->event, &unread));
+    KS_TRY(ks_kineto_take_collective(taken->part, taken->event, &unread, true));
   ks_launch *launch = &taken->record.launch;
   ks_record_clear(&taken->record, KS_KERNEL_RECORDS);
-  launch->pid = taken->part->latest;
+  launch->pid = found.pid;
   launch->device = found.device;
   launch->stream = found.stream;
   launch->correlation = found.correlation;
@@ -168,7 +165,7 @@ static bool take_transfer(taking *taken, ks_direction direction) {
   int64_t duration;
   arguments found = read_gpu_arguments(taken, &duration);
   copy->bytes = found.bytes < 0 ? KS_NULL : found.bytes;
-  copy->pid = taken->part->latest;
+  copy->pid = found.pid;
   copy->device = found.device;
   copy->stream = found.stream;
   copy->correlation = found.correlation;
@@ -185,8 +182,9 @@ static bool take_memset(taking *taken) {
 
 // Work is taken to be of the process of the host event before it, until the file is read.
 static int64_t note_process(taking *taken, int which) {
-  int64_t pid = integer_of(taken->event, KS_EVENT_PID);
+  int64_t pid = ks_kineto_id(taken->event, KS_EVENT_PID);
   ks_chrome_note(&taken->part->tally, which, pid);
+  if (pid != ks_kineto_plain_id(pid)) taken->part->tally.signs |= KS_HAS_LABELS;
   return taken->part->latest = pid;
 }
 
@@ -221,7 +219,7 @@ static bool take_call(taking *taken) {
   bool hip = ks_slice_starts(name, "hip");
   bool asks = hip && (ks_slice_find(name, "Launch") || ks_slice_find(name, "Mem"));
   if (hip) taken->part->tally.signs |= KS_ON_ROCM;
-  int64_t tid = integer_of(taken->event, KS_EVENT_TID);
+  int64_t tid = ks_kineto_id(taken->event, KS_EVENT_TID);
   arguments found = read_arguments(taken, &duration);
   if (asks) KS_TRY(note_request(taken, name, &found));
   ks_call_record *call = &taken->record.call;
@@ -237,7 +235,7 @@ static bool take_range(taking *taken, int64_t domain) {
   ks_range_record *range = &taken->record.range;
   ks_record_clear(&taken->record, KS_RANGE_RECORDS);
   range->pid = taken->part->latest;
-  range->tid = integer_of(taken->event, KS_EVENT_TID);
+  range->tid = ks_kineto_id(taken->event, KS_EVENT_TID);
   range->domain = domain;
   ks_slice name = ks_event_get(taken->event, KS_EVENT_NAME);
   int64_t duration = ks_kineto_time(taken->part, ks_event_get(taken->event, KS_DUR));
@@ -260,6 +258,10 @@ static bool take_annotation(taking *taken) {
 static bool take_operator(taking *taken) {
   note_process(taken, KS_HOST_PIDS);
   ks_slice name = ks_event_get(taken->event, KS_EVENT_NAME);
+  if (ks_slice_is(name, "record_param_comms")) {
+    ks_event copy = *taken->event;
+    return ks_kineto_take_collective(taken->part, taken->event, &copy, false);
+  }
   if (!ks_slice_starts(name, KS_STEP_PREFIX))
     return !name.size || ks_kineto_looks_like_operator(name) ||
            take_range(taken, KS_MAYBE_ANNOTATION);
@@ -282,7 +284,7 @@ static bool take_wait(taking *taken) {
   ks_wait_record *wait = &taken->record.wait;
   ks_record_clear(&taken->record, KS_WAIT_RECORDS);
   wait->kind = (ks_wait_kind)kind;
-  wait->pid = taken->part->latest;
+  wait->pid = found.pid;
   wait->correlation = found.correlation;
   wait->device = found.device;
   if (kind == KS_STREAM_AWAITS_EVENT || kind == KS_THREAD_AWAITS_STREAM)
@@ -297,7 +299,7 @@ static bool take_overhead(taking *taken) {
   ks_slice name = ks_event_get(taken->event, KS_EVENT_NAME);
   ks_call_record *stall = &taken->record.call;
   ks_record_clear(&taken->record, KS_STALL_RECORDS);
-  int64_t tid = integer_of(taken->event, KS_EVENT_TID);
+  int64_t tid = ks_kineto_id(taken->event, KS_EVENT_TID);
   stall->pid = taken->part->latest;
   stall->tid = tid > 0 ? tid : KS_NULL;
   return ks_chrome_name(taken->part, KS_STALL_RECORDS, name, &stall->name) &&

@@ -128,6 +128,12 @@ static bool revise_copy(void *join, ks_record *record) {
   return true;
 }
 
+static bool revise_collective(void *join, ks_record *record) {
+  ks_collective_record *own = &record->collective;
+  if (own->tid == KS_NULL) own->pid = find_process(join, own->pid, own->correlation);
+  return true;
+}
+
 // A stall is of the thread in whose call it starts; of several, the one that was entered last.
 static bool find_stalled_calls(joiner *join, ks_job *job) {
   const ks_records *records = &join->store->records;
@@ -210,6 +216,7 @@ bool ks_kineto_join(ks_job *job, const ks_kineto *kineto, const ks_chrome_tally 
   return make_indexes(&join, job) && find_stalled_calls(&join, job) &&
          ks_records_revise(records, KS_KERNEL_RECORDS, revise_kernel, &join) &&
          ks_records_revise(records, KS_COPY_RECORDS, revise_copy, &join) &&
+         ks_records_revise(records, KS_COLLECTIVE_RECORDS, revise_collective, &join) &&
          ks_records_revise(records, KS_STALL_RECORDS, revise_stall, &join) &&
          ks_records_revise(records, KS_WAIT_RECORDS, revise_wait, &join) &&
          (!join.keeps_guesses ||

@@ -19,6 +19,8 @@ enum {
   KS_OF_OTHER_MAKER = 1 << 8,  // than NVIDIA and AMD
   KS_ON_ASCEND = 1 << 9,
   KS_HAS_UNREAD_WORK = 1 << 10,
+
+  KS_HAS_LABELS = 1 << 16,  // in its pids, from a tool that merged it
 };
 
 // The tally's extremes.
@@ -61,7 +63,10 @@ bool ks_kineto_take_event_or_operator(ks_chrome_part *part, ks_event *event);
 
 // `event` is a copy of `whole`, from before its arguments were read.
 bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_event *event);
-bool ks_kineto_take_collective(ks_chrome_part *part, const ks_event *whole, ks_event *event);
+
+// Likewise, of a kernel or of the operator around its launch.
+bool ks_kineto_take_collective(ks_chrome_part *part, const ks_event *whole, ks_event *event,
+                               bool of_kernel);
 
 bool ks_kineto_take_instant(ks_chrome_part *part, const ks_event *event);
 
@@ -70,6 +75,28 @@ bool ks_kineto_looks_like_operator(ks_slice name);
 
 // A ks_record_reviser, given the store, for a file whose annotations are among its operators.
 bool ks_kineto_is_operator(void *store, ks_record *record);
+
+// For merged traces. An id such as "[TP01] 500" keeps its label until the file is untangled.
+int64_t ks_kineto_labelled_id(ks_slice text);
+int64_t ks_kineto_plain_id(int64_t id);
+
+// The process of a GPU's event, until the file is read: by its label, or else that of the host's
+// event before it.
+int64_t ks_kineto_guess_process(const ks_chrome_part *part, int64_t gpu_id);
+
+// An event's pid or tid.
+static inline int64_t ks_kineto_id(ks_event *event, ks_event_key key) {
+  ks_slice text = ks_event_get(event, key);
+  int64_t value = ks_json_integer(text);
+  if (value != KS_NULL) return value;
+  if (ks_slice_take(&text, "stream ")) return ks_json_integer(text);
+  value = ks_kineto_labelled_id(text);
+  return key == KS_EVENT_PID ? value : ks_kineto_plain_id(value);
+}
+
+// Before the join, and after it.
+bool ks_kineto_untangle(ks_job *job, ks_store *store, ks_chrome_tally *tally);
+bool ks_kineto_separate_gpus(ks_job *job, ks_store *store);
 
 // Gives records what only their calls, or the file as a whole, can tell.
 bool ks_kineto_join(ks_job *job, const ks_kineto *kineto, const ks_chrome_tally *tally);

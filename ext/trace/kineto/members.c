@@ -50,6 +50,8 @@ static void read_rank(ks_store *store, ks_slice info) {
   if (rank >= 0)
     store->description.rank =
         ranks > 0 ? ks_format(job, "%lld of %lld", rank, ranks) : ks_format(job, "%lld", rank);
+  store->placement.world = KS_MAX(ranks, 0);
+  if (rank >= 0) (void)KS_PUSH(job, &store->placement.ranks, (ks_process_rank){KS_NULL, rank});
 }
 
 static bool read_log(ks_store *store, ks_slice lines) {
@@ -73,6 +75,7 @@ bool ks_kineto_take_member(void *context, ks_slice key, ks_slice value) {
   if (ks_slice_is(key, "generator")) kineto->is_own = ks_slice_starts(value, "kstats ");
   if (ks_slice_is(key, "baseTimeNanoseconds")) kineto->base = ks_json_integer(value);
   if (ks_slice_is(key, "distributedInfo")) read_rank(store, value);
+  if (ks_slice_is(key, "host_name")) store->placement.host = text_of(&store->records.job, value);
   if (ks_slice_is(key, "schemaVersion") && !store->description.schema_version) {
     kineto->has_schema = true;
     store->description.schema_version = text_of(&store->records.job, value);

@@ -102,6 +102,8 @@ static bool scan_records(ks_trace *trace, const ks_record_scan *scan, ks_scanned
       return ks_nsys_scan_frames(trace, scan, scanned);
     case KS_METRIC_RECORDS:
       return ks_nsys_scan_metrics(trace, scan, scanned);
+    case KS_COLLECTIVE_RECORDS:
+      return ks_nsys_scan_collectives(trace, scan, scanned);
     case KS_WAIT_RECORDS:
       return ks_cupti_scan_waits(trace, dialect, "eventId", scan, scanned);
     case KS_ALLOCATION_RECORDS:
@@ -166,6 +168,7 @@ const ks_trace_format ks_nsys_format = {
     .scan = scan_records,
     .text = find_text,
     .describe = ks_nsys_describe,
+    .placement = ks_nsys_placement,
     .gpus = ks_nsys_gpus,
     .losses = ks_nsys_losses,
     .why_no_work = ks_nsys_why_no_work,

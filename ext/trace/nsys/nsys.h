@@ -29,6 +29,7 @@ static inline int64_t ks_tid_of(int64_t global_id) {
 }
 
 bool ks_nsys_scan_allocations(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
+bool ks_nsys_scan_collectives(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
 bool ks_nsys_scan_ranges(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
 bool ks_nsys_scan_samples(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
 bool ks_nsys_scan_frames(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
@@ -43,6 +44,7 @@ bool ks_nsys_find_origin(ks_trace *trace);
 bool ks_nsys_read_devices(ks_trace *trace);
 
 bool ks_nsys_describe(ks_trace *trace, ks_description *description);
+bool ks_nsys_placement(ks_trace *trace, ks_placement *placement);
 bool ks_nsys_gpus(ks_trace *trace, ks_gpus *gpus);
 bool ks_nsys_losses(ks_trace *trace, ks_losses *losses);
 const char *ks_nsys_why_no_work(ks_trace *trace);

@@ -39,6 +39,8 @@ bool ks_store_parse(ks_trace *trace, ks_job *job, void **parsed) {
   KS_TRY(*parsed || (*parsed = read_store(trace, job)));
   open->store = *parsed;
   open->format.help = open->store->help;
+  trace->devices_may_clash = open->store->devices_may_clash;
+  trace->has_collectives = ks_records_count(&open->store->records, KS_COLLECTIVE_RECORDS);
   trace->origin = open->store->origin;
   trace->session_start = open->store->session_start;
   trace->main_tid = open->store->main_tid;

@@ -40,11 +40,28 @@ static const layout layouts[KS_NOTES + 1] = {
                offsetof(ks_operator_record, values), offsetof(ks_operator_record, types),
                offsetof(ks_operator_record, strides)),
     [KS_COLLECTIVE_RECORDS] =
-        LAYOUT(ks_collective_record, 0, NULL, offsetof(ks_collective_record, name),
-               offsetof(ks_collective_record, group), offsetof(ks_collective_record, members)),
+        LAYOUT(ks_collective_record, offsetof(ks_collective_record, correlation), NULL, 0),
     [KS_ALLOCATION_RECORDS] =
         LAYOUT(ks_allocation_record, offsetof(ks_allocation_record, address), NULL, 0),
     [KS_NOTES] = LAYOUT(ks_note, offsetof(ks_note, id), NULL, offsetof(ks_note, text)),
+};
+
+#define ON_HOST(type) {offsetof(type, pid), 0}
+#define ON_GPU(type) {offsetof(type, pid), offsetof(type, device)}
+
+// Where each kind has its process and its device; 0 for none.
+static const struct {
+  size_t pid, device;
+} places[KS_NOTES] = {
+    [KS_KERNEL_RECORDS] = ON_GPU(ks_launch),
+    [KS_COPY_RECORDS] = ON_GPU(ks_copy_record),
+    [KS_CALL_RECORDS] = ON_HOST(ks_call_record),
+    [KS_STALL_RECORDS] = ON_HOST(ks_call_record),
+    [KS_RANGE_RECORDS] = ON_HOST(ks_range_record),
+    [KS_WAIT_RECORDS] = ON_GPU(ks_wait_record),
+    [KS_OPERATOR_RECORDS] = ON_HOST(ks_operator_record),
+    [KS_COLLECTIVE_RECORDS] = ON_HOST(ks_collective_record),
+    [KS_ALLOCATION_RECORDS] = ON_GPU(ks_allocation_record),
 };
 
 static int64_t *field(void *record, size_t offset) {
@@ -139,6 +156,27 @@ bool ks_records_revise(ks_records *records, ks_record_kind kind, ks_record_revis
   shelf->forms = forms;
   shelf->rows.count = kept;
   return ks_job_ok(&records->job);
+}
+
+typedef struct {
+  ks_record_kind kind;
+  ks_place_reviser *revise;
+  void *context;
+} place_revision;
+
+static bool revise_place(void *context, ks_record *record) {
+  const place_revision *at = context;
+  size_t device = places[at->kind].device;
+  return at->revise(at->context, field(record, places[at->kind].pid),
+                    device ? field(record, device) : NULL);
+}
+
+bool ks_records_revise_places(ks_records *records, ks_place_reviser *revise, void *context) {
+  for (ks_record_kind kind = 0; kind < KS_NOTES; kind++) {
+    KS_TRY(!places[kind].pid ||
+           ks_records_revise(records, kind, revise_place, &(place_revision){kind, revise, context}));
+  }
+  return true;
 }
 
 static bool move_form(ks_records *from, ks_records *into, ks_record_kind kind, size_t form) {

@@ -109,6 +109,13 @@ bool ks_store_describe(ks_trace *trace, ks_description *description) {
   return ks_job_ok(trace->job);
 }
 
+bool ks_store_placement(ks_trace *trace, ks_placement *placement) {
+  const ks_placement *own = &ks_store_of(trace)->placement;
+  *placement = (ks_placement){kept(trace, own->host), own->world, own->is_merged, {0}};
+  return KS_APPEND(trace->keep, &placement->ranks, own->ranks.items, own->ranks.count) &&
+         ks_job_ok(trace->job);
+}
+
 bool ks_store_gpus(ks_trace *trace, ks_gpus *gpus) {
   const ks_store *store = ks_store_of(trace);
   KS_TRY(KS_APPEND(trace->keep, gpus, store->gpus.items, store->gpus.count));

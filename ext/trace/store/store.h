@@ -16,6 +16,8 @@ typedef struct {
   ks_description description;  // but for its counts
   ks_gpus gpus;
   ks_losses losses;
+  ks_placement placement;
+  bool devices_may_clash;
   const char *why_no_work;
 } ks_store;
 
@@ -35,6 +37,7 @@ bool ks_store_parse(ks_trace *trace, ks_job *job, void **parsed);
 bool ks_store_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
 bool ks_store_text(ks_trace *trace, ks_name_kind kind, int64_t id, const char **text);
 bool ks_store_describe(ks_trace *trace, ks_description *description);
+bool ks_store_placement(ks_trace *trace, ks_placement *placement);
 bool ks_store_gpus(ks_trace *trace, ks_gpus *gpus);
 bool ks_store_losses(ks_trace *trace, ks_losses *losses);
 const char *ks_store_why_no_work(ks_trace *trace);
@@ -42,4 +45,4 @@ const char *ks_store_why_no_work(ks_trace *trace);
 #define KS_STORE_METHODS                                                           \
   .parse = ks_store_parse, .scan = ks_store_scan, .text = ks_store_text,           \
   .describe = ks_store_describe, .gpus = ks_store_gpus, .losses = ks_store_losses, \
-  .why_no_work = ks_store_why_no_work
+  .placement = ks_store_placement, .why_no_work = ks_store_why_no_work

@@ -1,17 +1,13 @@
 // Ties the ranks together at their collectives: none ends before the last rank has arrived.
 #include "analysis/path/edges/builder.h"
-#include "analysis/ranks.h"
-#include "stats/select.h"
+#include "analysis/ranks/pairing.h"
 #include "util/sort.h"
-
-// How far two nodes' clocks may drift apart during a recording.
-enum { DRIFT_NS = 1000000 };
 
 // One rank's part in a collective.
 typedef struct {
-  const ks_collective *collective;
-  ks_interval time;  // on the common clock
-  uint32_t file, rank;
+  int64_t meeting;
+  const ks_arrival *arrival;
+  uint32_t file, node;
 } member;
 
 typedef struct {
@@ -22,152 +18,108 @@ typedef struct {
 typedef struct {
   ks_graph *graph;
   ks_job *job;
-  ks_ranks ranks;
+  ks_pairing pairing;
+  size_t *held;  // the graph's number for each of the pairing's files
   KS_VECTOR(member) members;
   KS_VECTOR(group) groups;
   uint32_t *levels;  // by node
 } coupler;
 
-static bool has_window(const ks_graph_file *file) {
-  return file->window.start <= file->window.end;
+static bool pair_held_files(coupler *couple) {
+  const ks_graph *graph = couple->graph;
+  ks_file_ranks *files = ks_alloc(couple->job, graph->file_count, sizeof *files);
+  KS_TRY(files && (couple->held = ks_alloc(couple->job, graph->file_count, sizeof(size_t))));
+  size_t count = 0;
+  for (size_t i = 0; i < graph->file_count; i++) {
+    if (graph->files[i].left_out) continue;
+    couple->held[count] = i;
+    KS_TRY(ks_members_list(&files[count++], couple->job, graph->files[i].view, 0));
+  }
+  return ks_pair_collectives(&couple->pairing, couple->job, files, count);
 }
 
-// By the times at which the files began. Those that then do not overlap are no ranks of one job.
-static void align_by_start(ks_graph *graph) {
-  const ks_graph_file *first = graph->files;
-  while (first + 1 < graph->files + graph->file_count && !has_window(first)) first++;
-  graph->body.doubts.laid_side_by_side = false;
-  for (size_t i = 0; i < graph->file_count; i++) {
-    ks_graph_file *file = &graph->files[i];
-    if (file->left_out) continue;
-    int64_t *offset = &graph->body.offsets[i];
-    *offset = file->view->model->syncs->clock_start - first->view->model->syncs->clock_start;
-    if (!has_window(file) || (ks_common_time(graph, i, file->window.start) <= first->window.end &&
-                              ks_common_time(graph, i, file->window.end) >= first->window.start))
-      continue;
-    *offset = first->window.start - file->window.start;
+// Files that have collectives in common keep their distances. A set of them that does not overlap
+// the first is another cycle of the profiler or another job, and is taken to begin with it.
+static bool set_offsets(const coupler *couple) {
+  ks_graph *graph = couple->graph;
+  const ks_file_clock *clocks = couple->pairing.clocks, *first = NULL;
+  size_t count = couple->pairing.roster.file_count;
+  ks_interval *windows = ks_alloc(couple->job, count, sizeof *windows);  // by set
+  KS_TRY(windows);
+  for (size_t i = 0; i < count; i++) {
+    size_t file = couple->held[i];
+    ks_interval own = graph->files[file].window, *all = &windows[clocks[i].set];
+    if (clocks[i].set == i) *all = (ks_interval){INT64_MAX, INT64_MIN};
+    if (own.start > own.end) continue;
+    if (!first) first = &clocks[i];
+    graph->body.offsets[file] = clocks[i].offset - first->offset;
+    *all = (ks_interval){KS_MIN(all->start, ks_common_time(graph, file, own.start)),
+                         KS_MAX(all->end, ks_common_time(graph, file, own.end))};
+  }
+  for (size_t i = 0; first && i < count; i++) {
+    ks_interval own = windows[clocks[i].set], both = ks_clip(own, windows[first->set]);
+    int64_t *offset = &graph->body.offsets[couple->held[i]];
+    *offset = clocks[i].offset - first->offset;
+    if (own.start > own.end || both.start <= both.end) continue;
+    if (__builtin_add_overflow(*offset, windows[first->set].start - own.start, offset)) *offset = 0;
     graph->body.doubts.laid_side_by_side = true;
   }
-}
-
-// A collective ends on all its ranks at about the same time.
-static bool align_by_ends(coupler *couple) {
-  const ks_rank_list *ranks = &couple->ranks.all;
-  const ks_rank_record *first = ranks->items;
-  for (size_t i = 1; i < ranks->count; i++) {
-    if (ranks->items[i].file < first->file) first = &ranks->items[i];
-  }
-  size_t count = first->collectives.count;
-  int64_t *differences = ks_alloc(couple->job, count, sizeof *differences), middle[2];
-  KS_TRY(differences);
-  for (const ks_rank_record *rank = ranks->items; rank < KS_END(ranks); rank++) {
-    for (size_t n = 0; n < count; n++)
-      differences[n] = first->collectives.items[n].time.end - rank->collectives.items[n].time.end;
-    KS_TRY(ks_select(couple->job, differences, count, count / 2, middle));
-    couple->graph->body.offsets[rank->file] = rank->file == first->file ? 0 : middle[0];
-  }
-  couple->graph->body.doubts.laid_side_by_side = false;
   return true;
 }
 
-static bool add_member(coupler *couple, size_t rank, size_t n) {
-  const ks_rank_record *own = &couple->ranks.all.items[rank];
-  const ks_collective *collective = &own->collectives.items[n];
-  ks_interval time = {ks_common_time(couple->graph, own->file, collective->time.start),
-                      ks_common_time(couple->graph, own->file, collective->time.end)};
-  return KS_PUSH(couple->job, &couple->members,
-                 (member){collective, time, (uint32_t)own->file, (uint32_t)rank});
+static bool is_chosen(const coupler *couple, const member *part) {
+  return part->arrival->selected &&
+         ks_weight_at(&couple->graph->files[part->file], part->arrival->time) > 0;
 }
 
-// Each rank's n-th of a name, as rank_stats pairs them, if their ends agree with that.
-static bool pair_by_number(coupler *couple) {
-  const ks_rank_list *ranks = &couple->ranks.all;
-  size_t count = ranks->items[0].collectives.count;
-  KS_TRY(align_by_ends(couple));
-  for (size_t n = 0; n < count; n++) {
-    group found = {INT64_MIN, couple->members.count, ranks->count};
-    int64_t first_end = INT64_MAX, shortest = INT64_MAX;
-    for (size_t rank = 0; rank < ranks->count; rank++) {
-      KS_TRY(add_member(couple, rank, n));
-      ks_interval time = couple->members.items[found.first + rank].time;
-      found.end = KS_MAX(found.end, time.end);
-      first_end = KS_MIN(first_end, time.end);
-      shortest = KS_MIN(shortest, ks_length(time));
+// Those that have a node, and whose work is one kernel.
+static bool list_members(coupler *couple) {
+  ks_graph *graph = couple->graph;
+  for (size_t i = 0; i < couple->pairing.roster.file_count; i++) {
+    const ks_file_ranks *listed = &couple->pairing.roster.files[i];
+    const ks_graph_file *file = &graph->files[couple->held[i]];
+    for (const ks_arrival *own = listed->arrivals.items; own < KS_END(&listed->arrivals); own++) {
+      member part = {own->meeting, own, (uint32_t)couple->held[i], ks_node_of(file, own->operation)};
+      if (part.node == KS_NO_INDEX) continue;
+      graph->body.doubts.collectives += is_chosen(couple, &part);
+      if (own->meeting != KS_NO_INDEX && ks_form_of(listed, own)->kernel_name)
+        KS_TRY(KS_PUSH(couple->job, &couple->members, part));
     }
-    if (found.end - first_end - DRIFT_NS <= shortest)
-      KS_TRY(KS_PUSH(couple->job, &couple->groups, found));
-    KS_TRY(ks_poll_step(couple->job, n));
+    KS_TRY(ks_poll(couple->job));
   }
-  if (couple->groups.count >= count - count / 10) return true;
-  couple->groups.count = couple->members.count = 0;
-  align_by_start(couple->graph);
-  return true;
+  graph->body.doubts.unpaired = graph->body.doubts.collectives;
+  return ks_sort_by_key(couple->job, couple->members.items, couple->members.count, sizeof(member), 0);
 }
 
-static int compare_members(const void *left, const void *right, void *context) {
-  (void)context;
-  const member *a = left, *b = right;
-  int order = a->collective->name == b->collective->name
-                  ? 0
-                  : strcmp(a->collective->name, b->collective->name);
-  return order ? order : KS_COMPARE(a->time.end, b->time.end);
+static ks_interval time_of(const coupler *couple, const member *part) {
+  return (ks_interval){ks_common_time(couple->graph, part->file, part->arrival->time.start),
+                       ks_common_time(couple->graph, part->file, part->arrival->time.end)};
 }
 
-static bool ends_with(const member *first, const member *other) {
-  int64_t shortest = KS_MIN(ks_length(first->time), ks_length(other->time));
-  return other->time.start <= first->time.end &&
-         other->time.end - first->time.end - KS_SKEW_NS <= shortest / 2 &&
-         strcmp(first->collective->name, other->collective->name) == 0;
-}
-
-// For recordings that were cut at different points: those of one name that end together.
-static bool pair_by_time(coupler *couple) {
-  const ks_rank_list *ranks = &couple->ranks.all;
-  size_t *last_group = ks_alloc(couple->job, ranks->count, sizeof *last_group);
-  KS_TRY(last_group);
-  for (size_t rank = 0; rank < ranks->count; rank++) {
-    for (size_t n = 0; n < ranks->items[rank].collectives.count; n++)
-      KS_TRY(add_member(couple, rank, n));
+// A rank that may leave before the others arrive is tied to them only if it ran beside the longest.
+static bool add_group(coupler *couple, member *first, const member *end) {
+  group made = {INT64_MIN, (size_t)(first - couple->members.items), 0};
+  bool all_wait = ks_meeting_of(&couple->pairing, first->arrival)->all_wait;
+  ks_interval longest = time_of(couple, first);
+  for (const member *part = first; part < end; part++) {
+    if (ks_length(part->arrival->time) > ks_length(longest)) longest = time_of(couple, part);
   }
-  member *all = couple->members.items;
-  KS_TRY(ks_sort(couple->job, all, couple->members.count, sizeof *all, compare_members, NULL));
-  for (size_t first = 0, end = 0; first < couple->members.count; first = end) {
-    do {
-      last_group[all[end++].rank] = first + 1;
-    } while (end < couple->members.count && last_group[all[end].rank] != first + 1 &&
-             ends_with(&all[first], &all[end]));
-    if (end - first > 1)
-      KS_TRY(KS_PUSH(couple->job, &couple->groups,
-                     (group){all[end - 1].time.end, first, end - first}));
-    KS_TRY(ks_poll_step(couple->job, first));
+  for (const member *part = first; part < end; part++) {
+    ks_interval time = time_of(couple, part), both = ks_clip(time, longest);
+    if (!all_wait) couple->graph->body.doubts.unpaired -= is_chosen(couple, part);
+    if (!all_wait && both.end < both.start) continue;
+    made.end = KS_MAX(made.end, time.end);
+    first[made.count++] = *part;
   }
-  couple->graph->body.doubts.paired_by_time = couple->groups.count;
-  return true;
+  return made.count < 2 || KS_PUSH(couple->job, &couple->groups, made);
 }
 
-static uint32_t node_of(const coupler *couple, const member *part) {
-  return ks_node_of(&couple->graph->files[part->file], part->collective->operation);
-}
-
-static bool is_chosen(const ks_graph *graph, size_t file, const ks_collective *collective) {
-  return collective->selected &&
-         ks_node_of(&graph->files[file], collective->operation) != KS_NO_INDEX &&
-         ks_weight_at(&graph->files[file], collective->time) > 0;
-}
-
-// Keeps the members that have nodes, and the groups that then have several.
-static void keep_covered(coupler *couple) {
-  size_t kept = 0;
-  for (size_t i = 0; i < couple->groups.count; i++) {
-    group own = couple->groups.items[i];
-    member *members = &couple->members.items[own.first];
-    size_t covered = 0;
-    for (size_t k = 0; k < own.count; k++) {
-      if (node_of(couple, &members[k]) != KS_NO_INDEX) members[covered++] = members[k];
-    }
-    if (covered > 1) couple->groups.items[kept++] = (group){own.end, own.first, covered};
+static bool list_groups(coupler *couple) {
+  for (member *first = couple->members.items, *end; first < KS_END(&couple->members); first = end) {
+    for (end = first; end < KS_END(&couple->members) && end->meeting == first->meeting;) end++;
+    KS_TRY(add_group(couple, first, end) && ks_poll_step(couple->job, couple->groups.count));
   }
-  couple->groups.count = kept;
+  return ks_sort_by_key(couple->job, couple->groups.items, couple->groups.count, sizeof(group), 0);
 }
 
 // A node's level is twice the number, from 1, of the last group that it follows, and a group's
@@ -184,7 +136,7 @@ static bool find_levels(coupler *couple) {
   for (size_t i = 0; i < couple->groups.count; i++) {
     const group *own = &couple->groups.items[i];
     for (size_t k = 0; k < own->count; k++)
-      levels[node_of(couple, &couple->members.items[own->first + k])] = level_of_group(i);
+      levels[couple->members.items[own->first + k].node] = level_of_group(i);
   }
   for (size_t i = 0; i < graph->body.nodes.count; i++) {
     const ks_node *node = &graph->body.nodes.items[i];
@@ -203,7 +155,7 @@ typedef struct {
 } arrivals;
 
 static int64_t wait_of(const coupler *couple, const member *part, arrivals all, size_t number) {
-  const ks_node *node = &couple->graph->body.nodes.items[node_of(couple, part)];
+  const ks_node *node = &couple->graph->body.nodes.items[part->node];
   if (couple->levels[node->a] >= level_of_group(number)) return -1;
   int64_t wait = all.one_file ? all.last_start - (node->end - node->own) : node->own - all.shortest;
   return wait > node->own ? -1 : wait;
@@ -213,9 +165,9 @@ static bool tie(coupler *couple, size_t number) {
   ks_graph *graph = couple->graph;
   const member *first = &couple->members.items[couple->groups.items[number].first];
   const member *end = first + couple->groups.items[number].count;
-  arrivals all = {true, INT64_MIN, INT64_MAX};
+  arrivals all = {!graph->files[first->file].view->model->communication->placement.is_merged, INT64_MIN, INT64_MAX};
   for (const member *part = first; part < end; part++) {
-    const ks_node *node = &graph->body.nodes.items[node_of(couple, part)];
+    const ks_node *node = &graph->body.nodes.items[part->node];
     all =
         (arrivals){all.one_file && part->file == first->file,
                    KS_MAX(all.last_start, node->end - node->own), KS_MIN(all.shortest, node->own)};
@@ -224,7 +176,7 @@ static bool tie(coupler *couple, size_t number) {
   int64_t least = 0;
   for (const member *part = first; part < end; part++) {
     int64_t wait = wait_of(couple, part, all, number);
-    uint32_t arrival = graph->body.nodes.items[node_of(couple, part)].a;
+    uint32_t arrival = graph->body.nodes.items[part->node].a;
     if (wait < 0) continue;
     if (joined == KS_NO_INDEX) {
       joined = arrival, least = wait;
@@ -242,12 +194,13 @@ static bool tie(coupler *couple, size_t number) {
   if (joined == KS_NO_INDEX || graph->body.nodes.items[joined].kind != KS_JOIN_NODE) return true;
   for (const member *part = first; part < end; part++) {
     int64_t wait = wait_of(couple, part, all, number);
-    ks_node *node = &graph->body.nodes.items[node_of(couple, part)];
+    ks_node *node = &graph->body.nodes.items[part->node];
     if (wait < 0) continue;
     node->b = node->a, node->slack = wait;
     node->a = joined;
     node->own -= wait;
-    graph->body.doubts.unpaired -= is_chosen(graph, part->file, part->collective);
+    if (ks_meeting_of(&couple->pairing, part->arrival)->all_wait)
+ graph->body.doubts.unpaired -= is_chosen(couple, part);
   }
   return true;
 }
@@ -283,44 +236,13 @@ static bool sort_nodes(coupler *couple) {
   return true;
 }
 
-static bool communicates(const ks_view *view) {
-  for (size_t i = 0; i < view->model->types.count; i++) {
-    if (view->model->types.items[i].work == KS_COMMUNICATION) return true;
-  }
-  return false;
-}
-
-static bool list_ranks(coupler *couple) {
-  ks_graph *graph = couple->graph;
-  ks_rank_list *files = ks_alloc(couple->job, graph->file_count, sizeof *files);
-  KS_TRY(files);
-  for (size_t i = 0; i < graph->file_count; i++) {
-    if (communicates(graph->files[i].view))
-      KS_TRY(ks_ranks_measure(&files[i], couple->job, graph->files[i].view));
-  }
-  KS_TRY(ks_ranks_compare(&couple->ranks, couple->job, files, graph->file_count));
-  const ks_rank_list *ranks = &couple->ranks.all;
-  for (const ks_rank_record *rank = ranks->items; rank < KS_END(ranks); rank++) {
-    for (size_t n = 0; n < rank->collectives.count; n++)
-      graph->body.doubts.collectives += is_chosen(graph, rank->file, &rank->collectives.items[n]);
-  }
-  graph->body.doubts.unpaired = graph->body.doubts.collectives;
-  return true;
-}
-
 bool ks_couple_ranks(ks_graph *graph, ks_job *scratch) {
   coupler couple = {.graph = graph, .job = scratch};
-  align_by_start(graph);
-  KS_TRY(list_ranks(&couple));
-  if (couple.ranks.all.count < 2) return true;
-  if (!couple.ranks.unpaired && couple.ranks.all.items[0].collectives.count)
-    KS_TRY(pair_by_number(&couple));
-  if (!couple.groups.count && !graph->body.doubts.laid_side_by_side) KS_TRY(pair_by_time(&couple));
-  keep_covered(&couple);
+  KS_TRY(pair_held_files(&couple) && set_offsets(&couple) && list_members(&couple) &&
+         list_groups(&couple));
   if (!couple.groups.count) return true;
   graph->body.doubts.coupled = true;
-  KS_TRY(ks_sort_by_key(scratch, couple.groups.items, couple.groups.count, sizeof(group), 0) &&
-         find_levels(&couple));
+  KS_TRY(find_levels(&couple));
   for (size_t i = 0; i < couple.groups.count; i++)
     KS_TRY(tie(&couple, i) && ks_poll_step(scratch, i));
   return sort_nodes(&couple);
