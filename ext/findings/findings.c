@@ -65,7 +65,7 @@ double ks_expected_gain(const ks_overview *overview, const ks_finding *finding) 
   if (strcmp(finding->kind, KS_START_UP) == 0) return -INFINITY;
   if (finding->ends_run) return INFINITY;
   return finding->gain ? (double)finding->saved
-                       : (double)finding->impact / 2 / (double)KS_MAX(overview->devices, 1);
+                       : (double)finding->impact / 2 / (double)KS_MAX(overview->gpus, 1);
 }
 
 static int by_gain(const void *a, const void *b, void *overview) {

@@ -237,7 +237,11 @@ bool ks_findings_predict(const ks_review *review) {
   for (ks_finding *finding = first; finding < end; finding++) {
     if (is_replayed(finding)) KS_TRY(settle(&at, finding, changes++, predictions++));
     if (finding->mend.target == KS_MEND_STEPS) save_at_most(overview, finding);
-    if (finding->saved != KS_NULL) KS_TRY(say_gain(&at, finding));
+    if (finding->saved == KS_NULL) continue;
+    KS_TRY(say_gain(&at, finding));
+    // A profiler's cycles are replayed side by side.
+    if (overview->devices > overview->gpus)
+      finding->saved = llround(fmin((double)finding->saved * (double)overview->devices / (double)overview->gpus, (double)KS_TIME_LIMIT));
   }
   return true;
 }

@@ -11,18 +11,22 @@ static bool find_files(ks_job *job, ks_connection *connection, sqlite3_value *va
 }
 
 static void list_files(sqlite3_context *context, int count, sqlite3_value **values) {
-  (void)count;
+  bool passed = count > 1 && sqlite3_value_int(values[1]);
   ks_connection *connection = ks_function_connection(context);
   ks_recordings found;
   ks_sql_job sql;
   ks_sql_job_begin(&sql, connection);
   if (find_files(&sql.job, connection, values[0], &found)) {
     sqlite3_str *json = sqlite3_str_new(NULL);
-    for (size_t i = 0; i < found.files.count; i++) {
-      sqlite3_str_appendall(json, i ? "," : "[");
-      ks_json_add_string(json, found.files.items[i]);
+    sqlite3_str_appendall(json, passed ? "{" : "[");
+    for (size_t i = 0; i < (passed ? found.passed_over.count : found.files.count); i++) {
+      sqlite3_str_appendall(json, i ? "," : "");
+      ks_json_add_string(json, passed ? found.passed_over.items[i].path : found.files.items[i]);
+      if (!passed) continue;
+      sqlite3_str_appendall(json, ":");
+      ks_json_add_string(json, found.passed_over.items[i].reason);
     }
-    sqlite3_str_appendall(json, "]");
+    sqlite3_str_appendall(json, passed ? "}" : "]");
     char *text = sqlite3_str_finish(json);
     if (text) sqlite3_result_text(context, text, -1, sqlite3_free);
     if (!text) (void)ks_fail_memory(&sql.job);
@@ -33,11 +37,11 @@ static void list_files(sqlite3_context *context, int count, sqlite3_value **valu
 
 const ks_function ks_file_functions[] = {
     {.name = "kstats_files",
-     .parameters = "profile",
+     .parameters = "profile [, passed_over]",
      .help = "The recordings that a folder, a pattern or a list stands for, as a JSON array of "
-             "paths. It parses none of them.",
+             "paths. It parses none of them. With passed_over = 1, a JSON object of the other files, each with what it is.",
      .fewest = 1,
-     .most = 1,
+     .most = 2,
      .flags = SQLITE_DIRECTONLY,
      .scalar = list_files},
     {0},

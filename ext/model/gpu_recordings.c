@@ -5,17 +5,13 @@
 #include "model/kept.h"
 #include "trace/trace.h"
 
-typedef enum { FOREIGN, OF_HOST, MERGED_BESIDE_SOURCES, OF_GPU } content;
+typedef enum { FOREIGN, OF_HOST, OF_GPU } content;
 
 typedef struct {
   ks_job *job;
   ks_connection *connection;
   const ks_paths *files;
   content *contents;
-  struct beginning {
- int64_t origin;
- bool is_merged;
- } *beginnings;
 } survey;
 
 typedef struct {
@@ -59,46 +55,29 @@ static bool survey_file(void *context, size_t file) {
   trial.threads = (int)KS_MAX(1, (size_t)trial.threads / all->files->count);
   ks_trace trace = {.job = &trial, .keep = &trial, .file = trial.subject};
   bool has_work = false;
-  ks_placement placement = {0};
   bool read = ks_trace_open(&trace, all->connection, trace.file) && ks_kept_file_take(&trace) &&
-              find_work(&trace, &has_work) &&
-(!trace.format->parse || trace.format->placement(&trace, &placement));
+              find_work(&trace, &has_work);
   ks_kept_file_return(&trace, read);
   all->contents[file] = !read ? FOREIGN : has_work ? OF_GPU : OF_HOST;
-  all->beginnings[file] = (struct beginning){trace.origin, placement.is_merged};
   bool is_foreign = trace.format && strstr(trial.message, KS_WRONG_KIND);
   return ks_job_end_trial(&trial, all->job) &&
          (read || is_foreign || ks_fail(all->job, "%s", trial.message));
 }
 
-// A merged trace begins with the first of the traces that it was made from.
-static bool find_merges(const survey *all) {
-  ks_keys origins = {.job = all->job, .width = 1};
-  size_t number;
-  for (size_t i = 0; i < all->files->count; i++) {
-    if (all->contents[i] == OF_GPU && !all->beginnings[i].is_merged)
-      KS_TRY(ks_keys_add(&origins, &all->beginnings[i].origin, &number));
-  }
-  for (size_t i = 0; i < all->files->count; i++) {
-    if (all->beginnings[i].is_merged && ks_keys_find(&origins, &all->beginnings[i].origin, &number))
-      all->contents[i] = MERGED_BESIDE_SOURCES;
-  }
-  return true;
-}
-
 bool ks_keep_gpu_recordings(ks_recordings *found, ks_job *job, ks_connection *connection,
                             const char *wanted) {
-  static const char *const reasons[OF_GPU + 1] = {"a trace that kstats does not read", "a recording with no GPU work",
-  "a merge of traces that are beside it"};
   ks_paths *files = &found->files;
   if (files->count == 1) return true;
-  survey all = {job, connection, files, ks_alloc(job, files->count, sizeof(content)), ks_alloc(job, files->count, sizeof(struct beginning))};
-  KS_TRY(all.contents && all.beginnings && ks_parallel(job, files->count, survey_file, &all) && find_merges(&all));
+  survey all = {job, connection, files, ks_alloc(job, files->count, sizeof(content))};
+  KS_TRY(all.contents && ks_parallel(job, files->count, survey_file, &all));
   content best = OF_HOST;
   for (size_t i = 0; i < files->count; i++) best = KS_MAX(best, all.contents[i]);
   size_t kept = 0;
   for (size_t i = 0; i < files->count; i++) {
-    ks_passed_file file = {.path = files->items[i], .reason = reasons[all.contents[i]]};
+    ks_passed_file file = {.path = files->items[i],
+                           .reason = all.contents[i] == FOREIGN
+                                         ? "a trace that kstats does not read"
+                                         : "a recording with no GPU work"};
     if (all.contents[i] == best) {
       files->items[kept++] = file.path;
     } else {

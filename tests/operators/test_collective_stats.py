@@ -89,8 +89,8 @@ def test_each_group_pairs_by_itself(db, tmp_path):
 
 @pytest.mark.parametrize(
     "sizes",
-    [[[10, 10], [10]], [[10, 10, 20], [10, 20, 20]], [[10], [10], [10]]],
-    ids=["other counts", "other sizes", "more ranks than the group has"],
+    [[[10, 10], [20, 20]], [[10], [10], [10]]],
+    ids=["other sizes", "more ranks than the group has"],
 )
 def test_no_wait_is_told_where_ranks_do_not_pair(db, tmp_path, sizes):
     traces = [Trace() for _ in sizes]

@@ -13,7 +13,9 @@ import pytest
 from commands import MOCK_NSYS, install_tool
 from distributed import Client, LocalCluster, WorkerPlugin
 from kstats.distributed import kernel_stats
+from support import chrome
 from support.host import shared
+from support.jobs import Job
 from support.profiles import Profile
 from support.runs import tiny_loop
 from support.writers import WRITERS, save
@@ -103,9 +105,24 @@ def test_lists_count_each_file_once(client, ranks):
     assert_as_on_one_machine(kernel_stats(Path("rank1.sqlite"), client), "rank1.sqlite")
 
 
-def test_a_folder_is_its_recordings(client, ranks):
-    Path("notes.txt").write_text("no recording")
-    assert_as_on_one_machine(kernel_stats(".", client))
+@pytest.mark.parametrize("as_list", [False, True])
+def test_a_job_s_folder_gives_one_machine_s_rows_and_lists_the_same_files(client, as_list):
+    folder, job = Path("job").absolute(), Job(2, 2, 2, steps=4, slow={3: 1.3})
+    folder.mkdir()
+    for rank in range(job.count):
+        for cycle in range(2):
+            job.save_trace(rank, folder / f"{rank}.{cycle}.json", range(2 * cycle, 2 * cycle + 2))
+    (folder / "notes.txt").write_text("no recording")
+    chrome.save(folder / "front.json", [chrome.event("user_annotation", "tokenize", 1, 9)])
+    (folder / "other.json").write_text('{"traceEvents": [{"ph": "X", "cat": "v8", "ts": 1}]}')
+    with pytest.warns(UserWarning, match="passed over") as warned:
+        frame = kernel_stats(sorted(folder.iterdir()) if as_list else folder, client)
+    assert_as_on_one_machine(frame, str(folder))
+    sql = "SELECT message FROM profile_warnings(?) WHERE kind = 'passed_over'"
+    theirs = {f"{folder}{os.sep}{text}" for (text,) in kstats.connect().execute(sql, [str(folder)])}
+    [ours] = (str(each.message) for each in warned if each.category is UserWarning)
+    assert len(theirs) == 3
+    assert set(ours.removeprefix("passed over: ").split("; ")) == theirs
 
 
 def test_a_file_recorded_again_is_read_again(client, profile):

@@ -98,7 +98,8 @@ static bool add_file(pooler *pool, size_t number) {
     if (!meeting) continue;
     row->paired++;
     row->transfer_ns += meeting->transfer, row->wait_ns += length - meeting->transfer;
-    row->lacks_ranks |= ks_collectives[row->kind].meeting != KS_NEIGHBOURS && row->ranks > meeting->count;
+    bool may_be_more = ks_form_of(file, own)->request.ranks == KS_NULL && file->world > (int64_t)pool->pairing->roster.rank_count;
+    row->lacks_ranks |= ks_collectives[row->kind].meeting != KS_NEIGHBOURS && (row->ranks > meeting->count || may_be_more);
   }
   ks_free(job, known);
   return ks_poll(job);

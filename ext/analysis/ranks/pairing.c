@@ -68,6 +68,24 @@ static bool is_transfer(const ks_collective_request *request) {
   return request->kind == KS_SEND || request->kind == KS_RECV;
 }
 
+// Sets `sizes`, by form, to the number of the file's members that are in its group.
+static bool count_members(ks_job *job, const ks_file_ranks *file, size_t *sizes) {
+  ks_keys groups = {.job = job, .width = 1}, members = {.job = job, .width = 2};
+  size_t *counts = ks_alloc(job, file->forms.count, sizeof *counts);
+  KS_TRY(counts);
+  for (size_t i = 0, member; i < file->forms.count; i++) {
+    const ks_arrival_form *form = &file->forms.items[i];
+    size_t known = members.count;
+    KS_TRY(ks_keys_add(&groups, &form->request.group, &sizes[i]) &&
+           ks_keys_add(&members, (int64_t[]){form->request.group, form->member}, &member));
+    counts[sizes[i]] += member == known;
+  }
+  for (size_t i = 0; i < file->forms.count; i++) sizes[i] = counts[sizes[i]];
+  ks_keys_free(&groups), ks_keys_free(&members), ks_free(job, counts);
+  return true;
+}
+
+// A file that holds a whole group has its own channels. `number` starts as what count_members gives.
 static bool find_channel(pairer *pair, ks_keys *keys, const ks_file_ranks *file,
                          const ks_arrival_form *form, size_t *number) {
   const ks_collective_request *request = &form->request;
@@ -76,7 +94,7 @@ static bool find_channel(pairer *pair, ks_keys *keys, const ks_file_ranks *file,
   KS_TRY(ks_keys_add(keys,
                      (int64_t[]){request->group, request->ranks,
                                  is_transfer(request) ? KS_SEND : request->kind, kernel,
-                                 request->from, request->to},
+                                 request->from, request->to, (int64_t)*number == request->ranks ? file - pair->files : -1},
                      number));
   int64_t most = request->from != KS_NULL ? 2 : request->ranks > 0 ? request->ranks : file->world;
   return *number < pair->channels.count ||
@@ -96,11 +114,11 @@ static int compare_channels(const void *left, const void *right, void *context) 
 }
 
 static bool list_channels(pairer *pair) {
-  ks_keys keys = {.job = pair->job, .width = 6};
+  ks_keys keys = {.job = pair->job, .width = 7};
   for (uint32_t number = 0; number < pair->pairing->roster.file_count; number++) {
     ks_file_ranks *file = &pair->files[number];
     size_t *of_form = ks_alloc(pair->job, file->forms.count, sizeof *of_form);
-    KS_TRY(of_form);
+    KS_TRY(of_form && count_members(pair->job, file, of_form));
     for (size_t i = 0; i < file->forms.count; i++)
       KS_TRY(find_channel(pair, &keys, file, &file->forms.items[i], &of_form[i]));
     for (uint32_t i = 0; i < file->arrivals.count; i++) {
@@ -173,12 +191,25 @@ static bool meet(pairer *pair, const channel *own, const ks_party *first, const 
   return true;
 }
 
-// Whether some send and some receive, if any does either.
-static bool is_whole(const pairer *pair, const ks_party *first, const ks_party *end) {
-  unsigned kinds = 0;
-  for (; first < end; first++)
-    kinds |= 1U << ks_form_of(&pair->files[first->file], first->arrival)->request.kind;
-  return kinds != 1U << KS_SEND && kinds != 1U << KS_RECV;
+// 1 for a send, -1 for a receive, and else 0.
+static int direction_of(const pairer *pair, const ks_party *party) {
+  int64_t kind = ks_form_of(&pair->files[party->file], party->arrival)->request.kind;
+  return (kind == KS_SEND) - (kind == KS_RECV);
+}
+
+// Where the strays end that are one collective with `first`; sends take as many receives.
+static const ks_party *gather_strays(pairer *pair, const ks_party *first) {
+  const ks_party *end = first + 1;
+  int open = direction_of(pair, first);
+  bool is_transfer = open;
+  pair->marks[first->rank] = ++pair->mark;
+  for (; end < KS_END(&pair->strays) && (open || !is_transfer) && pair->marks[end->rank] != pair->mark &&
+         ks_end_together(first, end);
+       end++) {
+    pair->marks[end->rank] = pair->mark;
+    open += direction_of(pair, end);
+  }
+  return open ? first + 1 : end;
 }
 
 // Pairs the strays that end together. Sets `paired` to how many they are.
@@ -191,15 +222,10 @@ static bool pair_strays(pairer *pair, const channel *own, size_t *paired) {
   }
   KS_TRY(ks_sort(pair->job, strays->items, strays->count, sizeof(ks_party), compare_sizes, NULL));
   for (const ks_party *first = strays->items, *end; first < KS_END(strays); first = end) {
-    pair->marks[first->rank] = ++pair->mark;
-    for (end = first + 1;
-         end < KS_END(strays) && pair->marks[end->rank] != pair->mark && ks_end_together(first, end);
-         end++)
-      pair->marks[end->rank] = pair->mark;
+    end = gather_strays(pair, first);
     KS_TRY(ks_poll_step(pair->job, pair->mark));
     // More ranks than the group has are of several groups, or of several runs.
-    if (end - first < 2 || (own->request.ranks > 0 && end - first > own->request.ranks) ||
-        !is_whole(pair, first, end))
+    if (end - first < 2 || (own->request.ranks > 0 && end - first > own->request.ranks))
       continue;
     for (const ks_party *party = first + 1; party < end; party++)
       KS_TRY(meet(pair, own, first, party));
@@ -234,8 +260,8 @@ static bool align_series(pairer *pair, const channel *own) {
   }
   for (const ks_party *party = other; party < KS_END(&pair->own); party++) {
     if (party->partner == KS_NO_INDEX) continue;
-    const ks_party both[] = {first[party->partner], *party};
-    if (is_whole(pair, both, both + 2)) KS_TRY(meet(pair, own, both, party));
+    if (direction_of(pair, &first[party->partner]) == -direction_of(pair, party))
+      KS_TRY(meet(pair, own, &first[party->partner], party));
   }
   return ks_poll(pair->job);
 }

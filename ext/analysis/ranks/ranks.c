@@ -15,6 +15,9 @@ static const double alike_launches = 1.5;
 // Recordings start and stop at different moments, so a few collectives at their ends are stray.
 enum { MOST_STRAY_PCT = 10 };
 
+// Noise makes every rank keep others waiting, but this many times less than the worst.
+enum { MINOR_CAUSE = 10 };
+
 // What only the search for a straggler needs of a rank.
 typedef struct {
   bool is_suspect, lost_much;
@@ -78,7 +81,8 @@ static bool list_rows(comparer *compare) {
   return true;
 }
 
-// Totals are compared only where the files hold the same steps, or have none that are alike.
+// Recordings are cut at different points, so ranks are compared by the step where the steps are
+// marked or chosen, or where the files have different numbers of like ones.
 static bool goes_by_step(const ks_ranks *ranks) {
   const ks_roster *roster = &ranks->pairing.roster;
   const ks_member_work *first = NULL;
@@ -92,12 +96,17 @@ static bool goes_by_step(const ks_ranks *ranks) {
       KS_TRY(work->only_steps || work->turns == first->turns ||
              (work->by_ranges && first->by_ranges) ||
              (ratio < alike_launches && ratio * alike_launches > 1));
-      differ |= work->only_steps || work->turns != first->turns;
+      differ |= work->only_steps || work->by_ranges || (work->turns != first->turns && roster->file_count > 1);
     }
   }
   for (size_t i = 0; i < ranks->all.count; i++)
     differ |= ranks->all.items[i].place_count != ranks->all.items->place_count;
   return differ;
+}
+
+// For a step, where the ranks are compared by those.
+static int64_t per_step(const ks_ranks *ranks, const ks_rank_row *rank, int64_t total) {
+  return ranks->by_step && total != KS_NULL ? total / rank->steps : total;
 }
 
 static bool add_waits(const comparer *compare, const ks_file_ranks *file) {
@@ -117,14 +126,13 @@ static bool add_waits(const comparer *compare, const ks_file_ranks *file) {
   return ks_poll(compare->job);
 }
 
-// A rank that only passes on a wait, as in a pipeline, has waited as long as it makes others.
-static double blame_of(const ks_rank_row *rank) {
-  return (double)rank->caused_ns - (double)rank->waited_ns;
-}
-
-static bool is_likelier(const ks_rank_row *a, const ks_rank_row *b) {
-  if ((a->waited_ns == KS_NULL) != (b->waited_ns == KS_NULL)) return b->waited_ns == KS_NULL;
-  return blame_of(a) != blame_of(b) ? blame_of(a) > blame_of(b) : a->pace > b->pace;
+// Whoever waits least is the one waited for, even through others, as in a pipeline. But a rank may
+// also wait least because its own group has no late rank.
+static bool is_likelier(const ks_rank_row *a, const ks_rank_row *b, int64_t most_caused) {
+  int64_t enough = most_caused / MINOR_CAUSE;
+  if (most_caused != KS_NULL && (a->caused_ns >= enough) != (b->caused_ns >= enough))
+    return a->caused_ns >= enough;
+  return a->wait_pace != b->wait_pace ? a->wait_pace < b->wait_pace : a->pace > b->pace;
 }
 
 static size_t end_of_step(const ks_ranks *ranks, const uint32_t *order, size_t first) {
@@ -140,9 +148,11 @@ static bool compare_paces(const comparer *compare, const uint32_t *rows, size_t 
   ks_rank_row *all = compare->ranks->all.items;
   ks_sample paces = {0};
   uint32_t suspect = rows[0];
+  int64_t most_caused = KS_NULL;
+  for (size_t i = 0; i < count; i++) most_caused = KS_MAX(most_caused, all[rows[i]].caused_ns);
   for (size_t i = 0; i < count; i++) {
     KS_TRY(ks_sample_add(compare->job, &paces, all[rows[i]].pace));
-    if (is_likelier(&all[rows[i]], &all[suspect])) suspect = rows[i];
+    if (is_likelier(&all[rows[i]], &all[suspect], most_caused)) suspect = rows[i];
   }
   KS_TRY(ks_sample_sort(compare->job, &paces));
   double median = ks_sample_percentile(&paces, 50, KS_LINEAR);
@@ -178,7 +188,7 @@ static bool list_partners(const comparer *compare) {
           continue;
         notes->last_suspect = *suspect;
         KS_TRY(ks_sample_add(compare->job, &compare->notes[*suspect - 1].waits,
-                             ranks->all.items[row].waited_ns));
+                             ranks->all.items[row].wait_pace));
       }
       KS_TRY(ks_poll(compare->job));
     }
@@ -189,11 +199,12 @@ static bool list_partners(const comparer *compare) {
 
 // A rank can keep the others waiting longest, and yet wait more than one of them: then ranks take
 // turns at being late.
-static bool judge_suspect(ks_job *job, ks_rank_row *rank, ks_sample *waits) {
+static bool judge_suspect(const comparer *compare, ks_rank_row *rank, ks_sample *waits) {
   if (!ks_sample_count(waits)) return true;
-  KS_TRY(ks_sample_sort(job, waits));
-  double lag = ks_sample_percentile(waits, 50, KS_LINEAR) - (double)rank->waited_ns;
-  if (rank->waited_ns <= ks_sample_at(waits, 0) && lag > least_lag * (double)rank->kernel_ns)
+  KS_TRY(ks_sample_sort(compare->job, waits));
+  int64_t own = rank->wait_pace;
+  double lag = ks_sample_percentile(waits, 50, KS_LINEAR) - (double)own;
+  if (own <= ks_sample_at(waits, 0) && lag > least_lag * (double)per_step(compare->ranks, rank, rank->kernel_ns))
     rank->straggler = "waits least", rank->partners = ks_sample_count(waits);
   return true;
 }
@@ -209,8 +220,8 @@ static int compare_ranks(const void *left, const void *right, void *context) {
   if (a->usage.step != b->usage.step) return KS_COMPARE(a->usage.step, b->usage.step);
   if (!a->straggler != !b->straggler) return a->straggler ? -1 : 1;
   // Those with no wait come last.
-  if (a->waited_ns != b->waited_ns)
-    return KS_COMPARE((uint64_t)a->waited_ns, (uint64_t)b->waited_ns);
+  if (a->wait_pace != b->wait_pace)
+    return KS_COMPARE((uint64_t)a->wait_pace, (uint64_t)b->wait_pace);
   return a->pace != b->pace ? KS_COMPARE(b->pace, a->pace) : KS_COMPARE(a->rank, b->rank);
 }
 
@@ -227,7 +238,7 @@ static bool find_stragglers(const comparer *compare) {
   }
   KS_TRY(list_partners(compare));
   for (size_t i = 0; i < count; i++)
-    KS_TRY(judge_suspect(compare->job, &ranks->all.items[i], &compare->notes[i].waits));
+    KS_TRY(judge_suspect(compare, &ranks->all.items[i], &compare->notes[i].waits));
   return ks_sort(compare->job, ranks->all.items, count, sizeof(ks_rank_row), compare_ranks, NULL);
 }
 
@@ -256,9 +267,11 @@ bool ks_ranks_compare(ks_ranks *ranks, ks_job *job, ks_file_ranks *files, size_t
   comparer compare = {ranks, job, {.job = job, .width = 2}, NULL};
   KS_TRY(ks_pair_collectives(&ranks->pairing, job, files, file_count) && list_rows(&compare));
   ranks->by_step = goes_by_step(ranks);
-  for (ks_rank_row *rank = ranks->all.items; rank < KS_END(&ranks->all); rank++)
-    rank->pace = ranks->by_step ? rank->step_compute / rank->steps : rank->usage.compute;
   for (size_t i = 0; i < file_count; i++) KS_TRY(add_waits(&compare, &files[i]));
+  for (ks_rank_row *rank = ranks->all.items; rank < KS_END(&ranks->all); rank++) {
+    rank->pace = ranks->by_step ? rank->step_compute / rank->steps : rank->usage.compute;
+    rank->wait_pace = per_step(ranks, rank, rank->waited_ns);
+  }
   KS_TRY(find_stragglers(&compare));
   if (ranks->all.count && ranks->all.items->straggler) ranks->late = ranks->all.items;
   return warn_of_strays(ranks, job);
@@ -280,7 +293,7 @@ ks_communication_time ks_communication_times(const ks_ranks *ranks) {
     sum.exposed += (double)rank->usage.exposed_communication / steps / count;
     sum.hidden +=
         (double)(rank->usage.communication - rank->usage.exposed_communication) / steps / count;
-    if (rank->waited_ns != KS_NULL) sum.waiting += (double)rank->waited_ns / steps, paired++;
+    if (rank->waited_ns != KS_NULL) sum.waiting += (double)rank->wait_pace, paired++;
     if (rank != ranks->late) continue;
     if (rank->waited_ns != KS_NULL) {
       sum.for_late = (double)rank->caused_ns / (double)rank->partners / steps;

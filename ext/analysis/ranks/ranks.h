@@ -30,9 +30,10 @@ typedef struct {
   int64_t pace;          // its compute time: that of a step, where the ranks are compared by those
   double vs_median_pct;  // of that; NaN where the median is 0
 
-  // Of its collectives that are selected. The last three are KS_NULL where none of them pairs.
+  // Of its collectives that are selected. The others are KS_NULL where none of them pairs.
   int64_t collectives;
   int64_t waited_ns, late_count;
+  int64_t wait_pace;  // the first, for a step where `pace` is
   int64_t caused_ns;  // how long the others waited where it came last
 
   const char *straggler;  // how it holds the others up, or NULL

@@ -29,6 +29,11 @@ static bool has_finding(const ks_answer *answer, const char *kind) {
 bool ks_answer_ranks(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
   const ks_rank_list *ranks = &overview->ranks.all;
+  if (overview->devices > overview->gpus) {
+    const char *cycles = ks_format(overview->job, "The %zu files are cycles of the profiler on %s. Each counts its steps from 1.",
+        ks_overview_files(overview)->count, ks_say_count(overview->job, overview->gpus, "GPU", "GPUs"));
+    KS_TRY(ks_add_remark(answer->document, "ranks", "Cycles", cycles));
+  }
   if (ranks->count < 2) return true;
   const ks_rank_row *least = ranks->items, *most = ranks->items, *late = overview->ranks.late;
   for (const ks_rank_row *rank = ranks->items; rank < KS_END(ranks); rank++) {

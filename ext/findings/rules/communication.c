@@ -44,7 +44,7 @@ static const char *summarise_slow_rank(ks_review *review) {
                       ks_say_count(review->job, slow->collectives, "collective", "collectives"));
   return ks_format(review->job, "%s%s keeps %s waiting for %s%s, while it waits %s%s itself.", name,
                    often ? often : "", who, KS_NS(wait), each,
-                   KS_NS((double)slow->waited_ns / (double)(ranks->by_step ? slow->steps : 1)), each);
+                   KS_NS(slow->wait_pace), each);
 }
 
 // Sets `reported` to the waiting in collectives that the finding accounts for, if there is one.

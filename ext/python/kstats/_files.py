@@ -10,7 +10,7 @@ from kstats._library import open_loaded
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Union
+    from typing import Any, Union
 
     AnyPath = Union[str, os.PathLike[str]]
     AnyPaths = Union[AnyPath, Iterable[AnyPath]]
@@ -56,12 +56,22 @@ def is_ncu_report(path: str) -> bool:
 
 def matches(profile: str) -> list[str]:
     """The files that a table would open, with each report's own export in its place."""
+    found: list[str] = _ask_for_files(profile, passed=False)
+    return found
+
+
+def passed_over(profile: str) -> dict[str, str]:
+    """The other files that it names, and what each is."""
+    found: dict[str, str] = _ask_for_files(profile, passed=True)
+    return found
+
+
+def _ask_for_files(profile: str, *, passed: bool) -> Any:
     import json
 
     db = open_loaded(":memory:")
     try:
-        found: list[str] = json.loads(db.execute("SELECT kstats_files(?)", [profile]).fetchone()[0])
-        return found
+        return json.loads(db.execute("SELECT kstats_files(?, ?)", [profile, passed]).fetchone()[0])
     except sqlite3.OperationalError as error:
         cause = str(error).removeprefix("kstats_files: ")
         if cause.startswith("no file matches"):

@@ -15,6 +15,8 @@ Arguments = Mapping[str, Union[str, float]]
 
 # Opens the errors of a sound file that has nothing to add. Among other files, they are no errors.
 _NO_ROWS = "kernel_stats: no rows: "
+# In a folder or a list, these are passed over, as the extension words it.
+_FOREIGN, _NO_WORK = "a trace that kstats does not read", "a recording with no GPU work"
 # These alone decide which names a profile has.
 _NAMING = ("name_kind", "graphs")
 _NEVER_DROP_A_NAME = (*_NAMING, "warmup", "method")
@@ -45,6 +47,7 @@ class Partial(NamedTuple):
     names: set[str]  # of kernels that the arguments left out too, since labels depend on them
     splits: set[str | None]  # the one value of the split column, once there is a row
     empty: dict[str, str]  # the files that added nothing, and why
+    passed: dict[str, str]  # those of them that are no GPU recordings, and what they are
 
 
 def check_arguments(arguments: Arguments) -> None:
@@ -57,9 +60,10 @@ def check_arguments(arguments: Arguments) -> None:
             raise TypeError(f"no argument '{name}'; the arguments are: {', '.join(known)}")
 
 
-def reduce_file(path: str, arguments: Arguments) -> Partial:
+def reduce_file(path: str, arguments: Arguments, mixed: bool) -> Partial:
+    """`mixed` says that the file is one of a folder or a list."""
     require_file(path)
-    profile, partial = export(path), Partial({}, set(), set(), {})
+    profile, partial = export(path), Partial({}, set(), set(), {}, {})
     with closing(connect()) as db:
         db.execute("SELECT kstats_config('threads', 1)")  # Dask has a task for each core
         try:
@@ -70,11 +74,21 @@ def reduce_file(path: str, arguments: Arguments) -> Partial:
                 partial.dists[name] = dist
                 partial.splits.add(split)
         except sqlite3.Error as error:
-            if not str(error).startswith(_NO_ROWS):
+            if mixed and "wrong kind of file" in str(error):
+                partial.passed[path] = _FOREIGN
+            elif not str(error).startswith(_NO_ROWS):
                 raise type(error)(error if profile in str(error) else f"{path}: {error}") from None
+            elif mixed and not partial.names and _has_no_work(db, profile):
+                partial.passed[path] = _NO_WORK
             partial.empty[path] = str(error)
     partial.names.update(partial.dists)
     return partial
+
+
+def _has_no_work(db: sqlite3.Connection, path: str) -> bool:
+    sql = """SELECT (SELECT count(*) FROM profile_warnings(:path) WHERE kind = 'no_gpu_work')
+             > (SELECT total(value) FROM profile_info(:path) WHERE key IN ('copies', 'memsets'))"""
+    return bool(db.execute(sql, {"path": path}).fetchone()[0])
 
 
 def _select(db: sqlite3.Connection, columns: str, path: str, given: Arguments) -> sqlite3.Cursor:
@@ -91,6 +105,7 @@ def merge(*parts: Partial) -> Partial:
         {name for part in parts for name in part.names},
         {split for part in parts for split in part.splits},
         {path: why for part in parts for path, why in part.empty.items()},
+        {path: what for part in parts for path, what in part.passed.items()},
     )
 
 

@@ -55,7 +55,7 @@ static const ks_column columns[] = {
     KS_COLUMN("comm_ns", INTEGER,
               "The time in which a communication kernel ran, waiting included."),
     KS_COLUMN("busy_pct", REAL, "How much of its span the GPU worked for this process."),
-    KS_COLUMN("vs_median_pct", REAL, "How far its compute time is above the median rank's: that of a step, where their steps differ in number."),
+    KS_COLUMN("vs_median_pct", REAL, "How far its compute time is above the median rank's: that of a step, where steps are marked or differ in number."),
     KS_COLUMN("waited_ns", INTEGER,
               "How much longer its collectives took than the last rank's to arrive; NULL where "
               "none of them pairs."),

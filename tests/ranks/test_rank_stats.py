@@ -34,7 +34,9 @@ def test_every_column(db, ranks):
             REDUCE, reduces, gap=0
         ).copy(1500, 2001)
     save(ranks)
-    assert tuples(db, "SELECT * FROM rank_stats('r*')") == [
+    found = tuples(db, "SELECT * FROM rank_stats('r*')")
+    assert found[0][12:] == (None, None, None)
+    assert [row[:12] for row in found] == [
         ("r1", 100, 0, 187, 150, 27, 100 * (150 + 27 + 501) / 2000, 50, 3, 1, "waits least", 120),
         ("r0", 100, 0, 184, 100, 74, 100 * (100 + 74 + 501) / 2000, 0, 50, 1, None, 24),
         ("r2", 100, 0, 205, 80, 115, 100 * (80 + 115 + 501) / 2000, -20, 91, 0, None, 0),
@@ -59,16 +61,18 @@ def test_collectives_pair_by_name(db, ranks):
     assert [row[:3] for row in tuples(db, WAITS)] == [("r1", 2, 1), ("r0", 10, 1)]
 
 
-@pytest.mark.parametrize(
-    ("name", "durations", "reason"),
-    [(REDUCE, [5, 5], "different numbers"), ("ncclDevKernel_Broadcast", [5], "different ones")],
-)
-def test_collectives_that_do_not_pair(db, ranks, name, durations, reason):
+def test_collectives_that_do_not_pair(db, ranks):
     ranks[0].kernels(REDUCE, [50]).kernel("gemm", 1, 101)
-    ranks[1].kernels(name, durations).kernel("gemm", 1, 201)
+    ranks[1].kernels("ncclDevKernel_Broadcast", [5]).kernel("gemm", 1, 201)
     save(ranks[:2])
     assert tuples(db, WAITS) == [("r1", None, None, "computes longest"), ("r0", None, None, None)]
-    assert reason in value(db, UNPAIRED)
+    assert "different ones" in value(db, UNPAIRED)
+
+
+def test_a_stray_collective_costs_only_itself(db, ranks):
+    save([ranks[0].kernels(REDUCE, [50]), ranks[1].kernels(REDUCE, [5, 7], start=900, gap=138)])
+    assert tuples(db, WAITS) == [("r1", 0, 1, "waits least"), ("r0", 43, 0, None)]
+    assert "1 of 3 collectives" in value(db, UNPAIRED)
 
 
 def test_one_clock_shows_that_a_trace_is_out_of_step(db, ranks):
