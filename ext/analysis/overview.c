@@ -119,8 +119,7 @@ static bool load_file(void *context, size_t index, ks_trace *trace, const ks_vie
   // Warm-up launches keep a GPU as busy as any others.
   overview->views.files[index].reasons &= (uint8_t)~KS_WARMUP;
   ks_ledger_request request = {.detail = ks_time_detail(KS_BY(KS_BY_PHASE))};
-  return ks_ledger_of(&at.ledger, trace->job, view, request) &&
-         measure_ranks(&at) &&
+  return ks_ledger_of(&at.ledger, trace->job, view, request) && measure_ranks(&at) &&
          (!overview->graph || ks_graph_visit(overview->graph, index, trace, view)) &&
          ks_parallel_on(trace->job, ks_model_threads(view->model), PASS_COUNT, run_pass, &at) &&
          (view->filters_steps || at.work_begins == KS_NULL ||
@@ -201,7 +200,8 @@ static bool pool_files(const loader *load) {
                            false) &&
          ks_ranks_compare(&overview->ranks, job, load->ranks, all->profiles.files.count) &&
          count_gpus(overview) &&
-(!overview->complete || ks_collectives_pool(&overview->collectives, all, &overview->ranks.pairing, 0)) &&
+         (!overview->complete ||
+          ks_collectives_pool(&overview->collectives, all, &overview->ranks.pairing, 0)) &&
          ks_warnings_pool(&overview->warnings, &all->profiles, load->warnings, &overview->ranks) &&
          ks_warnings_merge(&overview->warnings, job);
 }

@@ -22,8 +22,9 @@ static bool is_mended(const void *context, size_t file, const ks_operation_type 
   const ks_mend_target target = finding->mend.target;
   if (target == KS_MEND_COMMUNICATION) return ks_counts_as(type) == KS_COMMUNICATION;
   if (type->work == KS_COPY)
-    return !type->communicates && (target == KS_MEND_COPIES || (target == KS_MEND_PAGEABLE_COPIES &&
-                                        (type->from == KS_PAGEABLE || type->to == KS_PAGEABLE)));
+    return !type->communicates &&
+           (target == KS_MEND_COPIES || (target == KS_MEND_PAGEABLE_COPIES &&
+                                         (type->from == KS_PAGEABLE || type->to == KS_PAGEABLE)));
   const ks_ranks *ranks = &at->overview->ranks;
   switch (target) {
     case KS_MEND_KERNEL:
@@ -34,7 +35,8 @@ static bool is_mended(const void *context, size_t file, const ks_operation_type 
     case KS_MEND_GRAPHS:
       return type->graph;
     case KS_MEND_SLOW_RANK:
-      return type->work == KS_COMPUTE && ks_rank_has(ranks, ranks->late, file, (ks_lane){type->pid, type->device, 0});
+      return type->work == KS_COMPUTE &&
+             ks_rank_has(ranks, ranks->late, file, (ks_lane){type->pid, type->device, 0});
     default:
       return false;
   }
@@ -241,7 +243,9 @@ bool ks_findings_predict(const ks_review *review) {
     KS_TRY(say_gain(&at, finding));
     // A profiler's cycles are replayed side by side.
     if (overview->devices > overview->gpus)
-      finding->saved = llround(fmin((double)finding->saved * (double)overview->devices / (double)overview->gpus, (double)KS_TIME_LIMIT));
+      finding->saved =
+          llround(fmin((double)finding->saved * (double)overview->devices / (double)overview->gpus,
+                       (double)KS_TIME_LIMIT));
   }
   return true;
 }

@@ -135,7 +135,8 @@ const char *ks_say_place(const ks_review *review, const ks_group_key *key) {
   return or_nothing(ks_text_finish(&text));
 }
 
-const char *ks_say_which_rank(const ks_review *review, const ks_rank_row *rank, const char *unnumbered) {
+const char *ks_say_which_rank(const ks_review *review, const ks_rank_row *rank,
+                              const char *unnumbered) {
   ks_group_key key = {
       .file = (int64_t)rank->file, .pid = rank->usage.lane.pid, .device = rank->usage.lane.device};
   const char *place = ks_say_place(review, &key);

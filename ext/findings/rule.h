@@ -82,7 +82,8 @@ const char *ks_say_shape(ks_job *job, const ks_group_key *key);
 const char *ks_say_place(const ks_review *review, const ks_group_key *key);
 
 // "Rank 3 in r3.json", or for one with no number "The `unnumbered` in r3.json".
-const char *ks_say_which_rank(const ks_review *review, const ks_rank_row *rank, const char *unnumbered);
+const char *ks_say_which_rank(const ks_review *review, const ks_rank_row *rank,
+                              const char *unnumbered);
 
 // " (grid 244x1x6, block 128x1x1) on device 1", with only what tells it from the kernel's others.
 const char *ks_say_series(const ks_review *review, const ks_kernel_view *kernel,

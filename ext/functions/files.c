@@ -39,7 +39,8 @@ const ks_function ks_file_functions[] = {
     {.name = "kstats_files",
      .parameters = "profile [, passed_over]",
      .help = "The recordings that a folder, a pattern or a list stands for, as a JSON array of "
-             "paths. It parses none of them. With passed_over = 1, a JSON object of the other files, each with what it is.",
+             "paths. It parses none of them. With passed_over = 1, a JSON object of the other "
+             "files, each with what it is.",
      .fewest = 1,
      .most = 2,
      .flags = SQLITE_DIRECTONLY,

@@ -155,7 +155,8 @@ static bool add_candidate(finder *find, size_t number) {
   const ks_api_call *call = ks_call_of(model, operation);
   candidate own = {(uint32_t)number, KS_NO_INDEX, KS_NO_INDEX, NULL, NULL};
   if (type->work != KS_COPY) {
-    own.own = find_record(find, type->pid, KS_NULL, (ks_interval){operation->start, operation->end});
+    own.own =
+        find_record(find, type->pid, KS_NULL, (ks_interval){operation->start, operation->end});
     find->has_unlinked |= !call;
   }
   int64_t tid = call ? model->host.threads.all.items[call->thread].tid : KS_NULL;
@@ -186,11 +187,13 @@ static ks_collective_request read_request(const finder *find, const candidate *o
   const ks_model *model = find->model;
   const ks_operation_type *type = ks_type_of(model, &model->operations.items[own->operation]);
   const ks_collective_record *record = own->own ? own->own : own->around;
-  const ks_range *range = own->range == KS_NO_INDEX ? NULL : &model->host.ranges.all.items[own->range];
-  ks_collective_request request = {KS_UNNAMED_COLLECTIVE, KS_NULL, KS_NULL, KS_NULL, 0, KS_NULL, KS_NULL};
+  const ks_range *range =
+      own->range == KS_NO_INDEX ? NULL : &model->host.ranges.all.items[own->range];
+  ks_collective_request request = {
+      KS_UNNAMED_COLLECTIVE, KS_NULL, KS_NULL, KS_NULL, 0, KS_NULL, KS_NULL};
   if (record)
     request = (ks_collective_request){record->kind,     record->group, record->ranks, record->bytes,
-                           record->is_share, KS_NULL,       KS_NULL};
+                                      record->is_share, KS_NULL,       KS_NULL};
   // NCCL knows an all-to-all only as sends and receives, and a barrier as an all-reduce.
   if (range && (!request.kind || ks_collectives[request.kind].meeting == KS_NEIGHBOURS ||
                 find->title_kinds[range->title] == KS_BARRIER))
@@ -229,8 +232,8 @@ static bool mark_copy(finder *find, ks_operation *copy) {
   return first + number < model->types.count || KS_PUSH(model->job, &model->types, type);
 }
 
-// A copy within a GPU mostly fills a buffer for a kernel, which may be one that has lost its launch.
-// But the memory of a peer that is mapped looks like the GPU's own.
+// A copy within a GPU mostly fills a buffer for a kernel, which may be one that has lost its
+// launch. But the memory of a peer that is mapped looks like the GPU's own.
 static bool is_done_by_copies(const finder *find, const candidate *own, const batch *work) {
   return work->crosses || (!work->kernels && !find->has_unlinked && own->around &&
                            own->around->kind && own->around->ranks > 1);
@@ -320,14 +323,15 @@ bool ks_collectives_find(ks_model *model, ks_trace *trace) {
                         sizeof(ks_process_rank), 0));
   ks_job scratch;
   ks_job_init_child(&scratch, trace->job);
-  finder find = {model,
-                 found,
-                 &scratch,
-                 ks_may_copy_for_collectives(model, trace),
-                 .scopes = {.job = &scratch, .width = 2},
-                 .batch_keys = {.job = &scratch, .width = 2},
-                 .requests = {.job = &scratch, .width = sizeof(ks_collective_request) / sizeof(int64_t)},
-                 .copy_types = {.job = &scratch, .width = 1}};
+  finder find = {
+      model,
+      found,
+      &scratch,
+      ks_may_copy_for_collectives(model, trace),
+      .scopes = {.job = &scratch, .width = 2},
+      .batch_keys = {.job = &scratch, .width = 2},
+      .requests = {.job = &scratch, .width = sizeof(ks_collective_request) / sizeof(int64_t)},
+      .copy_types = {.job = &scratch, .width = 1}};
   bool listed = list_collectives(&find, trace);
   ks_job_release(&scratch);
   return listed;

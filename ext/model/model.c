@@ -1,8 +1,8 @@
 #include "model/model.h"
 
 #include "model/checks.h"
-#include "model/demand/demand.h"
 #include "model/collectives.h"
+#include "model/demand/demand.h"
 #include "model/operations.h"
 #include "model/owners/owners.h"
 #include "model/steps/steps.h"
@@ -41,7 +41,10 @@ static const struct {
 
 // Parts that are made side by side, once all that they need of the file is read. Each set of them
 // is one thread's, which makes them in the order above. The longest comes first.
-enum { MOST_SETS = 5, FIRST_PARTS = KS_CALLS | KS_RANGES | KS_CALL_IDS | KS_OPERATIONS | KS_COPIES };
+enum {
+  MOST_SETS = 5,
+  FIRST_PARTS = KS_CALLS | KS_RANGES | KS_CALL_IDS | KS_OPERATIONS | KS_COPIES
+};
 static const unsigned side_by_side[][MOST_SETS] = {
     {KS_CALLS | KS_RANGES | KS_CALL_IDS, KS_OPERATIONS | KS_COPIES},
     {KS_STEP_BOUNDS, KS_CALL_CHECKS, KS_GPUS, KS_GAP_CAUSES, KS_OVERLAP_CHECK},
@@ -56,8 +59,8 @@ typedef struct {
   ks_model *model;
   ks_trace *trace;
   unsigned needs, missing;
-  unsigned sets[MOST_SETS];    // being made side by side
-  ks_operations unmerged;  // graphs and copies
+  unsigned sets[MOST_SETS];  // being made side by side
+  ks_operations unmerged;    // graphs and copies
   ks_call_checks checks;
 } maker;
 
@@ -150,7 +153,8 @@ static bool make_set(void *context, size_t set) {
 static bool make_with_others(maker *at, ks_need part) {
   memcpy(at->sets, (unsigned[MOST_SETS]){part}, sizeof at->sets);
   for (size_t i = 0; i < KS_COUNT(side_by_side) * MOST_SETS; i++) {
-    if (side_by_side[i / MOST_SETS][i % MOST_SETS] & part) memcpy(at->sets, side_by_side[i / MOST_SETS], sizeof at->sets);
+    if (side_by_side[i / MOST_SETS][i % MOST_SETS] & part)
+      memcpy(at->sets, side_by_side[i / MOST_SETS], sizeof at->sets);
   }
   unsigned all = 0;
   int busy = 0;

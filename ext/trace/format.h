@@ -205,7 +205,7 @@ typedef struct ks_trace_format {
   // These fill zeroed structs.
   bool (*describe)(ks_trace *trace, ks_description *description);
   bool (*gpus)(ks_trace *trace, ks_gpus *gpus);
-  bool (*losses)(ks_trace *trace, ks_losses *losses);  // optional
+  bool (*losses)(ks_trace *trace, ks_losses *losses);           // optional
   bool (*placement)(ks_trace *trace, ks_placement *placement);  // optional
   // Optional, for a file without kernels: the cause and the mend, where it tells; else NULL.
   const char *(*why_no_work)(ks_trace *trace);

@@ -168,8 +168,8 @@ typedef struct {
   int64_t start, end;
   int64_t pid, tid;
   int64_t device;  // as the event has it
-  int64_t kind;   // a ks_collective_kind
-  int64_t group;  // the same on every rank of one communicator
+  int64_t kind;    // a ks_collective_kind
+  int64_t group;   // the same on every rank of one communicator
   int64_t ranks;
   int64_t bytes;     // of the larger of its two buffers
   int64_t peer;      // the other rank of a send or a receive, in the whole job

@@ -1,4 +1,7 @@
-"""Simulated jobs of 128 and 1,024 ranks, and files of 500 and 5,000 processes."""
+"""Simulated jobs of 128 and 1,024 ranks, and files of 500 and 5,000 processes.
+
+The connection keeps nothing, so that the memory is the query's own.
+"""
 
 from contenders import kstats
 from support.jobs import Job
@@ -20,7 +23,9 @@ def job(bench, ranks):
 
     def make(folder):
         folder.mkdir(exist_ok=True)
-        Job(max(1, ranks // 32), min(8, ranks), min(4, ranks), steps=steps, slow={1: 1.3}).save(folder)
+        Job(max(1, ranks // 32), min(8, ranks), min(4, ranks), steps=steps, slow={1: 1.3}).save(
+            folder
+        )
 
     steps = max(2, round(32 * bench.scale))
     return bench.cached(f"job-of-{ranks}-{steps}", make) / "rank*"
@@ -44,13 +49,20 @@ def growth(bench, title, queries, make, sizes):
     small, large = (
         bench.compare(
             f"{size:,} {title}",
-            *(kstats(name, None, sql.format(make(bench, size))) for name, sql in queries.items()),
+            *(
+                kstats(name, None, sql.format(make(bench, size)), cache_mib=0)
+                for name, sql in queries.items()
+            ),
         )
         for size in sizes
     )
     for name in queries:
         ratio = large[name].cpu_seconds / max(small[name].cpu_seconds, 0.001)
-        bench.goal(f"{name}, the larger's CPU time over the other's", ratio, at_most=1.25 * sizes[1] / sizes[0])
+        bench.goal(
+            f"{name}, the larger's CPU time over the other's",
+            ratio,
+            at_most=1.25 * sizes[1] / sizes[0],
+        )
 
 
 def run(bench):

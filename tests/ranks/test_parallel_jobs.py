@@ -38,7 +38,9 @@ def test_the_slow_rank_is_named_and_every_wait_is_right(db, tmp_path, shape, for
 @pytest.mark.parametrize("shape", SHAPES)
 def test_equal_ranks_have_no_slow_one(db, tmp_path, shape):
     files = Job(**SHAPES[shape] | {"steps": 12}, noise=0.01).save(tmp_path)
-    assert tuples(db, "SELECT summary FROM profile_findings(?) WHERE kind = 'slow_rank'", files) == []
+    assert (
+        tuples(db, "SELECT summary FROM profile_findings(?) WHERE kind = 'slow_rank'", files) == []
+    )
 
 
 @pytest.mark.parametrize("detail", ["ranges", "names"])
@@ -153,3 +155,17 @@ def test_the_replay_predicts_what_a_faster_straggler_saves(db, tmp_path, shape):
     saved = mean_step(before) - mean_step(after)
     # The optimizer's kernel is slow too, and stays so.
     assert value(db, sql, before.save(tmp_path)) == pytest.approx(saved, abs=60 * US + saved / 50)
+
+
+@pytest.mark.once
+def test_a_job_too_big_to_hold_is_replayed_by_whole_pipelines(db, tmp_path):
+    found = []
+    for replicas in (2, 540):
+        folder = tmp_path / str(replicas)
+        folder.mkdir()
+        last = 4 * replicas - 1
+        files = Job(replicas, 2, 2, steps=2, slow={last: 1.3}, noise=0).save(folder)
+        sql = "SELECT * FROM what_if('category:gemm', 0.5, ?) WHERE steps = 'all'"
+        found += rows(db, sql, files)
+    assert "of the 2160 files are replayed" in found[1]["caveat"]
+    assert found[1]["saved_ns"] == pytest.approx(found[0]["saved_ns"], rel=0.001)

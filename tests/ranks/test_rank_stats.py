@@ -1,3 +1,5 @@
+import gzip
+import json
 import statistics
 
 import pytest
@@ -158,3 +160,20 @@ def test_collectives_of_two_files_pair_only_under_one_clock_offset(db, ranks, sh
     save(ranks[:2])
     assert value(db, "SELECT max(waited_ns) FROM rank_stats('r*')") == (12_000 if paired else None)
     assert bool(tuples(db, UNPAIRED)) != paired
+
+
+@pytest.mark.once
+def test_eight_real_ranks_against_plain_python(db):
+    paths, lengths = sorted(shared("runs").glob("dlrm-rank*")), []
+    for path in paths:
+        events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
+        own = [e for e in events if e.get("cat") == "kernel" and "nccl" in e["name"]]
+        lengths.append([1000 * e["dur"] for e in sorted(own, key=lambda e: e["ts"])])
+    transfer = sum(map(min, zip(*lengths, strict=True)))
+    pattern = str(shared("runs") / "dlrm-rank*")
+    sql = "SELECT rank, waited_ns, straggler NOT NULL FROM rank_stats(?) ORDER BY rank"
+    assert tuples(db, sql, pattern) == [
+        (rank, sum(own) - transfer, rank == 7) for rank, own in enumerate(lengths)
+    ]
+    sql = "SELECT collective, calls FROM collective_stats(?)"
+    assert tuples(db, sql, pattern) == [("AllToAll", 40), ("AllReduce", 24)]

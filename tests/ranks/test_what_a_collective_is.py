@@ -41,7 +41,9 @@ def test_one_rank_s_share_needs_the_size_of_its_group(profile, made, whole):
 
 
 def test_a_payload_among_the_strings_and_older_keys(profile):
-    profile.range("ncclBroadcast", 1000, 1050, jsonTextId=profile.string('{"Bytes": 64, "Root": 0}'))
+    profile.range(
+        "ncclBroadcast", 1000, 1050, jsonTextId=profile.string('{"Bytes": 64, "Root": 0}')
+    )
     launch(profile, 1010)
     assert tuples(profile.connect(), SIZES) == [("Broadcast", 64, None, 1)]
 
@@ -72,7 +74,9 @@ def test_a_group_of_calls_is_launched_at_its_end(profile, calls, around, row):
 def test_one_thread_that_drives_two_gpus(profile):
     profile.range("ncclGroupStart", 1000, 1001).range("ncclGroupEnd", 1100, 1150)
     for device in range(2):
-        profile.range("ncclAllReduce", 1010 + 10 * device, 1015 + 10 * device, jsonText=payload(100))
+        profile.range(
+            "ncclAllReduce", 1010 + 10 * device, 1015 + 10 * device, jsonText=payload(100)
+        )
         launch(profile, 1110 + 10 * device, device=device)
     assert tuples(profile.connect(), SIZES) == [("AllReduce", 100, 2, 2)]
 
@@ -99,7 +103,9 @@ def traced(tmp_path, work, recorded=True, ranks=2):
         for number, name in enumerate([*work, "Memcpy PtoP (Device -> Device)"]):
             at = start + (10 * (number + 1) if number < len(work) else 500)
             kind = "gpu_memcpy" if name.startswith("Mem") else "kernel"
-            events.append(chrome.call("cudaMemcpyAsync" if "Mem" in name else "cuLaunchKernel", at, 5, at))
+            events.append(
+                chrome.call("cudaMemcpyAsync" if "Mem" in name else "cuLaunchKernel", at, 5, at)
+            )
             events.append(chrome.on_gpu(kind, name, start + (number + 1) * 200 * US, 100 * US, at))
         events.append(chrome.kernel("gemm", start + 1500 * US, 100 * US, 0))
     return chrome.save(tmp_path / "t.json", events)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from support import chrome
-from support.host import rows, tuples, value
+from support.host import rows, tuples
 from support.jobs import MS, US, Job
 from support.profiles import global_id
 

@@ -1,7 +1,7 @@
 """Simulates a job of data, tensor and pipeline parallel ranks, and writes its recordings.
 
-Each rank has one stream. A collective ends on all its ranks at once, its transfer after the last has
-arrived, so the simulator knows every wait. Times are nanoseconds.
+Each rank has one stream. A collective ends on all its ranks at once, its transfer after the last
+has arrived, so the simulator knows every wait. Times are nanoseconds.
 """
 
 import json
@@ -42,10 +42,20 @@ class Work:
 
 
 class Job:
-    """`slow` maps a rank to its compute's factor, and `stalls` (rank, step) to a wait of its host."""
+    """`slow` maps a rank to its compute's factor; `stalls`, (rank, step) to its host's delay."""
 
     def __init__(
-        self, data=1, tensor=1, stages=1, *, steps=8, slow=(), stalls=(), noise=0.03, seed=0, more=()
+        self,
+        data=1,
+        tensor=1,
+        stages=1,
+        *,
+        steps=8,
+        slow=(),
+        stalls=(),
+        noise=0.03,
+        seed=0,
+        more=(),
     ):
         self.count, self.tensor, self.stages = data * tensor * stages, tensor, stages
         self.slow, self.noise, self.chance = dict(slow), noise, random.Random(seed)
@@ -82,7 +92,9 @@ class Job:
             for _ in range(batches):
                 self.run_pass(order)
         for group in replicas:
-            self.meet("ReduceScatter" if "sharded" in more else "AllReduce", group, 4 * MS, 200 * US)
+            self.meet(
+                "ReduceScatter" if "sharded" in more else "AllReduce", group, 4 * MS, 200 * US
+            )
         for rank in range(self.count):
             self.compute(rank, "fused_adam_kernel", 100 * US)
 
@@ -99,7 +111,9 @@ class Job:
     def launch(self, rank, name, **more):
         self.host[rank] += 10 * US
         start = max(self.host[rank], self.free[rank] + US)
-        self.work[rank].append(Work(rank, self.step, name, self.host[rank] - 8 * US, start, 0, **more))
+        self.work[rank].append(
+            Work(rank, self.step, name, self.host[rank] - 8 * US, start, 0, **more)
+        )
         return self.work[rank][-1]
 
     def finish(self, work, end):
@@ -158,7 +172,9 @@ class Job:
             if steps is None or number in steps:
                 name = f"ProfilerStep#{number}"
                 yield chrome.event("user_annotation", name, start, end - start, **host)
-                yield chrome.call("cudaDeviceSynchronize", waits_from, end - waits_from - US, **host)
+                yield chrome.call(
+                    "cudaDeviceSynchronize", waits_from, end - waits_from - US, **host
+                )
         for number, work in enumerate(self.work[rank], 2):
             if steps is not None and work.step not in steps:
                 continue
@@ -215,7 +231,10 @@ class Job:
                 shared = len(work.group) if work.name in ("AllGather", "ReduceScatter") else 1
                 payload = {"NCCL communicator ID": hash(work.group) % 2**63 + 2**63}
                 payload["Message size [bytes]"] = work.size // shared
-                text = {"textId": profile.string(f"nccl{work.name}"), "jsonText": json.dumps(payload)}
+                text = {
+                    "textId": profile.string(f"nccl{work.name}"),
+                    "jsonText": json.dumps(payload),
+                }
                 profile.range(None, launch - US, launch + 6 * US, pid=pid, **text)
             place = {"pid": pid, "correlation": number}
             profile.call("cuLaunchKernelEx", launch, launch + 5 * US, **place)

@@ -130,7 +130,7 @@ static void say_cover(ks_text *text, const ks_graph *graph) {
         PERCENT(doubts->host_share, 1), PERCENT(doubts->busiest, 1));
   if (graph->files_left_out)
     SAY("To bound the memory, only %zu of the %zu files are replayed: those that spend longest "
-        "outside collectives.",
+        "outside collectives, and those that they wait for.",
         graph->file_count - graph->files_left_out, graph->file_count);
   if (graph->weights)
     SAY("Gains are from a sample of the steps that has every slow one; what_if replays them all.");

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/ranks/limiting.h"
 #include "model/kept.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 typedef struct {
   ks_job job;  // holds its model and its mask
   bool held;
+  unsigned parts;  // of its model
   ks_view view;
   double bytes;
   double pace;  // the higher, the likelier it is that other ranks wait for it
@@ -27,6 +29,7 @@ typedef struct ks_held_files {
   size_t count;
   double bytes, most_bytes;
   const held_file *best_dropped;
+  ks_file_ranks *ranks;  // by file, where some may have to be left out
 } ks_held_files;
 
 static void drop(ks_held_files *all, held_file *file) {
@@ -46,12 +49,15 @@ bool ks_graph_prepare(ks_graph *graph, ks_views *all, ks_file_choice files) {
   ks_job *job = all->profiles.job;
   size_t count = all->profiles.files.count;
   *graph = (ks_graph){.job = job, .all = all, .file_count = count};
-  all->needs |= KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_SYNCS | KS_GPUS | KS_STEPS | KS_COLLECTIVES;
+  all->needs |= KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_SYNCS | KS_GPUS | KS_STEPS |
+                KS_COLLECTIVES;
   KS_TRY((graph->files = ks_alloc(job, count, sizeof *graph->files)) &&
          (graph->held = ks_alloc(job, 1, sizeof *graph->held)) &&
          (graph->held->files = ks_alloc(job, count, sizeof(held_file))));
   graph->held->count = count;
   graph->held->most_bytes = files == KS_ALL_FILES ? INFINITY : MOST_HELD_MIB * 1048576.0;
+  if (files != KS_ALL_FILES && count > 1)
+    KS_TRY(graph->held->ranks = ks_alloc(job, count, sizeof(ks_file_ranks)));
   ks_mutex_init(&graph->held->mutex);
   return ks_defer(job, drop_all, graph->held);
 }
@@ -107,9 +113,8 @@ static void admit(ks_held_files *all, held_file *file) {
   }
 }
 
-bool ks_graph_visit(void *context, size_t file, ks_trace *trace, const ks_view *view) {
-  ks_graph *graph = context;
-  held_file *own = &graph->held->files[file];
+// The caller marks it as held, whatever this returns.
+static bool hold(const ks_graph *graph, held_file *own, ks_trace *trace, const ks_view *view) {
   size_t count = view->model->operations.count;
   uint8_t *mask = NULL;
   ks_job_init_child(&own->job, graph->job);
@@ -119,12 +124,61 @@ bool ks_graph_visit(void *context, size_t file, ks_trace *trace, const ks_view *
   own->view = *view;
   own->view.mask = mask ? memcpy(mask, view->mask, count) : NULL;
   own->view.in_range = (ks_range_index){0};
+  return ready;
+}
+
+bool ks_graph_visit(void *context, size_t file, ks_trace *trace, const ks_view *view) {
+  ks_graph *graph = context;
+  ks_held_files *all = graph->held;
+  held_file *own = &all->files[file];
+  bool ready = hold(graph, own, trace, view);
+  own->parts = view->model->made;
   own->bytes = estimate_bytes(trace, view->model);
   own->pace = graph->file_count > 1 ? find_pace(view) : 0;
-  ks_mutex_lock(&graph->held->mutex);
-  admit(graph->held, own);
-  ks_mutex_unlock(&graph->held->mutex);
-  return ready;
+  ks_mutex_lock(&all->mutex);
+  admit(all, own);
+  ks_mutex_unlock(&all->mutex);
+  return ready && (!all->ranks || ks_members_list(&all->ranks[file], graph->job, view, 0));
+}
+
+typedef struct {
+  ks_graph *graph;
+  KS_VECTOR(size_t) files;
+} second_visit;
+
+static bool visit_again(void *context, size_t number, ks_trace *trace, const ks_view *view) {
+  const second_visit *again = context;
+  held_file *own = &again->graph->held->files[again->files.items[number]];
+  ks_view before = own->view;
+  if (estimate_bytes(trace, view->model) != own->bytes ||
+      view->launches.names.all.count != before.launches.names.all.count)
+    return ks_fail(trace->job, "the file changed while it was read; try again");
+  own->held = true;
+  KS_TRY(hold(again->graph, own, trace, view) && ks_view_need(view, trace, own->parts));
+  own->view.selection = before.selection, own->view.reasons = before.reasons;
+  return true;
+}
+
+// Which files a replay needs shows only once all are read, so some are read again.
+static bool hold_limiting_files(ks_graph *graph) {
+  ks_held_files *all = graph->held;
+  ks_job *job = graph->job;
+  ks_pairing pairing;
+  ks_file_weight *weights = ks_alloc(job, all->count, sizeof *weights);
+  KS_TRY(weights && ks_pair_collectives(&pairing, job, all->ranks, all->count));
+  for (size_t i = 0; i < all->count; i++)
+    weights[i] = (ks_file_weight){all->files[i].bytes, all->files[i].pace, false};
+  KS_TRY(ks_choose_limiting_files(job, &pairing, weights, all->most_bytes));
+  second_visit again = {graph, {0}};
+  ks_views views = {graph->all->profiles, graph->all->selection, .needs = graph->all->needs};
+  views.profiles.files = views.profiles.unchosen = (ks_paths){0};
+  for (size_t i = 0; i < all->count; i++) {
+    if (!weights[i].chosen) drop(all, &all->files[i]);
+    if (weights[i].chosen && !all->files[i].held)
+      KS_TRY(KS_PUSH(job, &again.files, i) &&
+             KS_PUSH(job, &views.profiles.files, graph->all->profiles.files.items[i]));
+  }
+  return !again.files.count || ks_views_visit(&views, visit_again, &again);
 }
 
 static bool add_keys(ks_graph *graph, size_t number) {
@@ -151,7 +205,8 @@ bool ks_files_settle(ks_graph *graph) {
   static const ks_syncs no_syncs;
   static const ks_steps no_steps;
   static const ks_model no_model = {.syncs = &no_syncs};
-  KS_TRY(KS_PUSH(graph->job, &graph->keys, (ks_key_place){0, KS_NO_INDEX}));
+  KS_TRY(KS_PUSH(graph->job, &graph->keys, (ks_key_place){0, KS_NO_INDEX}) &&
+         (!graph->held->best_dropped || hold_limiting_files(graph)));
   for (size_t i = 0; i < graph->file_count; i++) {
     held_file *own = &graph->held->files[i];
     if (!own->held)

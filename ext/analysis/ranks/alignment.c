@@ -3,15 +3,15 @@
 #include <math.h>
 
 enum {
-  END_SKEW_NS = 20000,     // by which even the shortest collective's ends may differ
-  RESOLUTION_NS = 2000,    // gaps that differ by less are alike
-  WINDOW = 32,             // pairs by which a lag is judged
-  FARTHEST_LAG = 128,      // from a likely one
-  FEWEST_TELLING_GAPS = 4, // fewer may agree by chance
-  TELLING_BITS = 2,        // gaps must agree four times better to overrule the clocks
-  MISMATCH_BITS = 40,      // for a pair of different sizes
-  FEWEST_PAIRS = 3,        // that show an offset, unless they are all there is
-  ORDER_LOOKAHEAD = 3,     // one late rank must not pass for a lost collective
+  END_SKEW_NS = 20000,      // by which even the shortest collective's ends may differ
+  RESOLUTION_NS = 2000,     // gaps that differ by less are alike
+  WINDOW = 32,              // pairs by which a lag is judged
+  FARTHEST_LAG = 128,       // from a likely one
+  FEWEST_TELLING_GAPS = 4,  // fewer may agree by chance
+  TELLING_BITS = 2,         // gaps must agree four times better to overrule the clocks
+  MISMATCH_BITS = 40,       // for a pair of different sizes
+  FEWEST_PAIRS = 3,         // that show an offset, unless they are all there is
+  ORDER_LOOKAHEAD = 3,      // one late rank must not pass for a lost collective
 };
 
 static const double most_drift = 0.001;  // clocks' rates differ by less
@@ -33,11 +33,11 @@ bool ks_end_together(const ks_party *a, const ks_party *b) {
 // A way to line the series up: the n-th of `own` goes with the (n + lag)-th of the others.
 typedef struct {
   ptrdiff_t lag;
-  size_t pairs;          // of the whole series
-  int median, bits;      // by which the gaps differ, over a window: the median and the sum
-  size_t gaps;           // that those are of
-  bool agrees;           // with the clocks
-  double distance;       // from them
+  size_t pairs;      // of the whole series
+  int median, bits;  // by which the gaps differ, over a window: the median and the sum
+  size_t gaps;       // that those are of
+  bool agrees;       // with the clocks
+  double distance;   // from them
 } lining;
 
 static int bits_of(double difference) {
@@ -57,7 +57,8 @@ static lining line_up(const ks_parties *others, const ks_parties *own, ptrdiff_t
     together += alike && fabs(a[i].end - b[i].end) <= leeway_of(&a[i], &b[i]);
     found.bits += alike ? 0 : MISMATCH_BITS;
     if (!i) continue;
-    int bits = alike ? bits_of((a[i].end - b[i].end) - (a[i - 1].end - b[i - 1].end)) : MISMATCH_BITS;
+    int bits =
+        alike ? bits_of((a[i].end - b[i].end) - (a[i - 1].end - b[i - 1].end)) : MISMATCH_BITS;
     found.bits += alike ? bits : 0;
     counts[bits]++;
   }
@@ -91,7 +92,8 @@ static size_t count_ending_before(const ks_parties *all, double time) {
   return first;
 }
 
-// Tries the lags near those at which the series begin together, end together, or meet by the clocks.
+// Tries the lags near those at which the series begin together, end together, or meet by the
+// clocks.
 static lining find_lining(const ks_parties *others, const ks_parties *own) {
   ptrdiff_t count = (ptrdiff_t)others->count, own_count = (ptrdiff_t)own->count;
   ptrdiff_t by_clock = (ptrdiff_t)count_ending_before(others, own->items->end) -
@@ -136,9 +138,9 @@ static double distance_at(const walker *walk, size_t i, size_t j) {
 static bool can_be_one(const walker *walk, const ks_party *a, const ks_party *b, double drift) {
   double slack = walk->drifts ? drift + END_SKEW_NS : 0, end = b->end + walk->offset;
   bool overlap = a->start <= end + slack && b->start + walk->offset <= a->end + slack;
-  return sizes_agree(a, b) &&
-         (walk->rule == KS_NEXT_IN_ORDER ||
-          (overlap && (walk->rule == KS_OVERLAPS || fabs(a->end - end) <= leeway_of(a, b) + drift)));
+  return sizes_agree(a, b) && (walk->rule == KS_NEXT_IN_ORDER ||
+                               (overlap && (walk->rule == KS_OVERLAPS ||
+                                            fabs(a->end - end) <= leeway_of(a, b) + drift)));
 }
 
 // Returns the number of pairs, and sets `missed` to how many more there might have been.

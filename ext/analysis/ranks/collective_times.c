@@ -11,8 +11,9 @@ typedef struct {
   unsigned parts;
   ks_groups texts;
   ks_keys rows;
-  ks_keys groups;           // by id and kind
-  KS_VECTOR(int64_t) sizes;  // by those: the most ranks that met, for one whose size is not recorded
+  ks_keys groups;  // by id and kind
+  KS_VECTOR(int64_t)
+  sizes;  // by those: the most ranks that met, for one whose size is not recorded
 } pooler;
 
 static const int64_t *group_key(const ks_collective_request *request, int64_t key[2]) {
@@ -98,8 +99,10 @@ static bool add_file(pooler *pool, size_t number) {
     if (!meeting) continue;
     row->paired++;
     row->transfer_ns += meeting->transfer, row->wait_ns += length - meeting->transfer;
-    bool may_be_more = ks_form_of(file, own)->request.ranks == KS_NULL && file->world > (int64_t)pool->pairing->roster.rank_count;
-    row->lacks_ranks |= ks_collectives[row->kind].meeting != KS_NEIGHBOURS && (row->ranks > meeting->count || may_be_more);
+    bool may_be_more = ks_form_of(file, own)->request.ranks == KS_NULL &&
+                       file->world > (int64_t)pool->pairing->roster.rank_count;
+    row->lacks_ranks |= ks_collectives[row->kind].meeting != KS_NEIGHBOURS &&
+                        (row->ranks > meeting->count || may_be_more);
   }
   ks_free(job, known);
   return ks_poll(job);
@@ -111,10 +114,15 @@ static int compare_totals(const void *a, const void *b, void *context) {
                     ((const ks_collective_time *)a)->total_ns);
 }
 
-bool ks_collectives_pool(ks_collective_times *pooled, const ks_views *all, const ks_pairing *pairing,
-                         unsigned parts) {
+bool ks_collectives_pool(ks_collective_times *pooled, const ks_views *all,
+                         const ks_pairing *pairing, unsigned parts) {
   ks_job *job = all->profiles.job;
-  pooler pool = {pooled, all, pairing, parts, ks_groups_make(job, false), {.job = job, .width = 9},
+  pooler pool = {pooled,
+                 all,
+                 pairing,
+                 parts,
+                 ks_groups_make(job, false),
+                 {.job = job, .width = 9},
                  .groups = {.job = job, .width = 2}};
   *pooled = (ks_collective_times){0};
   for (size_t i = 0; i < pairing->roster.file_count; i++)
@@ -129,6 +137,7 @@ bool ks_collectives_pool(ks_collective_times *pooled, const ks_views *all, const
 double ks_collective_bandwidth(const ks_collective_time *row) {
   int64_t time = row->paired ? row->transfer_ns : row->total_ns;
   bool known = time && row->bytes != KS_NULL && ks_collectives[row->kind].traffic != KS_NO_PAYLOAD;
-  return known ? (double)row->bytes * (double)(row->paired ? row->paired : row->calls) / (double)time
-               : NAN;
+  return known
+             ? (double)row->bytes * (double)(row->paired ? row->paired : row->calls) / (double)time
+             : NAN;
 }

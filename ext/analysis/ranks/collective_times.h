@@ -19,8 +19,8 @@ typedef KS_VECTOR(ks_collective_time) ks_collective_times;
 
 // The biggest first. `parts` are those that the members were listed with. The kernels must be
 // labelled.
-bool ks_collectives_pool(ks_collective_times *pooled, const ks_views *all, const ks_pairing *pairing,
-                         unsigned parts);
+bool ks_collectives_pool(ks_collective_times *pooled, const ks_views *all,
+                         const ks_pairing *pairing, unsigned parts);
 
 // In GB/s: over the transfer where that is known, and else, as a lower bound, over the total. NaN
 // where the size is not.

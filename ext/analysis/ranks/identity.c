@@ -6,13 +6,13 @@ static double start_of(const ks_roster *roster, ks_member_place place) {
   return ks_recorded_offset(roster, place.file) + (double)ks_member_at(roster, place)->time.start;
 }
 
-static int compare_identities(const ks_roster *roster, ks_member_place left, ks_member_place right) {
+static int compare_identities(const ks_roster *roster, ks_member_place left,
+                              ks_member_place right) {
   const ks_member *a = ks_member_at(roster, left), *b = ks_member_at(roster, right);
   const char *x = roster->files[left.file].host, *y = roster->files[right.file].host;
   if (a->lane.pid != b->lane.pid) return KS_COMPARE(a->lane.pid, b->lane.pid);
   if (a->lane.device != b->lane.device) return KS_COMPARE(a->lane.device, b->lane.device);
-  return a->number != b->number ? KS_COMPARE(a->number, b->number)
-                                : strcmp(x ? x : "", y ? y : "");
+  return a->number != b->number ? KS_COMPARE(a->number, b->number) : strcmp(x ? x : "", y ? y : "");
 }
 
 static int compare_places(const void *left, const void *right, void *roster) {

@@ -60,7 +60,8 @@ bool ks_members_list(ks_file_ranks *file, ks_job *keep, const ks_view *view, uns
     KS_TRY(ks_keys_add(&forms, key, &form) && ks_poll_step(keep, i) &&
            (form < file->forms.count || add_form(file, keep, view, key)));
     file->arrivals.items[file->arrivals.count++] = (ks_arrival){
-        own->time, own->operation, (uint32_t)form, KS_NO_INDEX, !ks_left_out(view, operation), false};
+        own->time, own->operation, (uint32_t)form, KS_NO_INDEX, !ks_left_out(view, operation),
+        false};
   }
   ks_keys_free(&forms);
   return true;
@@ -73,10 +74,11 @@ typedef struct {
 
 static ks_member_work *find_work(work_finder *find, ks_lane lane, size_t step, uint32_t member) {
   size_t number;
-  bool found = ks_keys_add(&find->keys, (int64_t[]){lane.pid, lane.device, (int64_t)step}, &number) &&
-               (number < find->file->work.count ||
-                KS_PUSH(find->keys.job, &find->file->work,
-                        (ks_member_work){.usage = {.lane = lane, .step = step}, .member = member}));
+  bool found =
+      ks_keys_add(&find->keys, (int64_t[]){lane.pid, lane.device, (int64_t)step}, &number) &&
+      (number < find->file->work.count ||
+       KS_PUSH(find->keys.job, &find->file->work,
+               (ks_member_work){.usage = {.lane = lane, .step = step}, .member = member}));
   return found ? &find->file->work.items[number] : NULL;
 }
 

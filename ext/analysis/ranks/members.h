@@ -42,7 +42,7 @@ typedef struct {
   // Of its steps that are counted, where the selection leaves them whole. Else 0.
   int64_t steps, step_compute;
   double step_launches;
-  int64_t turns;  // its steps, counted or not
+  int64_t turns;               // its steps, counted or not
   bool by_ranges, only_steps;  // which mark them; the usage is of nothing else
 } ks_member_work;
 

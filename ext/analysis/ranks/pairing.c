@@ -85,24 +85,27 @@ static bool count_members(ks_job *job, const ks_file_ranks *file, size_t *sizes)
   return true;
 }
 
-// A file that holds a whole group has its own channels. `number` starts as what count_members gives.
+// A file that holds a whole group has its own channels. `number` starts as what count_members
+// gives.
 static bool find_channel(pairer *pair, ks_keys *keys, const ks_file_ranks *file,
                          const ks_arrival_form *form, size_t *number) {
   const ks_collective_request *request = &form->request;
   int64_t kernel =
       request->kind || !form->kernel_name ? 0 : ks_hash_text(0, ks_slice_of(form->kernel_name));
-  KS_TRY(ks_keys_add(keys,
-                     (int64_t[]){request->group, request->ranks,
-                                 is_transfer(request) ? KS_SEND : request->kind, kernel,
-                                 request->from, request->to, (int64_t)*number == request->ranks ? file - pair->files : -1},
-                     number));
+  KS_TRY(ks_keys_add(
+      keys,
+      (int64_t[]){request->group, request->ranks, is_transfer(request) ? KS_SEND : request->kind,
+                  kernel, request->from, request->to,
+                  (int64_t)*number == request->ranks ? file - pair->files : -1},
+      number));
   int64_t most = request->from != KS_NULL ? 2 : request->ranks > 0 ? request->ranks : file->world;
   return *number < pair->channels.count ||
          KS_PUSH(pair->job, &pair->channels, (channel){*request, .most_ranks = most});
 }
 
 static int compare_ranks(const void *a, const void *b, void *pair) {
-  return KS_COMPARE(rank_of(pair, *(const arrival_place *)a), rank_of(pair, *(const arrival_place *)b));
+  return KS_COMPARE(rank_of(pair, *(const arrival_place *)a),
+                    rank_of(pair, *(const arrival_place *)b));
 }
 
 // Those that tell most of the clocks come first.
@@ -183,9 +186,10 @@ static bool meet(pairer *pair, const channel *own, const ks_party *first, const 
   if (first->arrival->meeting == KS_NO_INDEX) {
     if (meetings->count == KS_NO_INDEX) return ks_fail_memory(pair->job);
     first->arrival->meeting = (uint32_t)meetings->count;
-    KS_TRY(KS_PUSH(pair->keep, meetings,
-                   (ks_meeting){INT64_MAX, .bytes = KS_NULL,
-                                .all_wait = ks_collectives[own->request.kind].meeting == KS_ALL_MEET}));
+    KS_TRY(KS_PUSH(
+        pair->keep, meetings,
+        (ks_meeting){INT64_MAX, .bytes = KS_NULL,
+                     .all_wait = ks_collectives[own->request.kind].meeting == KS_ALL_MEET}));
   }
   party->arrival->meeting = first->arrival->meeting;
   return true;
@@ -203,8 +207,8 @@ static const ks_party *gather_strays(pairer *pair, const ks_party *first) {
   int open = direction_of(pair, first);
   bool is_transfer = open;
   pair->marks[first->rank] = ++pair->mark;
-  for (; end < KS_END(&pair->strays) && (open || !is_transfer) && pair->marks[end->rank] != pair->mark &&
-         ks_end_together(first, end);
+  for (; end < KS_END(&pair->strays) && (open || !is_transfer) &&
+         pair->marks[end->rank] != pair->mark && ks_end_together(first, end);
        end++) {
     pair->marks[end->rank] = pair->mark;
     open += direction_of(pair, end);
@@ -225,8 +229,7 @@ static bool pair_strays(pairer *pair, const channel *own, size_t *paired) {
     end = gather_strays(pair, first);
     KS_TRY(ks_poll_step(pair->job, pair->mark));
     // More ranks than the group has are of several groups, or of several runs.
-    if (end - first < 2 || (own->request.ranks > 0 && end - first > own->request.ranks))
-      continue;
+    if (end - first < 2 || (own->request.ranks > 0 && end - first > own->request.ranks)) continue;
     for (const ks_party *party = first + 1; party < end; party++)
       KS_TRY(meet(pair, own, first, party));
     *paired += (size_t)(end - first);
@@ -277,7 +280,8 @@ static bool pair_channel(pairer *pair, const channel *own) {
   }
   if (ranks < 2) return true;
   if (own->most_ranks && (int64_t)ranks > own->most_ranks) return pair_strays(pair, own, &paired);
-  // A pipeline's stages do the same one after another, which would pass for an offset of the clocks.
+  // A pipeline's stages do the same one after another, which would pass for an offset of the
+  // clocks.
   if (ks_collectives[own->request.kind].meeting == KS_NEIGHBOURS && own->request.from == KS_NULL) {
     KS_TRY(pair_strays(pair, own, &paired));
     if (2 * paired > own->all.count) return true;
@@ -388,12 +392,14 @@ static bool pair_all(pairer *pair) {
   return true;
 }
 
-bool ks_pair_collectives(ks_pairing *pairing, ks_job *job, ks_file_ranks *files, size_t file_count) {
+bool ks_pair_collectives(ks_pairing *pairing, ks_job *job, ks_file_ranks *files,
+                         size_t file_count) {
   *pairing = (ks_pairing){.clocks = ks_alloc(job, file_count, sizeof *pairing->clocks)};
   KS_TRY(pairing->clocks && ks_ranks_identify(&pairing->roster, job, files, file_count));
   ks_job scratch;
   ks_job_init_child(&scratch, job);
-  bool paired = pair_all(&(pairer){.pairing = pairing, .files = files, .keep = job, .job = &scratch});
+  bool paired =
+      pair_all(&(pairer){.pairing = pairing, .files = files, .keep = job, .job = &scratch});
   ks_job_release(&scratch);
   return paired;
 }

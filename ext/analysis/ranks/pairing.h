@@ -35,6 +35,7 @@ typedef struct {
 bool ks_pair_collectives(ks_pairing *pairing, ks_job *job, ks_file_ranks *files, size_t file_count);
 
 // NULL for a stray one.
-static inline const ks_meeting *ks_meeting_of(const ks_pairing *pairing, const ks_arrival *arrival) {
+static inline const ks_meeting *ks_meeting_of(const ks_pairing *pairing,
+                                              const ks_arrival *arrival) {
   return arrival->meeting == KS_NO_INDEX ? NULL : &pairing->meetings.items[arrival->meeting];
 }

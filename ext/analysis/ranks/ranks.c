@@ -40,11 +40,12 @@ static bool add_work(comparer *compare, const ks_member_place *place, size_t pla
   size_t row;
   KS_TRY(ks_keys_add(&compare->rows, (int64_t[]){first->rank, (int64_t)work->usage.step}, &row));
   if (row == ranks->all.count)
-    KS_TRY(KS_PUSH(compare->job, &ranks->all,
-                   (ks_rank_row){first->rank, place, place_count, place->file, first->number,
-                             roster->files[place->file].host,
-                             .usage = {.lane = first->lane, .step = work->usage.step},
-                             .waited_ns = KS_NULL, .late_count = KS_NULL, .caused_ns = KS_NULL}));
+    KS_TRY(
+        KS_PUSH(compare->job, &ranks->all,
+                (ks_rank_row){first->rank, place, place_count, place->file, first->number,
+                              roster->files[place->file].host,
+                              .usage = {.lane = first->lane, .step = work->usage.step},
+                              .waited_ns = KS_NULL, .late_count = KS_NULL, .caused_ns = KS_NULL}));
   ks_rank_row *rank = &ranks->all.items[row];
   rank->steps += work->steps;
   return ks_usage_add(compare->job, &rank->usage, &work->usage) &&
@@ -87,7 +88,8 @@ static bool goes_by_step(const ks_ranks *ranks) {
   const ks_roster *roster = &ranks->pairing.roster;
   const ks_member_work *first = NULL;
   bool differ = false;
-  for (const ks_file_ranks *file = roster->files; file < roster->files + roster->file_count; file++) {
+  for (const ks_file_ranks *file = roster->files; file < roster->files + roster->file_count;
+       file++) {
     for (const ks_member_work *work = file->work.items; work < KS_END(&file->work); work++) {
       KS_TRY(work->steps);
       if (!first) first = work;
@@ -96,7 +98,8 @@ static bool goes_by_step(const ks_ranks *ranks) {
       KS_TRY(work->only_steps || work->turns == first->turns ||
              (work->by_ranges && first->by_ranges) ||
              (ratio < alike_launches && ratio * alike_launches > 1));
-      differ |= work->only_steps || work->by_ranges || (work->turns != first->turns && roster->file_count > 1);
+      differ |= work->only_steps || work->by_ranges ||
+                (work->turns != first->turns && roster->file_count > 1);
     }
   }
   for (size_t i = 0; i < ranks->all.count; i++)
@@ -177,7 +180,8 @@ static bool list_partners(const comparer *compare) {
   size_t *suspects = ks_alloc(compare->job, ranks->pairing.meetings.count, sizeof *suspects);
   KS_TRY(suspects);
   for (int listing = 0; listing <= 1; listing++) {
-    for (const ks_file_ranks *file = roster->files; file < roster->files + roster->file_count; file++) {
+    for (const ks_file_ranks *file = roster->files; file < roster->files + roster->file_count;
+         file++) {
       for (const ks_arrival *own = file->arrivals.items; own < KS_END(&file->arrivals); own++) {
         uint32_t row = ks_form_of(file, own)->row;
         if (row == KS_NO_INDEX || !own->selected || own->meeting == KS_NO_INDEX) continue;
@@ -204,7 +208,8 @@ static bool judge_suspect(const comparer *compare, ks_rank_row *rank, ks_sample 
   KS_TRY(ks_sample_sort(compare->job, waits));
   int64_t own = rank->wait_pace;
   double lag = ks_sample_percentile(waits, 50, KS_LINEAR) - (double)own;
-  if (own <= ks_sample_at(waits, 0) && lag > least_lag * (double)per_step(compare->ranks, rank, rank->kernel_ns))
+  if (own <= ks_sample_at(waits, 0) &&
+      lag > least_lag * (double)per_step(compare->ranks, rank, rank->kernel_ns))
     rank->straggler = "waits least", rank->partners = ks_sample_count(waits);
   return true;
 }
@@ -249,9 +254,10 @@ static bool warn_of_strays(ks_ranks *ranks, ks_job *job) {
     ranks->unpaired = "No collective ran as a kernel, as NCCL's do, so rank_stats has no waited_ns "
                       "or late_count; compare compute_ns instead.";
   } else if (pairing->arrivals && pairing->strays == pairing->arrivals) {
-    ranks->unpaired = "Collectives cannot be paired, as the ranks ran different ones or they do not "
-                      "overlap in time, so rank_stats has no waited_ns or late_count; record the "
-                      "same steps on every rank of a group.";
+    ranks->unpaired =
+        "Collectives cannot be paired, as the ranks ran different ones or they do not "
+        "overlap in time, so rank_stats has no waited_ns or late_count; record the "
+        "same steps on every rank of a group.";
   } else if (100 * pairing->strays > MOST_STRAY_PCT * pairing->arrivals) {
     ranks->unpaired = ks_format(job,
                                 "%" PRIu64 " of %" PRIu64 " collectives have no partner among the "

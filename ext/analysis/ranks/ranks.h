@@ -5,6 +5,7 @@
 //   pairing.c           says which collectives are one, with alignment.c
 //   ranks.c             sums each rank's work and waits, and names the one that is late
 //   collective_times.c  sums the collectives by kind and size
+//   limiting.c          chooses the files that stand for a job in a replay
 //
 // To price a fix, take an overview's ks_ranks: `late` is the rank that the others wait for, and
 // ks_communication_times divides their time in collectives. The edits are in path/changes/change.h:
@@ -44,10 +45,10 @@ typedef KS_VECTOR(ks_rank_row) ks_rank_list;
 
 typedef struct {
   ks_pairing pairing;
-  ks_rank_list all;  // by step, and then the likeliest straggler first
-  const ks_rank_row *late;     // the first of them if it is a straggler; else NULL
-  bool by_step;            // their pace is that of a step
-  const char *unpaired;    // a warning that many collectives do not pair, or NULL
+  ks_rank_list all;         // by step, and then the likeliest straggler first
+  const ks_rank_row *late;  // the first of them if it is a straggler; else NULL
+  bool by_step;             // their pace is that of a step
+  const char *unpaired;     // a warning that many collectives do not pair, or NULL
 } ks_ranks;
 
 // Pairs the files' collectives, pools their work by rank, and compares the ranks.
@@ -56,11 +57,12 @@ bool ks_ranks_compare(ks_ranks *ranks, ks_job *job, ks_file_ranks *files, size_t
 // Whether a process's GPU in a file is this rank's.
 bool ks_rank_has(const ks_ranks *ranks, const ks_rank_row *rank, size_t file, ks_lane lane);
 
-// The selected time in collectives, of one rank on average: for a step where `by_step`, else in all.
+// The selected time in collectives, of one rank on average: for a step where `by_step`, else in
+// all.
 typedef struct {
-  double exposed;  // with no compute beside it
-  double hidden;   // the rest
-  double waiting;  // for other ranks, exposed or hidden; NaN where no collective pairs
+  double exposed;   // with no compute beside it
+  double hidden;    // the rest
+  double waiting;   // for other ranks, exposed or hidden; NaN where no collective pairs
   double for_late;  // what each of the late rank's partners waits for it; 0 where none is late
 } ks_communication_time;
 

@@ -30,8 +30,11 @@ bool ks_answer_ranks(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
   const ks_rank_list *ranks = &overview->ranks.all;
   if (overview->devices > overview->gpus) {
-    const char *cycles = ks_format(overview->job, "The %zu files are cycles of the profiler on %s. Each counts its steps from 1.",
-        ks_overview_files(overview)->count, ks_say_count(overview->job, overview->gpus, "GPU", "GPUs"));
+    const char *cycles =
+        ks_format(overview->job,
+                  "The %zu files are cycles of the profiler on %s. Each counts its steps from 1.",
+                  ks_overview_files(overview)->count,
+                  ks_say_count(overview->job, overview->gpus, "GPU", "GPUs"));
     KS_TRY(ks_add_remark(answer->document, "ranks", "Cycles", cycles));
   }
   if (ranks->count < 2) return true;
@@ -53,7 +56,11 @@ bool ks_answer_ranks(ks_answer *answer) {
   if (has_finding(answer, "slow_rank")) {
     ks_text_printf(&text, " %s ", ks_say_which_rank(&answer->review, late, "one"));
     if (late->waited_ns != KS_NULL) {
-      ks_text_printf(&text, "keeps %s waiting.", late->partners + 1 < ranks->count ? ks_say_count(text.job, (int64_t)late->partners, "other", "others") : ranks->count > 2 ? "the others" : "the other");
+      ks_text_printf(&text, "keeps %s waiting.",
+                     late->partners + 1 < ranks->count
+                         ? ks_say_count(text.job, (int64_t)late->partners, "other", "others")
+                     : ranks->count > 2 ? "the others"
+                                        : "the other");
     } else {
       ks_text_printf(&text, "is %s above the median.", KS_PERCENT(late->vs_median_pct, 100));
     }

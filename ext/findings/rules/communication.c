@@ -23,18 +23,21 @@ static double sum_waits(const ks_ranks *ranks) {
 static const char *summarise_slow_rank(ks_review *review) {
   const ks_ranks *ranks = &review->overview->ranks;
   const ks_rank_row *slow = ranks->late;
-  const char *name = ks_say_which_rank(review, slow, "rank"), *each = ranks->by_step ? " a step" : "";
-  const char *who = ranks->all.count == 2                    ? "the other one"
-                    : slow->partners + 1 == ranks->all.count ? "each of the others"
-                    : slow->partners == 1                    ? "its partner"
-                        : ks_format(review->job, "each of its %" PRIu64 " partners", (uint64_t)slow->partners);
+  const char *name = ks_say_which_rank(review, slow, "rank"),
+             *each = ranks->by_step ? " a step" : "";
+  const char *who =
+      ranks->all.count == 2                    ? "the other one"
+      : slow->partners + 1 == ranks->all.count ? "each of the others"
+      : slow->partners == 1
+          ? "its partner"
+          : ks_format(review->job, "each of its %" PRIu64 " partners", (uint64_t)slow->partners);
   double wait = ks_communication_times(ranks).for_late;
   if (!who) return NULL;
   if (slow->waited_ns == KS_NULL) {
-    return ks_format(review->job,
-                     "%s computes for %s%s, %s more than the median rank, so %s may wait up to %s%s.",
-                     name, KS_NS(slow->pace), each, KS_PERCENT(slow->vs_median_pct, 100), who,
-                     KS_NS(wait), each);
+    return ks_format(
+        review->job,
+        "%s computes for %s%s, %s more than the median rank, so %s may wait up to %s%s.", name,
+        KS_NS(slow->pace), each, KS_PERCENT(slow->vs_median_pct, 100), who, KS_NS(wait), each);
   }
   // How often it is last says less than how long the others then wait.
   const char *often =
@@ -43,8 +46,7 @@ static const char *summarise_slow_rank(ks_review *review) {
           : ks_format(review->job, " arrives last at %" PRId64 " of %s, and", slow->late_count,
                       ks_say_count(review->job, slow->collectives, "collective", "collectives"));
   return ks_format(review->job, "%s%s keeps %s waiting for %s%s, while it waits %s%s itself.", name,
-                   often ? often : "", who, KS_NS(wait), each,
-                   KS_NS(slow->wait_pace), each);
+                   often ? often : "", who, KS_NS(wait), each, KS_NS(slow->wait_pace), each);
 }
 
 // Sets `reported` to the waiting in collectives that the finding accounts for, if there is one.

@@ -42,10 +42,9 @@ bool ks_write_ranks(ks_page *page) {
       page, "rank:Rank, compute_ns:Compute, vs_median_pct:Over median, comm_ns:Comm., "
             "busy_pct:Busy, waited_ns:Waited, late_count:Came last");
   for (const ks_rank_row *rank = ranks->items; rank < ranks->items + shown; rank++)
-    KS_TRY(KS_ADD_ROW(table, title_of(page, rank), rank->usage.compute,
-                      rank->vs_median_pct, rank->usage.communication,
-                      ks_percent(rank->usage.busy, rank->usage.span), rank->waited_ns,
-                      rank->late_count));
+    KS_TRY(KS_ADD_ROW(table, title_of(page, rank), rank->usage.compute, rank->vs_median_pct,
+                      rank->usage.communication, ks_percent(rank->usage.busy, rank->usage.span),
+                      rank->waited_ns, rank->late_count));
   return ks_write_table(page, table, ranks->count, "ranks", "rank_stats");
 }
 

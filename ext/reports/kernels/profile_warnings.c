@@ -11,7 +11,7 @@ static bool check_file(void *context, size_t file, ks_trace *trace, const ks_vie
   const by_file *found = context;
   return ks_warnings_of(trace, view, &found->warnings[file]) &&
          ks_members_list(&found->ranks[file], trace->keep, view, 0) &&
-ks_members_measure(&found->ranks[file], trace->keep, view, 0);
+         ks_members_measure(&found->ranks[file], trace->keep, view, 0);
 }
 
 static bool run(ks_query *query) {

@@ -4,8 +4,7 @@
 #define PARTS "file, pid, device, stream, nvtx, step"
 
 static bool measure_file(void *files, size_t file, ks_trace *trace, const ks_view *view) {
-  return ks_members_list((ks_file_ranks *)files + file, trace->keep, view,
-                                view->selection->parts);
+  return ks_members_list((ks_file_ranks *)files + file, trace->keep, view, view->selection->parts);
 }
 
 static bool add_row(ks_query *query, const ks_views *all, const ks_collective_time *row) {
@@ -51,7 +50,7 @@ static bool run(ks_query *query) {
   KS_TRY(files && ks_views_visit(all, measure_file, files) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels) &&
          ks_pair_collectives(&pairing, query->job, files, all->profiles.files.count) &&
-ks_collectives_pool(&rows, all, &pairing, all->selection.parts));
+         ks_collectives_pool(&rows, all, &pairing, all->selection.parts));
   bool any = false;
   for (size_t i = 0; i < rows.count; i++) {
     if (chosen && strcmp(chosen, all->profiles.files.items[rows.items[i].part.file]) != 0) continue;
@@ -68,8 +67,9 @@ static const ks_column columns[] = {
     KS_COLUMN("ranks", INTEGER, "The size of the group, as recorded, or else as paired."),
     KS_COLUMN("calls", INTEGER, "How often it ran, summed over the ranks given."),
     KS_COLUMN("total_ns", INTEGER, "The sum of their durations."),
-    KS_COLUMN("wait_ns", INTEGER,
-              "The part of the paired calls spent waiting for the last rank; NULL where none is paired."),
+    KS_COLUMN(
+        "wait_ns", INTEGER,
+        "The part of the paired calls spent waiting for the last rank; NULL where none is paired."),
     KS_COLUMN("transfer_ns", INTEGER, "The rest of the paired calls."),
     KS_COLUMN("gb_per_s", REAL,
               "bytes over a call's transfer; without transfer_ns, over its total, a lower bound."),

@@ -41,9 +41,8 @@ static bool run(ks_query *query) {
          ks_kernels_check(&all->kernels, &all->selection) &&
          ks_ranks_compare(&ranks, query->job, files, all->profiles.files.count));
   for (size_t i = 0; i < ranks.all.count; i++) KS_TRY(add_row(query, all, &ranks.all.items[i]));
-  return ranks.all.count ||
-         ks_fail(query->job,
-                 KS_NO_ROWS "no rank has a selected launch in a step; leave out split_by");
+  return ranks.all.count || ks_fail(query->job, KS_NO_ROWS
+                                    "no rank has a selected launch in a step; leave out split_by");
 }
 
 static const ks_column columns[] = {
@@ -55,7 +54,9 @@ static const ks_column columns[] = {
     KS_COLUMN("comm_ns", INTEGER,
               "The time in which a communication kernel ran, waiting included."),
     KS_COLUMN("busy_pct", REAL, "How much of its span the GPU worked for this process."),
-    KS_COLUMN("vs_median_pct", REAL, "How far its compute time is above the median rank's: that of a step, where steps are marked or differ in number."),
+    KS_COLUMN("vs_median_pct", REAL,
+              "How far its compute time is above the median rank's: that of a step, where steps "
+              "are marked or differ in number."),
     KS_COLUMN("waited_ns", INTEGER,
               "How much longer its collectives took than the last rank's to arrive; NULL where "
               "none of them pairs."),
@@ -65,7 +66,8 @@ static const ks_column columns[] = {
     KS_COLUMN("caused_wait_ns", INTEGER,
               "How long the others waited, in all, where it arrived last."),
     KS_COLUMN("rank", INTEGER, "Its number in the job, where the file records that."),
-    KS_COLUMN("step_count", INTEGER, "Its selected steps, or by default those that are steady or slow."),
+    KS_COLUMN("step_count", INTEGER,
+              "Its selected steps, or by default those that are steady or slow."),
     KS_COLUMN("compute_per_step_ns", REAL, "The mean compute time of those."),
     KS_HIDDEN("host", TEXT, "Its machine, where the file records that."),
     KS_HIDDEN("files", INTEGER, "How many files it has, as from a profiler's cycles."),

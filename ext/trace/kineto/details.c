@@ -75,10 +75,17 @@ static int64_t element_size(ks_slice type) {
 bool ks_kineto_take_collective(ks_chrome_part *part, const ks_event *whole, ks_event *event,
                                bool of_kernel) {
   enum { NAME, IN, OUT, TYPE, RANKS, GROUP, MEMBERS, SOURCE, TARGET, DEVICE, CORRELATION, KEYS };
-  static const ks_slice keys[KEYS] = {
-      KEY("Collective name"), KEY("In msg nelems"),      KEY("Out msg nelems"),      KEY("dtype"),
-      KEY("Group size"),      KEY("Process Group Name"), KEY("Process Group Ranks"), KEY("Src Rank"),
-      KEY("Dst Rank"), KEY("device"), KEY("correlation")};
+  static const ks_slice keys[KEYS] = {KEY("Collective name"),
+                                      KEY("In msg nelems"),
+                                      KEY("Out msg nelems"),
+                                      KEY("dtype"),
+                                      KEY("Group size"),
+                                      KEY("Process Group Name"),
+                                      KEY("Process Group Ranks"),
+                                      KEY("Src Rank"),
+                                      KEY("Dst Rank"),
+                                      KEY("device"),
+                                      KEY("correlation")};
   ks_slice found[KEYS] = {0};
   int64_t start = time_of(part, event, KS_TS), duration = time_of(part, event, KS_DUR);
   int64_t pid = ks_kineto_id(event, KS_EVENT_PID), tid = ks_kineto_id(event, KS_EVENT_TID);

@@ -85,7 +85,7 @@ static bool read_trace(ks_trace *trace, ks_store *store) {
   ks_job scratch;
   ks_job_init_child(&scratch, trace->job);
   bool joined = (kineto.is_own || ks_kineto_untangle(&scratch, store, &tally)) &&
- ks_kineto_join(&scratch, &kineto, &tally) &&
+                ks_kineto_join(&scratch, &kineto, &tally) &&
                 (!on_rocm || kineto.is_own || ks_kineto_correct_rocm(&scratch, &store->records)) &&
                 ks_kineto_separate_gpus(&scratch, store) &&
                 (!on_rocm || ks_kineto_renumber_gpus(&scratch, store));

@@ -39,7 +39,7 @@ int64_t ks_kineto_labelled_id(ks_slice text) {
   int64_t number = ks_json_integer(id), rank = others == 1 ? ks_json_integer(other) : KS_NULL;
   if (!others || number < 0 || number >= ANY_PID) return KS_NULL;
   int64_t label = ks_hash_text(ks_hash_text(0, ks_slice_between(text.bytes, id.bytes)),
-                              ks_slice_between(ks_slice_end(id), ks_slice_end(text))) %
+                               ks_slice_between(ks_slice_end(id), ks_slice_end(text))) %
                       (NUMBERED_LABEL - 1) +
                   1;
   if (rank >= 0 && rank < NUMBERED_LABEL) label = NUMBERED_LABEL + rank;
@@ -68,7 +68,10 @@ static const ks_record_kind gpu_kinds[] = {KS_KERNEL_RECORDS, KS_COPY_RECORDS, K
                                            KS_COLLECTIVE_RECORDS};
 
 static gpu_record fields_of(ks_record *record, ks_record_kind kind) {
-#define FIELDS(own) (gpu_record){&(own).pid, (own).start, (own).device, (own).correlation}
+#define FIELDS(own)                                          \
+  (gpu_record) {                                             \
+    &(own).pid, (own).start, (own).device, (own).correlation \
+  }
   return kind == KS_KERNEL_RECORDS ? FIELDS(record->launch)
          : kind == KS_COPY_RECORDS ? FIELDS(record->copy)
          : kind == KS_WAIT_RECORDS ? FIELDS(record->wait)
@@ -134,7 +137,8 @@ static bool list_launch_calls(untangler *all) {
                         offsetof(launch_call, id)) &&
          (all->first_calls = ks_alloc(all->job, count + 1, sizeof(size_t))) &&
          (all->turns = ks_alloc(all->job, count, sizeof(size_t))));
-  for (size_t i = 0; i < all->calls.count; i++) all->first_calls[all->calls.items[i].id + 1] = i + 1;
+  for (size_t i = 0; i < all->calls.count; i++)
+    all->first_calls[all->calls.items[i].id + 1] = i + 1;
   return true;
 }
 
@@ -224,7 +228,8 @@ static bool revise_process(void *context, ks_record *record) {
   int64_t label = label_of(*own.pid);
   size_t found;
   if (all->kind == KS_COLLECTIVE_RECORDS && record->collective.tid != KS_NULL) return true;
-  if (label && ks_keys_find(&all->labels, &label, &found) && all->labelled.items[found] != KS_NULL) {
+  if (label && ks_keys_find(&all->labels, &label, &found) &&
+      all->labelled.items[found] != KS_NULL) {
     *own.pid = all->labelled.items[found];
   } else if (all->owners && ks_keys_find(&all->lanes, (int64_t[]){label, own.device}, &found) &&
              all->owners[found] != KS_NULL) {
@@ -289,7 +294,8 @@ bool ks_kineto_untangle(ks_job *job, ks_store *store, ks_chrome_tally *tally) {
                    .pids = single,
                    .taken = single};
   KS_TRY(list_processes(&all));
-  bool by_votes = labelled ? all.labels.count < all.processes.count : all.runs > all.processes.count;
+  bool by_votes =
+      labelled ? all.labels.count < all.processes.count : all.runs > all.processes.count;
   KS_TRY(!by_votes || weigh_processes(&all));
   for (size_t i = 0; (labelled || by_votes) && i < KS_COUNT(gpu_kinds); i++) {
     all.kind = gpu_kinds[i];

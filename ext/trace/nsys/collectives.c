@@ -1,7 +1,8 @@
 // What NCCL says in its NVTX ranges, and what an export says of its place in a job.
 //
-// The range of each of NCCL's calls has a payload, which --include-json=true exports as JSON. A call
-// launches its own kernel, unless it is in a group: then the last ncclGroupEnd launches for all.
+// The range of each of NCCL's calls has a payload, which --include-json=true exports as JSON. A
+// call launches its own kernel, unless it is in a group: then the last ncclGroupEnd launches for
+// all.
 #include "formats/json/json.h"
 #include "names/collective.h"
 #include "trace/nsys/nsys.h"
@@ -50,8 +51,10 @@ static void read_payload(ks_collective_record *record, ks_slice payload) {
   for (ks_slice key, value; ks_json_pair(&json, &key, &value);) {
     int64_t number = ks_json_integer(value);
     if (ks_slice_is(key, "NCCL communicator ID")) record->group = ks_hash_text(0, value);
-    if (ks_list_find("Message size [bytes], Bytes", key) >= 0 && number >= 0) record->bytes = number;
-    if (ks_list_find("No. of ranks, No. of devices", key) >= 0 && number > 0) record->ranks = number;
+    if (ks_list_find("Message size [bytes], Bytes", key) >= 0 && number >= 0)
+      record->bytes = number;
+    if (ks_list_find("No. of ranks, No. of devices", key) >= 0 && number > 0)
+      record->ranks = number;
   }
 }
 
@@ -100,8 +103,8 @@ static bool read_events(ks_trace *trace, events *all) {
       {"jsonText", offsetof(event_row, payload), KS_SCAN_OPTIONAL | KS_SCAN_TEXT},
   };
   reader read = {trace, .ids = {.job = trace->job, .width = 1}};
-  ks_scan scan = {RANGE_TABLE,    columns,     KS_COUNT(columns), sizeof(event_row),
-                  sizeof(events), keep_events, &read};
+  ks_scan scan = {RANGE_TABLE, columns, KS_COUNT(columns), sizeof(event_row), sizeof(events),
+                  keep_events, &read};
   ks_scan_states chunks = {0};
   KS_TRY(list_names(&read) && ks_scan_run(&trace->database, &scan, &chunks));
   for (size_t i = 0; i < chunks.count; i++) {
@@ -189,7 +192,8 @@ bool ks_nsys_placement(ks_trace *trace, ks_placement *placement) {
     sqlite3_stmt *host = ks_database_prepare(
         database, "SELECT value FROM \"%w\".TARGET_INFO_SYSTEM_ENV WHERE name = 'Hostname' LIMIT 1",
         database->schema);
-    const char *name = ks_database_step(database, host) ? ks_database_text(database, host, 0) : NULL;
+    const char *name =
+        ks_database_step(database, host) ? ks_database_text(database, host, 0) : NULL;
     if (name && *name) placement->host = ks_format(trace->keep, "%s", name);
   }
   if (!has_columns(database, "MPI_RANKS", "globalTid", "rank")) return ks_job_ok(trace->job);

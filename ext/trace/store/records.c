@@ -46,8 +46,10 @@ static const layout layouts[KS_NOTES + 1] = {
     [KS_NOTES] = LAYOUT(ks_note, offsetof(ks_note, id), NULL, offsetof(ks_note, text)),
 };
 
-#define ON_HOST(type) {offsetof(type, pid), 0}
-#define ON_GPU(type) {offsetof(type, pid), offsetof(type, device)}
+#define ON_HOST(type) \
+  { offsetof(type, pid), 0 }
+#define ON_GPU(type) \
+  { offsetof(type, pid), offsetof(type, device) }
 
 // Where each kind has its process and its device; 0 for none.
 static const struct {
@@ -173,8 +175,8 @@ static bool revise_place(void *context, ks_record *record) {
 
 bool ks_records_revise_places(ks_records *records, ks_place_reviser *revise, void *context) {
   for (ks_record_kind kind = 0; kind < KS_NOTES; kind++) {
-    KS_TRY(!places[kind].pid ||
-           ks_records_revise(records, kind, revise_place, &(place_revision){kind, revise, context}));
+    KS_TRY(!places[kind].pid || ks_records_revise(records, kind, revise_place,
+                                                  &(place_revision){kind, revise, context}));
   }
   return true;
 }

@@ -45,7 +45,9 @@ static bool is_target(const void *context, size_t file, const ks_operation_type 
   const matcher *match = context;
   const ks_graph *graph = match->graph;
   KS_TRY(ks_in_place(&graph->all->selection, type->pid, type->device, type->stream));
-  if (type->work == KS_COPY) return match->target->kind == KS_COPY_TARGET || (type->communicates && !match->kernels && match->category == KS_COMM);
+  if (type->work == KS_COPY)
+    return match->target->kind == KS_COPY_TARGET ||
+           (type->communicates && !match->kernels && match->category == KS_COMM);
   if (match->kernels)
     return match->kernels[graph->all->kernel_of[file][ks_kernel_of(graph->files[file].view, type)]];
   return (int)type->category == match->category;

@@ -79,7 +79,8 @@ static bool list_members(coupler *couple) {
     const ks_file_ranks *listed = &couple->pairing.roster.files[i];
     const ks_graph_file *file = &graph->files[couple->held[i]];
     for (const ks_arrival *own = listed->arrivals.items; own < KS_END(&listed->arrivals); own++) {
-      member part = {own->meeting, own, (uint32_t)couple->held[i], ks_node_of(file, own->operation)};
+      member part = {own->meeting, own, (uint32_t)couple->held[i],
+                     ks_node_of(file, own->operation)};
       if (part.node == KS_NO_INDEX) continue;
       graph->body.doubts.collectives += is_chosen(couple, &part);
       if (own->meeting != KS_NO_INDEX && ks_form_of(listed, own)->kernel_name)
@@ -88,7 +89,8 @@ static bool list_members(coupler *couple) {
     KS_TRY(ks_poll(couple->job));
   }
   graph->body.doubts.unpaired = graph->body.doubts.collectives;
-  return ks_sort_by_key(couple->job, couple->members.items, couple->members.count, sizeof(member), 0);
+  return ks_sort_by_key(couple->job, couple->members.items, couple->members.count, sizeof(member),
+                        0);
 }
 
 static ks_interval time_of(const coupler *couple, const member *part) {
@@ -165,7 +167,8 @@ static bool tie(coupler *couple, size_t number) {
   ks_graph *graph = couple->graph;
   const member *first = &couple->members.items[couple->groups.items[number].first];
   const member *end = first + couple->groups.items[number].count;
-  arrivals all = {!graph->files[first->file].view->model->communication->placement.is_merged, INT64_MIN, INT64_MAX};
+  arrivals all = {!graph->files[first->file].view->model->communication->placement.is_merged,
+                  INT64_MIN, INT64_MAX};
   for (const member *part = first; part < end; part++) {
     const ks_node *node = &graph->body.nodes.items[part->node];
     all =
@@ -200,7 +203,7 @@ static bool tie(coupler *couple, size_t number) {
     node->a = joined;
     node->own -= wait;
     if (ks_meeting_of(&couple->pairing, part->arrival)->all_wait)
- graph->body.doubts.unpaired -= is_chosen(couple, part);
+      graph->body.doubts.unpaired -= is_chosen(couple, part);
   }
   return true;
 }
