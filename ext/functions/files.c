@@ -12,6 +12,11 @@ static bool find_files(ks_job *job, ks_connection *connection, sqlite3_value *va
 
 static void list_files(sqlite3_context *context, int count, sqlite3_value **values) {
   bool passed = count > 1 && sqlite3_value_int(values[1]);
+  if (count > 1 && (sqlite3_value_type(values[1]) != SQLITE_INTEGER ||
+                    sqlite3_value_int64(values[1]) != passed)) {
+    ks_function_fail(context, "passed_over must be 0 or 1");
+    return;
+  }
   ks_connection *connection = ks_function_connection(context);
   ks_recordings found;
   ks_sql_job sql;

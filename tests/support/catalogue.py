@@ -29,6 +29,7 @@ VALUES = {
     "method": "'nearest'",
     "name": "'void at::native::reduce_kernel<(int)512, (int)1>(T3)'",
     "p": "90",
+    "passed_over": "1",
     "profile": "'main'",
     "target": "'kernel:softmax'",
     "x": "end - start",
