@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -20,6 +21,10 @@ from support.profiles import Profile
 pytestmark = pytest.mark.once
 
 EXPORT = os.path.join("kstats-exports", "run.sqlite")
+
+# Draws its progress, as nsys does, and outlives its reader. It gives up, so that no test hangs.
+LINGER = """trap '' PIPE; exec > started
+for _ in $(seq 600); do printf '[1%%]' >&2; sleep 0.1; done; echo never stopped"""
 
 
 @pytest.fixture
@@ -161,7 +166,7 @@ def test_a_failed_export_says_why_and_leaves_nothing(script, reason):
 )
 def test_an_export_that_is_cut_short_leaves_nothing(stop, status):
     os.mkfifo("started")
-    install_tool("nsys", MOCK_NSYS + "exec > started sleep 600")
+    install_tool("nsys", MOCK_NSYS + LINGER)
     record()
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*KSTATS, "run.nsys-rep"], text=True, **pipes) as command:
@@ -170,6 +175,29 @@ def test_an_export_that_is_cut_short_leaves_nothing(stop, status):
             assert tool.read() == ""  # it has ended too
         assert "Traceback" not in command.communicate(timeout=60)[1]
     assert command.returncode == status
+    assert os.listdir("kstats-exports") == [".gitignore"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stop_just_as_the_tool_starts_ends_the_tool(stop):
+    os.mkfifo("started")
+    install_tool("nsys", MOCK_NSYS + LINGER)
+    record()
+    code = """if True:
+        import subprocess, signal, sys
+        from kstats._command import main
+        class Slow(subprocess.Popen):
+            def __init__(self, command, **options):
+                super().__init__(command, **options)
+                if "export" in command:
+                    signal.raise_signal(int(input()))
+        subprocess.Popen = Slow
+        sys.exit(main())"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    words = [sys.executable, "-c", code, "run.nsys-rep"]
+    with subprocess.Popen(words, **pipes) as command, open("started") as tool:
+        command.communicate(f"{stop:d}\n")
+        assert tool.read() == ""
     assert os.listdir("kstats-exports") == [".gitignore"]
 
 

@@ -16,10 +16,12 @@ from zlib import crc32
 _PREFIX = ".partial-"
 # No export goes so long without writing. For a folder that another machine left.
 _ABANDONED_SECONDS = 24 * 3600
-# Its input ends when this process does. The last line, unless empty, is the tool's process id.
+# Its input ends with the export, or with us. The last line, unless empty, is the tool's id.
 _GUARD = (
     'while read -r line; do tool=$line; done; [ -z "$tool" ] || kill -9 "$tool"; rm -rf -- "$1"'
 )
+# The tool tells the guard of itself, since we may be stopped before we learn its id.
+_ANNOUNCE = 'echo $$ >&0; exec "$@" </dev/null'
 
 
 class Scratch(NamedTuple):
@@ -27,20 +29,26 @@ class Scratch(NamedTuple):
     guard: IO[bytes] | None
 
     @contextmanager
-    def running(self, process: subprocess.Popen[bytes]) -> Iterator[None]:
-        """The process that writes here ends with this block, or with us."""
-        self._tell(str(process.pid))
+    def running(
+        self, command: list[str], stdout: int | IO[bytes], stderr: int, **variables: str
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Starts a process that writes here. It ends with this block, or with us."""
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", _ANNOUNCE, "sh", *command] if self.guard else command,
+            stdin=self.guard or subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            env=os.environ | variables,
+        )
         try:
-            yield
+            yield process
             process.wait()
         finally:
-            self._tell("")
-            process.kill()
-
-    def _tell(self, line: str) -> None:
-        if self.guard:
-            with suppress(OSError):
-                self.guard.write(f"{line}\n".encode())
+            with process:
+                process.kill()
+            if self.guard:
+                with suppress(OSError):
+                    self.guard.write(b"\n")
 
 
 @contextmanager
@@ -58,10 +66,7 @@ def scratch_in(parent: Path) -> Iterator[Scratch]:
             env={"PATH": os.defpath},
             start_new_session=True,
         ) as guard:
-            try:
-                yield Scratch(Path(folder), guard.stdin)
-            finally:
-                guard.kill()
+            yield Scratch(Path(folder), guard.stdin)
 
 
 def sweep(parent: Path) -> None:

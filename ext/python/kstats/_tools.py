@@ -77,10 +77,7 @@ def _nsys_export(
 
 def _run_nsys(command: list[str], scratch: Scratch, progress: Progress) -> str | None:
     said = b""
-    process = subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    with process, scratch.running(process):
+    with scratch.running(command, subprocess.PIPE, subprocess.STDOUT) as process:
         assert process.stdout is not None
         while chunk := os.read(process.stdout.fileno(), 65536):
             said += chunk
@@ -95,15 +92,10 @@ def _ncu_import(
     command = [program, "--import", str(report), "--csv", "--print-units", "base"]
     # These keep the user's settings out and spell names as nsys does. An old ncu lacks them.
     for options in (["--config-file", "0", "--rename-kernels", "0"], []):
-        with output.open("wb") as file:
-            process = subprocess.Popen(
-                command + options,
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=subprocess.PIPE,
-                env={**os.environ, "LC_ALL": "C"},
-            )
-        with process, scratch.running(process):
+        with (
+            output.open("wb") as file,
+            scratch.running(command + options, file, subprocess.PIPE, LC_ALL="C") as process,
+        ):
             said = process.communicate()[1]
         if process.returncode == 0:
             return None
