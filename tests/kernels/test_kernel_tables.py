@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from support.host import ROOT, connect, edit, error, rows, tuples, value
+from support.host import ROOT, connect, count_runs, edit, error, rows, tuples, value
 from support.profiles import KERNELS
 
 METHODS = ["linear", "lower", "higher", "nearest", "midpoint", "inverted_cdf"]
@@ -272,14 +272,11 @@ def test_share_function(profile):
 def test_share_function_looks_its_total_up_once_a_statement(profile):
     for index in range(20):
         profile.kernels(f"k{index}", [5])
-    db, statements = profile.connect(), []
-    db.set_trace_callback(statements.append)
-    for _ in range(2):
-        assert (
-            tuples(db, f"SELECT kernel_share(end - start) FROM {KERNELS} GROUP BY shortName")
-            == [(5,)] * 20
-        )
-    assert sum("table_xinfo" in statement for statement in statements) == 2
+    db, sql = (
+        profile.connect(),
+        f"SELECT kernel_share(end - start) FROM {KERNELS} GROUP BY shortName",
+    )
+    assert count_runs(db, sql) == count_runs(db, sql) == ([(5,)] * 20, 1)
 
 
 def test_share_of_no_time_is_an_error(profile):

@@ -3,13 +3,12 @@
 import os
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support import catalogue, scratch
-from support.host import connect, edit, tuples, value
+from support.host import connect, edit, settle, tuples, value
 
 IO_COUNTERS = Path("/proc/self/io")
 KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
@@ -17,15 +16,10 @@ BUSY = "SELECT sum(compute_ns) FROM gpu_usage"
 LONGER = f"UPDATE {KERNELS} SET end = end + 1 WHERE rowid = 1"
 
 
-def settle():
-    """A file that has only just changed is not kept, as its time stamp may not move again."""
-    time.sleep(0.025)
-
-
 @pytest.fixture
 def path(profile):
     profile.kernels("k", [10] * 5000).save()
-    settle()
+    settle(profile.path)
     return str(profile.path)
 
 
@@ -53,7 +47,7 @@ def test_a_write_gives_fresh_answers(path, journal):
     db.execute("ATTACH ? AS p", [path])
 
     def busy():
-        settle()
+        settle(path)
         return value(db, BUSY), value(by_path, f"{BUSY}(?)", path)
 
     assert busy() == busy() == (50_000, 50_000)
@@ -74,7 +68,7 @@ def test_a_file_that_is_replaced_while_it_is_attached(db, path, tmp_path):
     db.execute("ATTACH ? AS p", [path])
     assert value(db, BUSY) == 50_000
     os.replace(other, path)
-    settle()
+    settle(path)
     assert value(db, BUSY) == 50_000
     db.execute("DETACH p")
     db.execute("ATTACH ? AS p", [path])
@@ -108,7 +102,7 @@ def test_rows_that_are_being_read_outlast_the_model(path):
 @pytest.mark.threads
 def test_no_answer_depends_on_what_was_asked_before(simulated, monkeypatch):
     monkeypatch.chdir(simulated)
-    settle()
+    settle(scratch.PROFILE)
     queries = [
         f"{table.select(*conditions)} LIMIT 2000"
         for table in catalogue.tables()

@@ -5,7 +5,6 @@ import os
 import sqlite3
 import subprocess
 import sys
-import threading
 
 import pytest
 from support.host import connect, error, tuples, value
@@ -274,19 +273,8 @@ def test_a_stored_view_cannot_read_files(db):
 def test_reading_notices_an_interrupt(db, tmp_path):
     # Were the interrupt missed, reading would reach the NUL and report that instead.
     path = tmp_path / "long.csv"
-    path.write_bytes(details_csv(*LAUNCHES).encode() + b"x\n" * 10_000_000 + b"\0")
-    done = threading.Event()
-    started = threading.Event()
-
-    def interrupt():
-        started.wait()
-        while not done.wait(0.005):
-            db.interrupt()
-
-    db.set_trace_callback(lambda _: started.set())
-    thread = threading.Thread(target=interrupt)
-    thread.start()
-    message = error(db, KERNELS, str(path))
-    done.set()
-    thread.join()
-    assert "interrupted" in message
+    path.write_bytes(details_csv(*LAUNCHES).encode() + b"x\n" * 1_000_000 + b"\0")
+    started = []  # kstats asks by running a statement of its own
+    db.set_trace_callback(started.append)
+    db.set_progress_handler(lambda: len(started) > 1, 1)
+    assert "interrupted" in error(db, KERNELS, str(path))

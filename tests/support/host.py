@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,28 @@ def error(db, sql, *parameters):
     with pytest.raises(sqlite3.Error) as caught:
         tuples(db, sql, *parameters)
     return str(caught.value)
+
+
+def count_runs(db, sql):
+    """The rows, and how often the profile was read for them.
+
+    The connection is made to keep nothing, since what it keeps depends on the age of the file.
+    """
+    tuples(db, "SELECT kstats_config('cache_mib', 0)")
+    statements = []
+    db.set_trace_callback(statements.append)
+    result = tuples(db, sql)
+    db.set_trace_callback(None)
+    return result, sum("table_xinfo" in statement for statement in statements)
+
+
+def settle(path):
+    """Waits until a file is old enough for kstats to keep what it reads: see util/os/stamp.c."""
+    for file in Path(path).parent.iterdir():
+        status = file.stat()
+        changed = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
+        tick = 0.02 if changed % 10_000_000 else 2
+        time.sleep(max(0, changed / 1e9 + tick + 0.005 - time.time()))
 
 
 def shared(relative):

@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -71,14 +72,17 @@ def bytes_read():
 @pytest.mark.parametrize("by_path", [False, True])
 @pytest.mark.parametrize("scan", ["auto", "sql"])
 def test_a_long_scan_stops_part_way(long_profile, scan, by_path):
-    """Measured in bytes read and not in time, so a slow machine only stops it sooner."""
+    """Measured in bytes read, and not in time."""
     with closing(connect(long_profile)) as db:
         tuples(db, "SELECT kstats_config('scan', ?), kstats_config('threads', 1)", scan)
+        tuples(db, "SELECT kstats_config('cache_mib', 0)")
         sql, source = "SELECT * FROM kernel_stats(?)", long_profile if by_path else "main"
         start = bytes_read()
         tuples(db, sql, source)
         whole, start = bytes_read() - start, bytes_read()
         assert whole > 10_000_000
+        # kstats asks at most once a millisecond, by a statement. This makes it ask at each chance.
+        db.set_trace_callback(lambda _: time.sleep(0.001))
         interrupt_when(db, lambda: bytes_read() - start > whole / 10)
         assert error(db, sql, source) == "interrupted"
         assert bytes_read() - start < whole * 0.8

@@ -3,20 +3,13 @@
 import sqlite3
 
 import pytest
-from support.host import error, load, tuples, value
+from support.host import count_runs, error, load, tuples, value
 
 
 @pytest.fixture
 def gpus(profile):
     profile.kernels("a", [100, 10, 1]).kernels("b", [7, 7], device=1, stream=9)
     return profile.kernels("a", [1000, 2000], device=1, start=5000).connect()
-
-
-def count_runs(db, sql):
-    statements = []
-    db.set_trace_callback(statements.append)
-    result = tuples(db, sql)
-    return result, sum("table_xinfo" in statement for statement in statements)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import sqlite3
 
 import pytest
 from support import catalogue
-from support.host import connect, error, real_profile, shared, tuples, value
+from support.host import connect, count_runs, error, real_profile, shared, tuples, value
 from support.profiles import KERNELS, Profile
 
 outer_joins = pytest.mark.skipif(sqlite3.sqlite_version_info < (3, 39), reason="no FULL JOIN")
@@ -29,10 +29,7 @@ def ranks(tmp_path, monkeypatch):
 
 
 def runs(db, sql):
-    statements = []
-    db.set_trace_callback(statements.append)
-    tuples(db, sql)
-    return sum("table_xinfo" in statement for statement in statements)
+    return count_runs(db, sql)[1]
 
 
 @outer_joins
@@ -206,9 +203,8 @@ def test_arguments_that_take_turns_run_once_each(gpus):
     assert (
         runs(gpus, f"{numbers} SELECT 1 FROM n CROSS JOIN kernel_stats ON from_time = i % 40") == 40
     )
-    once = runs(gpus, "SELECT * FROM kernel_launches")
     streamed = f"{numbers} SELECT 1 FROM n CROSS JOIN kernel_launches ON from_time = i % 2"
-    assert runs(gpus, streamed) == 4 * once  # streamed, and then stored
+    assert runs(gpus, streamed) == 4  # each is streamed, and then stored
 
 
 NAMES = 1500

@@ -4,7 +4,7 @@ import sqlite3
 from random import Random
 
 import pytest
-from support.host import connect, tuples, value
+from support.host import connect, count_runs, tuples, value
 from support.profiles import Profile
 
 LAUNCHES = 1500  # in each of two files
@@ -114,12 +114,6 @@ def test_a_full_join_knows_its_rows_again(db, condition):
 
 def test_a_correlated_bound_reads_the_profile_once(db):
     db.execute("ATTACH 'r0.sqlite' AS only")
-
-    def statements(limit):
-        run = []
-        db.set_trace_callback(run.append)
-        inner = "SELECT count(*) FROM kernel_launches WHERE start_ns BETWEEN a AND b"
-        assert len(tuples(db, f"SELECT ({inner}) FROM w LIMIT {limit}")) == limit
-        return sum("sqlite_master" in statement for statement in run)
-
-    assert statements(50) == statements(1) > 0
+    inner = "SELECT count(*) FROM kernel_launches WHERE start_ns BETWEEN a AND b"
+    found, runs = count_runs(db, f"SELECT ({inner}) FROM w LIMIT 50")
+    assert (len(found), runs) == (50, 1)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import chrome
 from support.chrome import call, kernel
-from support.host import connect, error, tuples, value
+from support.host import connect, error, settle, tuples, value
 
 IO_COUNTERS = Path("/proc/self/io")
 TOTAL = "SELECT sum(total_ns) FROM kernel_stats(?)"
@@ -83,7 +83,7 @@ def test_one_name_in_two_folders(db, tmp_path, monkeypatch):
 def test_a_file_that_appears_beside_a_kernel_trace(db, tmp_path):
     kernels = tmp_path / "kernel_trace.csv"
     kernels.write_text("Kernel_Name,Start_Timestamp,End_Timestamp\nk,10,20\n")
-    time.sleep(0.05)
+    settle(kernels)
     assert [scan(db, str(kernels)), scan(db, str(kernels))] == ["text", "cache"]
     text = "Domain,Function,Start_Timestamp,End_Timestamp\nHIP_RUNTIME_API,hipMalloc,1,2\n"
     (tmp_path / "hip_api_trace.csv").write_text(text)
@@ -118,6 +118,7 @@ def test_rows_outlive_the_cache(db, path):
 
 def test_an_interrupted_parse_leaves_nothing_behind(db, tmp_path):
     path = write(tmp_path / "trace.json", launches=20_000)
+    tuples(db, "SELECT kstats_config('threads', 1)")  # others could finish while this one sleeps
     ticks = iter(range(10**9))
 
     def tick():
