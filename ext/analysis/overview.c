@@ -126,8 +126,11 @@ static bool load_file(void *context, size_t index, ks_trace *trace, const ks_vie
           ks_waits_find_early(&file->waits, overview->job, view, at.work_begins)) &&
          ks_cpu_tally_file(&load->host_code[index], trace, view,
                            (ks_sample_choice){true, KS_CAUSE_HOST, false}) &&
-         (!overview->complete || (ks_warnings_of(trace, view, &load->warnings[index]) &&
-                                  ks_run_measure(&file->run, trace, view))) &&
+         (!overview->names_code || ks_whose_measure(&overview->whose, index, trace, view)) &&
+         ks_overhead_of(&file->overhead, trace, view) &&
+         (!overview->complete ||
+          (ks_warnings_of(trace, view, &file->overhead, &load->warnings[index]) &&
+           ks_run_measure(&file->run, trace, view))) &&
          (!overview->visit || overview->visit(overview->visit_context, index, trace, view));
 }
 
@@ -179,6 +182,7 @@ static bool pool_files(const loader *load) {
     const ks_doubts *doubts = &all->files[i].doubts;
     if (ks_run_length(&overview->files[i].run) > ks_run_length(ks_overview_run(overview)))
       overview->longest_file = i;
+    ks_overhead_add(&overview->overhead, &overview->files[i].overhead);
     overview->has_lost_rows |= doubts->lost.count > 0;
     overview->has_clock_offset |= doubts->off_clock > 0;
     overview->has_device_clash |= doubts->clashing && all->selection.pid == KS_NULL;
@@ -191,7 +195,8 @@ static bool pool_files(const loader *load) {
     KS_TRY(ks_groups_merge(&overview->series, &load->groups[SERIES][i], i, all->kernel_of[i]));
   }
   if (!all_in_steps) overview->turns = 0;
-  return ks_loop_pool(&overview->loop, all) && ks_extras_pool(&overview->extras, all) &&
+  return ks_loop_pool(&overview->loop, all) && ks_whose_pool(&overview->whose, all) &&
+         ks_extras_pool(&overview->extras, all) &&
          ks_views_pool(all, load->groups[CALL_GROUPS], &overview->api) &&
          ks_views_pool(all, load->groups[PHASE_GROUPS], &overview->phases) &&
          ks_views_pool(all, load->groups[PHASE_KERNELS], &overview->phase_kernels) &&
@@ -217,6 +222,7 @@ bool ks_overview_load(ks_overview *overview) {
   all->selection.working_gpus = true;
   all->selection.parts = 0;  // or the summaries would be split
   all->needs = KS_RUN_NEEDS | KS_STEP_REASONS | KS_WARNING_SOURCES | KS_MEMBER_NEEDS;
+  if (overview->names_code) KS_TRY(ks_whose_prepare(&overview->whose, all));
   if (overview->replays)
     KS_TRY((overview->graph = ks_alloc(job, 1, sizeof(ks_graph))) &&
            ks_graph_prepare(overview->graph, all, KS_LIMITING_FILES));

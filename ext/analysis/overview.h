@@ -12,6 +12,7 @@
 #include "analysis/stages.h"
 #include "analysis/waits.h"
 #include "analysis/warnings.h"
+#include "analysis/whose.h"
 #include "query/time_by.h"
 #include "query/views.h"
 
@@ -19,6 +20,7 @@ typedef struct {
   ks_gpus gpus;
   ks_usages usages;  // gpu_usage's rows
   ks_waits waits;
+  ks_overhead overhead;
   int64_t turns;  // the selected steps of its devices; -1 where the selection is not of steps
   ks_run run;     // only in a complete overview
 } ks_file_overview;
@@ -31,6 +33,7 @@ typedef struct {
   bool calls;              // also sum the calls
   bool complete;           // also load what no finding needs
   bool replays;            // also build the graph
+  bool names_code;         // also find `whose` the time is
   ks_view_visitor *visit;  // optional
   void *visit_context;
 
@@ -49,6 +52,8 @@ typedef struct {
   ks_groups api;                    // api_stats' rows; only where `calls` is set
   ks_groups phases, phase_kernels;  // as time_by has them, the second with the kernels too
   ks_cpu_tally host_code;           // cpu_hotspots' rows, in the gaps whose cause is the host
+  ks_whose whose;
+  ks_overhead overhead;  // of the files whose host the profiler slows
   ks_loop loop;
   ks_graph *graph;  // only where `replays` is set
   int64_t turns;    // the steps that the totals are of, summed over the devices; else 0

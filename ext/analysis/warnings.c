@@ -177,8 +177,12 @@ static bool check_gpus(ks_trace *trace, const ks_ids *minor, ks_warnings *warnin
                         minor->count > 1 ? "have" : "has", minor->count > 1 ? "are" : "is"));
 }
 
-bool ks_warnings_of(ks_trace *trace, const ks_view *view, ks_warnings *warnings) {
-  return check_launches(trace, view, warnings) &&
+bool ks_warnings_of(ks_trace *trace, const ks_view *view, const ks_overhead *overhead,
+                    ks_warnings *warnings) {
+  return (!ks_host_is_inflated(overhead) ||
+          warn(trace, warnings, "profiler_overhead", 1,
+               ks_say_overhead(trace->keep, overhead, trace->format->help))) &&
+         check_launches(trace, view, warnings) &&
          check_gpus(trace, &view->minor_devices, warnings) &&
          check_doubts(trace, &view->model->doubts, warnings) &&
          check_times(trace, view, warnings) && check_losses(trace, view, warnings);

@@ -1,6 +1,7 @@
 // Reasons to distrust a figure from a file. They are in the trace's `keep` job.
 #pragma once
 
+#include "analysis/overhead.h"
 #include "analysis/ranks/ranks.h"
 #include "model/profiles.h"
 
@@ -18,8 +19,11 @@ typedef KS_VECTOR(ks_warning) ks_warnings;
 #define KS_PASSED_OVER "passed_over"
 
 // The file's view must have been loaded with these.
-enum { KS_WARNING_SOURCES = KS_GPUS | KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS };
-bool ks_warnings_of(ks_trace *trace, const ks_view *view, ks_warnings *warnings);
+enum {
+  KS_WARNING_SOURCES = KS_GPUS | KS_CALL_CHECKS | KS_OVERLAP_CHECK | KS_OTHER_CALLS | KS_STEPS
+};
+bool ks_warnings_of(ks_trace *trace, const ks_view *view, const ks_overhead *overhead,
+                    ks_warnings *warnings);
 
 // Lists the files' warnings in order, and then those about them all.
 bool ks_warnings_pool(ks_warnings *all, const ks_profiles *profiles, const ks_warnings *files,

@@ -1,5 +1,7 @@
 #include "findings/evidence.h"
 
+#include "model/code/captures.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -49,6 +51,10 @@ static void add_ranges(ks_text *where, const ks_selection *selection, bool folde
   static const char *const scopes[] = {
       [KS_THREAD_SCOPE] = "thread", [KS_PROCESS_SCOPE] = "process"};
   add_text(where, "in_range", selection->in_range);
+  add_text(where, "in_code", selection->in_code);
+  add_text(where, "in_module", selection->in_module);
+  if (selection->captures && ks_selects_code(selection))
+    add_text(where, "capture", selection->captures->argument);
   add_text(where, "nvtx_scope", scopes[selection->nvtx_scope]);
   add_text(where, "nvtx_names",
            selection->nvtx_names == KS_RAW_NAMES                ? "raw"

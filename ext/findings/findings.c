@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "findings/code.h"
 #include "findings/gains.h"
 #include "findings/ncu_command.h"
 #include "findings/rule.h"
@@ -52,7 +53,8 @@ bool ks_findings_make(const ks_overview *overview, bool commands, ks_findings *f
   for (size_t i = 0; i < KS_COUNT(rules); i++) KS_TRY(rules[i](&review));
   KS_TRY(ks_sort(job, findings->items, findings->count, sizeof(ks_finding), by_impact, NULL));
   drop_repeats(findings);
-  KS_TRY(ks_find_start_up(&review) && ks_findings_predict(&review));
+  KS_TRY(ks_findings_name_code(&review) && ks_find_start_up(&review) &&
+         ks_findings_predict(&review));
   for (size_t i = 0; i < findings->count; i++) {
     findings->items[i].summary = ks_printable(job, findings->items[i].summary);
     findings->items[i].advice = ks_printable(job, findings->items[i].advice);

@@ -20,6 +20,7 @@ typedef struct {
   const char *category, *phase;  // likewise
   bool only_measures;            // its advice is to measure more, since no mend is known yet
   bool ends_run;                 // it saves no time, but comes before all that do
+  ks_culprit culprit;            // whose its time is
   ks_chosen_launch example;      // becomes next_command
 
   ks_mend mend;

@@ -150,6 +150,10 @@ static bool find_off_path(predictor *at, const ks_finding *finding, bool *off) {
   return true;
 }
 
+static bool is_of_host(const ks_finding *finding) {
+  return finding->mend.target >= KS_MEND_HOST && finding->mend.target <= KS_MEND_WAITS;
+}
+
 static bool say_gain(predictor *at, ks_finding *finding) {
   const ks_overview *overview = at->review->overview;
   bool off = false;
@@ -165,6 +169,8 @@ static bool say_gain(predictor *at, ks_finding *finding) {
     const char *whole = say_whole(at);
     KS_TRY(whole);
     ks_text_printf(&text, "about %s %s.", KS_NS(finding->saved_per_step), whole);
+    if (is_of_host(finding) && ks_host_is_inflated(&overview->overhead))
+      ks_text_printf(&text, " Part of that is the profiler's.");
   }
   return (finding->gain = ks_text_finish(&text)) != NULL;
 }
@@ -207,7 +213,7 @@ static bool settle(const predictor *at, ks_finding *finding, const ks_change *ch
   finding->saved_per_step = overview->turns && !isnan(at->recorded.step)
                                 ? scale * (at->recorded.step - prediction->outcome.step)
                                 : (double)finding->saved;
-  bool of_host = finding->mend.target >= KS_MEND_HOST && finding->mend.target <= KS_MEND_WAITS;
+  bool of_host = is_of_host(finding);
   // A faster host closes other findings' gaps too, and this one must not claim those.
   if (of_host && finding->saved > finding->impact / overview->devices) {
     save_at_most(overview, finding);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/limits/machine.h"
+#include "formats/frame.h"
 #include "functions/function.h"
 #include "names/category.h"
 #include "util/text.h"
@@ -89,6 +90,11 @@ static void categories(sqlite3_context *context, ks_connection *connection, sqli
                  (checked_text){&connection->categories, ks_category_rules_check}, value);
 }
 
+static void framework(sqlite3_context *context, ks_connection *connection, sqlite3_value *value) {
+  configure_text(context, connection,
+                 (checked_text){&connection->framework, ks_framework_rules_check}, value);
+}
+
 static void peaks(sqlite3_context *context, ks_connection *connection, sqlite3_value *value) {
   configure_text(context, connection, (checked_text){&connection->peaks, ks_peaks_check}, value);
 }
@@ -123,15 +129,17 @@ static void profile(sqlite3_context *context, ks_connection *connection, sqlite3
 }
 
 // A setting's name, which is also its function's, and its help.
-#define SETTINGS(X)                                                                             \
-  X(threads, "1 to 64; by default the usable cores, at most 8")                                 \
-  X(scan, "'auto' or 'sql'")                                                                    \
-  X(categories,                                                                                 \
-    "rules such as 'comm=my_ring*; gemm=mm_*' that come before the built-in ones; '' for none") \
-  X(peaks, "the GPU's, in place of the built-in ones: TFLOP/s and GB/s as "                     \
-           "'bf16=989,gb_per_s=3350', or 'gpu=H100 SXM'; '' for none")                          \
-  X(profile, "what a table reads when it is given no profile; '' for the only attached one")    \
-  X(cache_mib, "the memory for what was read of profiles; 1024 by default, 0 to keep none")     \
+#define SETTINGS(X)                                                                                \
+  X(threads, "1 to 64; by default the usable cores, at most 8")                                    \
+  X(scan, "'auto' or 'sql'")                                                                       \
+  X(categories,                                                                                    \
+    "rules such as 'comm=my_ring*; gemm=mm_*' that come before the built-in ones; '' for none")    \
+  X(peaks, "the GPU's, in place of the built-in ones: TFLOP/s and GB/s as "                        \
+           "'bf16=989,gb_per_s=3350', or 'gpu=H100 SXM'; '' for none")                             \
+  X(framework, "more folders, files or functions that are not your code, or after ! that are, as " \
+               "'vllm, !torch/optim'; '' for none")                                                \
+  X(profile, "what a table reads when it is given no profile; '' for the only attached one")       \
+  X(cache_mib, "the memory for what was read of profiles; 1024 by default, 0 to keep none")        \
   X(paths, "'on', or 'off' for good: no file is then read but the attached ones")
 
 #define SETTING_ROW(name, help) {#name, name},

@@ -60,8 +60,10 @@ static ks_kept_file *start_file(ks_trace *trace, const char *version) {
 // NULL where a change might go unseen.
 static const char *version_of(const ks_trace *trace) {
   const ks_connection *settings = trace->connection;
+  const char *framework = settings->framework ? settings->framework : "";
   if (!trace->version) return NULL;
-  return ks_format(trace->job, "%s %d %d %s", trace->version, settings->sql_scan, settings->threads,
+  return ks_format(trace->job, "%s %d %d %d %s%s", trace->version, settings->sql_scan,
+                   settings->threads, (int)strlen(framework), framework,
                    settings->categories ? settings->categories : "");
 }
 
@@ -101,7 +103,7 @@ static bool serves(const ks_model *model, ks_reading reading, unsigned needs) {
   const ks_reading *own = &model->reading;
   bool copies_alone = (model->made & (KS_COPIES | KS_OPERATIONS)) == KS_COPIES;
   return own->raw_names == reading.raw_names && own->scope == reading.scope &&
-         own->stage == reading.stage &&
+         own->stage == reading.stage && own->captures_key == reading.captures_key &&
          strcmp(own->step_by ? own->step_by : "", reading.step_by ? reading.step_by : "") == 0 &&
          !(copies_alone && ks_needs_complete(needs) & KS_OPERATIONS);
 }
@@ -118,7 +120,8 @@ static ks_model *add_model(ks_kept_file *file, ks_trace *trace, ks_reading readi
                       .serial = ++made,
                       .category_rules = trace->connection->categories,
                       .help = trace->format->help,
-                      .host.threads = ks_threads_make(job)};
+                      .host = {.threads = ks_threads_make(job),
+                               .code.stacks = ks_stacks_make(job, &file->lasting->job, false)}};
   return KS_PUSH(job, &file->models, model) ? model : NULL;
 }
 
@@ -138,5 +141,6 @@ ks_model *ks_kept_model(ks_trace *trace, ks_reading reading, unsigned needs) {
   ks_model *model = find_model(trace->kept, reading, needs);
   if (!model && !(model = add_model(trace->kept, trace, reading))) return NULL;
   model->threads = trace->job->threads;
+  model->reading.captures = reading.captures;
   return ks_model_need(model, trace, needs) ? model : NULL;
 }

@@ -1,6 +1,8 @@
 #include "model/model.h"
 
 #include "model/checks.h"
+#include "model/code/frames.h"
+#include "model/code/origins.h"
 #include "model/collectives.h"
 #include "model/demand/demand.h"
 #include "model/operations.h"
@@ -28,12 +30,14 @@ static const struct {
     {KS_ALLOCATIONS, KS_RANGES | KS_CALL_IDS},
     {KS_CPU_SAMPLES, KS_RANGES},
     {KS_SYNCS, KS_CALL_IDS},
+    {KS_FRAMES, KS_FRAME_SOURCES},
+    {KS_ORIGINS, KS_OPERATORS | KS_LAUNCHERS},
     {KS_CALL_CHECKS, KS_LAUNCHERS},
     {KS_OVERLAP_CHECK, KS_OPERATIONS},
     {KS_GPUS, KS_OPERATIONS},
     {KS_STEP_BOUNDS, KS_LAUNCH_RANGES},
     {KS_GAP_CAUSES, KS_GPUS | KS_CALL_CHECKS | KS_OTHER_CALLS},
-    {KS_DEMANDS, KS_LAUNCHERS | KS_OPERATORS | KS_OVERLAP_CHECK},
+    {KS_DEMANDS, KS_ORIGINS | KS_OVERLAP_CHECK},
     {KS_PHASES, KS_GPUS | KS_STEP_BOUNDS},
     {KS_STEPS, KS_GPUS | KS_STEP_BOUNDS},
     {KS_STEP_REASONS, KS_STEPS | KS_GAP_CAUSES | KS_PHASES},
@@ -117,6 +121,10 @@ static bool make_part(maker *at, ks_need part) {
       return (model->syncs = ks_syncs_load(trace, model)) != NULL;
     case KS_DEMANDS:
       return (model->demands = ks_demands_find(model, trace->job)) != NULL;
+    case KS_FRAMES:
+      return ks_frames_load(model, trace);
+    case KS_ORIGINS:
+      return ks_origins_find(model, trace);
     case KS_CALL_CHECKS:
       return ks_check_calls(model, trace, &at->checks);
     case KS_OVERLAP_CHECK:
@@ -171,18 +179,30 @@ static bool make_with_others(maker *at, ks_need part) {
   return true;
 }
 
-bool ks_model_need(ks_model *model, ks_trace *trace, unsigned needs) {
+static bool make_parts(ks_model *model, ks_trace *trace, unsigned needs) {
   maker at = {.model = model, .trace = trace, .needs = ks_needs_complete(needs)};
   at.missing = at.needs & ~model->made;
-  ks_job *keep = trace->keep;
-  trace->keep = model->lasting;
-  bool made = for_each_missing(&at, at.needs & KS_OPERATIONS ? FIRST_PARTS : 0, make_with_others);
+  KS_TRY(for_each_missing(&at, at.needs & KS_OPERATIONS ? FIRST_PARTS : 0, make_with_others));
   // The types of the copies must be settled before any other part reads them.
-  if (made && at.needs & KS_OPERATIONS && ks_may_copy_for_collectives(model, trace)) {
+  if (at.needs & KS_OPERATIONS && ks_may_copy_for_collectives(model, trace)) {
     at.needs |= ks_needs_complete(KS_COLLECTIVES);
     at.missing = at.needs & ~model->made;
   }
-  made = made && for_each_missing(&at, at.needs, make_with_others);
+  return for_each_missing(&at, at.needs, make_with_others);
+}
+
+// A captured launch's code goes on top of its replay's, so the frames are read where there are any.
+static bool add_for_captures(ks_model *model, ks_trace *trace, unsigned *needs) {
+  if (!(ks_needs_complete(*needs) & ~model->made & KS_ORIGINS)) return true;
+  KS_TRY(make_parts(model, trace, KS_LAUNCH_RANGES));
+  if (ks_may_replay_captures(model)) *needs |= KS_FRAMES;
+  return true;
+}
+
+bool ks_model_need(ks_model *model, ks_trace *trace, unsigned needs) {
+  ks_job *keep = trace->keep;
+  trace->keep = model->lasting;
+  bool made = add_for_captures(model, trace, &needs) && make_parts(model, trace, needs);
   trace->keep = keep;
   return made;
 }

@@ -92,6 +92,10 @@ typedef struct {
   ks_nvtx_scope scope;
   const char *step_by;  // a range's name or pattern, "kernels", or NULL to choose
   int64_t stage;        // whose loop gives the steps; 0 to choose
+
+  // Of other files, or NULL. They last only as long as the query; the key is 0 without any.
+  const struct ks_capture_files *captures;
+  uint64_t captures_key;
 } ks_reading;
 
 typedef struct {
@@ -121,6 +125,7 @@ typedef struct ks_model {
   const struct ks_syncs *syncs;
   const struct ks_demands *demands;
   const struct ks_communication *communication;
+  struct ks_work_origin *origins;  // by operation, or NULL
   struct ks_steps *steps;
   uint32_t *step_of;  // by operation; 0 outside every step
   struct ks_owners *owners;

@@ -25,6 +25,9 @@ typedef enum {
   KS_STEP_REASONS = 1 << 19,   // why those that are not steady differ
   KS_DEMANDS = 1 << 24,  // each launch's operator, and the arithmetic and bytes that it calls for
   KS_COLLECTIVES = 1 << 25,  // what each was asked to do, and the file's place in its job
+  KS_FRAMES = 1 << 26,       // the user's code that each thread was in
+  KS_ORIGINS = 1 << 27,  // the operator, module and code of work that its launch call does not tell
 
+  KS_CODE = KS_FRAMES | KS_ORIGINS,
   KS_LAUNCH_RANGES = KS_LAUNCHERS | KS_RANGES,
 } ks_need;

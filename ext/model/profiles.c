@@ -141,7 +141,10 @@ static bool visit_file(void *context, size_t file) {
   const visits *all = context;
   const ks_profiles *profiles = all->profiles;
   ks_job job;
-  ks_trace trace = {.job = &job, .keep = profiles->job, .file = profiles->files.items[file]};
+  ks_trace trace = {.job = &job,
+                    .keep = profiles->job,
+                    .file = profiles->files.items[file],
+                    .wants_code = profiles->wants_code};
   ks_job_init_child(&job, profiles->job);
   job.subject = trace.file;
   job.threads = (int)KS_MAX(1, (size_t)job.threads / profiles->files.count);

@@ -11,6 +11,7 @@ typedef struct {
   ks_paths files;      // in natural order; never empty
   ks_paths unchosen;   // the rest of a glob, where `file` chooses one and labels are to be shown
   ks_passed_files passed_over;
+  bool wants_code;  // as in ks_trace
 } ks_profiles;
 
 // `wanted` is an attached schema, else as in trace/recordings.h; NULL is the `profile` setting,

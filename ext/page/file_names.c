@@ -1,5 +1,7 @@
 #include "page/file_names.h"
 
+#include "model/code/captures.h"
+
 #include "formats/slice.h"
 #include "util/json_string.h"
 
@@ -75,24 +77,36 @@ static const char *find_string(ks_job *job, const char *sql, const char *string,
   return found;
 }
 
+// NULL on a failure, as where `name` is.
+static const char *replace_string(ks_job *job, const char *sql, const char *string,
+                                  const char *name) {
+  ks_text own = {.job = job};
+  size_t size;
+  for (const char *found; name && (found = find_string(job, sql, string, &size));
+       sql = found + size) {
+    ks_text_add(&own, sql, (size_t)(found - sql));
+    ks_text_add_sql_string(&own, name);
+  }
+  ks_text_printf(&own, "%s", sql);
+  return ks_text_finish(&own);
+}
+
 const char *ks_sql_without_folders(const ks_overview *overview, const char *sql) {
+  const ks_capture_files *captures = overview->views.selection.captures;
+  if (captures && !(sql = replace_string(
+                        overview->job, sql, captures->argument,
+                        captures->count > 1 ? "CAPTURE_FOLDER" : ks_base_name(captures->argument))))
+    return "";
   const ks_paths *paths = ks_overview_files(overview);
   if (overview->views.profiles.schema) return sql;
   size_t common = common_folder_size(paths), size;
   // The profile comes last, after the files.
   for (size_t i = 0; i <= paths->count; i++) {
     const char *path = i < paths->count ? paths->items[i] : overview->profile;
-    const char *rest = sql, *found = find_string(overview->job, rest, path, &size);
-    if (!found) continue;
+    if (!find_string(overview->job, sql, path, &size)) continue;
     const char *name =
         i < paths->count ? name_file(overview, i, common) : name_profile(overview, common);
-    ks_text own = {.job = overview->job};
-    for (; found && name; found = find_string(overview->job, rest = found + size, path, &size)) {
-      ks_text_add(&own, rest, (size_t)(found - rest));
-      ks_text_add_sql_string(&own, name);
-    }
-    ks_text_printf(&own, "%s", rest);
-    if (!(sql = ks_text_finish(&own))) return "";
+    if (!(sql = replace_string(overview->job, sql, path, name))) return "";
   }
   return sql;
 }

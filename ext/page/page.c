@@ -1,5 +1,6 @@
 #include "page/page.h"
 
+#include "analysis/flame.h"
 #include "page/frame.h"
 
 static bool write_warnings(ks_page *page) {
@@ -18,6 +19,7 @@ static const struct {
     {"steps", "Steps", ks_write_steps},
     {"inside", "Inside a step", ks_write_inside_steps},
     {"breakdowns", "Where the time goes", NULL},
+    {"code", "Modules and code", ks_write_flames},
     {"findings", "What to fix", ks_write_findings},
     {"shares", "Kernel time", ks_write_shares},
     {"limits", "Speed of light", ks_write_limits},
@@ -39,6 +41,8 @@ static const struct {
 static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const ks_page *page = context;
   return ks_strips_measure(&page->strips[file], trace, view, &page->overview.files[file].usages) &&
+         ks_flame_measure(&page->module_paths[file], trace, view, KS_BY_MODULE_PATH) &&
+         ks_flame_measure(&page->code_paths[file], trace, view, KS_BY_CODE_PATH) &&
          ks_range_tree_make(&page->range_trees[file], trace, view);
 }
 
@@ -51,6 +55,8 @@ ks_page *ks_page_load(const ks_overview *unloaded) {
   page->overview.visit_context = page;
   page->strips = ks_alloc(job, ks_page_file_count(page), sizeof *page->strips);
   page->range_trees = ks_alloc(job, ks_page_file_count(page), sizeof *page->range_trees);
+  page->module_paths = ks_alloc(job, ks_page_file_count(page), sizeof *page->module_paths);
+  page->code_paths = ks_alloc(job, ks_page_file_count(page), sizeof *page->code_paths);
   return ks_job_ok(job) && ks_answer_load(&page->answer, &page->overview, true) ? page : NULL;
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     int64_t name;    // a text, in the others
   };
   union {
-    int64_t kinds[2];  // texts: a copy's kinds of memory, or a range's domain
+    int64_t kinds[2];  // texts: a copy's kinds of memory, a range's domain, or a call's code and
+                       // operator
     int64_t sm_count;  // of a series that has only a part of its GPU
   };
   int64_t grid[3], block[3];

@@ -161,6 +161,7 @@ bool ks_kernel_groups_load(ks_kernel_groups *loaded) {
   const ks_selection *selection = &loaded->selection;
   ks_views all = {.profiles = loaded->profiles, .selection = *selection};
   size_t count = all.profiles.files.count;
+  all.profiles.wants_code = ks_view_needs(selection, 0) & KS_FRAMES;
   loader load = {job,
                  selection,
                  selection->parts & ~(unsigned)KS_FILE,

@@ -38,7 +38,8 @@ typedef struct {
 } ks_launches;
 
 static inline bool ks_can_stream(const ks_selection *selection) {
-  return !ks_uses_ranges(selection) && !ks_uses_steps(selection) && !selection->categories;
+  return !ks_uses_ranges(selection) && !ks_uses_steps(selection) && !selection->categories &&
+         !selection->captures;
 }
 
 bool ks_launches_scan(ks_launches *launches, ks_trace *trace, const ks_selection *selection,

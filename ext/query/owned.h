@@ -1,7 +1,8 @@
 // The part of a file's ledger that a query selects.
 //
 // The window and the selected steps clip. pid and stream leave other work out altogether. in_range,
-// nvtx, in_category and warmup keep the operations that they choose, and the gaps that those end.
+// nvtx, in_code, in_module, in_category and warmup keep the operations that they choose, and the
+// gaps that those end.
 #pragma once
 
 #include "model/owners/gaps.h"
@@ -9,7 +10,7 @@
 #include "query/view.h"
 
 typedef struct {
-  // Of KS_GAP_CAUSES, KS_PHASES and KS_OPERATORS, which the view needs too, and of the ledger's
+  // Of KS_GAP_CAUSES and KS_SITE_DETAIL, which the view needs too, and of the ledger's
   // own.
   unsigned detail;
   unsigned parts;  // KS_PID for each process's own account, KS_STEP for the steps as slots

@@ -70,14 +70,36 @@ static bool keeps(const ks_view *view, ks_host_cursor *cursor, uint32_t innermos
                               &cursor->in_range) != KS_NO_INDEX;
 }
 
-bool ks_ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call) {
+static bool ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call) {
   const ks_host *host = &view->model->host;
-  if (!ks_selects_ranges(view->selection)) return true;
+  if (!view->selection->in_range && !view->selection->nvtx) return true;
   KS_TRY(call);
   ks_interval held = {call->start, call->end};
   ks_holder holder = ks_host_holder(host, &host->all, call->thread, held, &cursor->ranges);
   return holder.position != KS_NO_INDEX &&
          keeps(view, cursor, ks_range_index_at(&host->all, holder.position), holder.group, held);
+}
+
+// A sample beside it tells of a range or of another sample, but not of a call.
+static bool code_keeps(const ks_view *view, uint32_t thread, ks_interval held, bool is_call) {
+  if (!ks_selects_code(view->selection)) return true;
+  ks_site_cursor sites = ks_code_choice_cursor(view);
+  ks_site_seek(&sites, thread, held, false);
+  if (is_call && held.start < held.end) ks_site_refine(&sites, NULL);
+  return ks_code_keeps(view, &sites);
+}
+
+bool ks_ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call) {
+  if (!call) return !ks_selects_ranges(view->selection);
+  return ranges_keep(view, cursor, call) &&
+         code_keeps(view, call->thread, (ks_interval){call->start, call->end}, true);
+}
+
+bool ks_ranges_keep_work(const ks_view *view, ks_host_cursor *cursor, ks_site_cursor *sites,
+                         const ks_operation *operation) {
+  ks_site_seek_operation(sites, operation);
+  return ks_code_keeps(view, sites) &&
+         ranges_keep(view, cursor, ks_call_of(view->model, operation));
 }
 
 bool ks_range_is_selected(ks_range_selector *selector, uint32_t range) {
@@ -90,7 +112,8 @@ bool ks_range_is_selected(ks_range_selector *selector, uint32_t range) {
     KS_TRY(ks_seen_note(selector->seen, own->start, pid, selection->device, selection->stream) &&
            ks_selects(selection, own->start, pid, selection->device, selection->stream) &&
            keeps(view, &selector->cursor, range, ks_range_group_of(host, own->thread),
-                 (ks_interval){own->start, own->end}));
+                 (ks_interval){own->start, own->end}) &&
+           code_keeps(view, own->thread, (ks_interval){own->start, own->end}, false));
   }
   return !view->filters_steps || ks_steps_keep(view, pid, own->start, &selector->step);
 }

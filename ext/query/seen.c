@@ -28,7 +28,14 @@ bool ks_seen_note(ks_seen *seen, int64_t start, int64_t pid, int64_t device, int
   return note_starts(seen, (int64_t[]){pid, device, stream}, (ks_interval){start, start});
 }
 
+static void merge_stacks(ks_seen_stacks *into, ks_seen_stacks from) {
+  *into = (ks_seen_stacks){into->any | from.any, into->known | from.known,
+                           into->names ? into->names : from.names};
+}
+
 void ks_seen_merge_ranges(ks_seen *into, const ks_seen *from) {
+  merge_stacks(&into->code, from->code);
+  merge_stacks(&into->modules, from->modules);
   if (!into->help) into->help = from->help;
   into->ranges += from->ranges;
   into->calls += from->calls;
@@ -126,8 +133,46 @@ static bool check_ranges(const ks_seen *seen, const ks_selection *selection) {
                  ks_say_unrecorded(job, seen->help, KS_CALL_RECORDS));
 }
 
+#define RECORD_STACKS "torch.profiler.profile(with_stack=True)"
+
+bool ks_seen_check_stacks(const ks_seen *seen, bool modules, bool code, const char *sought) {
+  const ks_recording_help *help = seen->help;
+  ks_job *job = seen->places.job;
+  const char *start = sought ? ks_format(job, "nothing is called '%s', since ", sought) : "";
+  KS_TRY(start);
+  if (modules && !seen->modules.any)
+    return ks_fail(job, KS_NO_ROWS "%sno modules were recorded; record them with: %s", start,
+                   help->modules ? help->modules : RECORD_STACKS);
+  return !code || seen->code.any ||
+         ks_fail(job,
+                 KS_NO_ROWS "%sno code of the program's own was recorded; record it with: %s. "
+                            "The setting framework says whose code is passed over",
+                 start, help->code ? help->code : RECORD_STACKS);
+}
+
+static bool check_code(const ks_seen *seen, const ks_selection *selection) {
+  ks_job *job = seen->places.job;
+  KS_TRY(!selection->in_module || ks_seen_check_stacks(seen, true, false, selection->in_module));
+  KS_TRY(!selection->in_code || ks_seen_check_stacks(seen, false, true, selection->in_code));
+  if (selection->in_module && !seen->modules.known)
+    return ks_fail(job, KS_NO_ROWS "no module is called '%s'; the modules are: %s",
+                   selection->in_module, seen->modules.names);
+  return !selection->in_code || seen->code.known ||
+         ks_fail(job, KS_NO_ROWS "no code is called '%s'; time_by('code') lists it, as: %s",
+                 selection->in_code, seen->code.names);
+}
+
 static bool fail_empty_range(const ks_seen *seen, const ks_selection *selection, const char *noun) {
   bool alone = !ks_selects_window(selection) && !ks_selects_place(selection);
+  if (ks_selects_code(selection))
+    return ks_fail(seen->places.job,
+                   KS_NO_ROWS "no %s%s belongs to '%s'; time_by('%s_path') shows what does", noun,
+                   alone && !selection->in_range && !selection->nvtx &&
+                           !(selection->in_code && selection->in_module)
+                       ? ""
+                       : " that meets the other arguments",
+                   selection->in_code ? selection->in_code : selection->in_module,
+                   selection->in_code ? "code" : "module");
   const char *mend = !alone || (selection->in_range && selection->nvtx) ? "leave an argument out"
                      : selection->nvtx ? "in_range also looks in the ranges within it"
                      : selection->nvtx_scope == KS_PROCESS_SCOPE
@@ -192,7 +237,8 @@ bool ks_seen_check_steps(const ks_seen *seen, const ks_selection *selection) {
 }
 
 bool ks_seen_check(const ks_seen *seen, const ks_selection *selection, const char *noun) {
-  if (ks_uses_ranges(selection)) KS_TRY(check_ranges(seen, selection));
+  if (selection->in_range || selection->parts & KS_NVTX) KS_TRY(check_ranges(seen, selection));
+  if (ks_selects_code(selection)) KS_TRY(check_code(seen, selection));
   if (ks_demands_steps(selection)) KS_TRY(ks_seen_check_steps(seen, selection));
   KS_TRY(check_stage(seen, selection->steps.stage));
   if (seen->selected) return true;

@@ -6,6 +6,12 @@
 #include "util/intern.h"
 #include "util/intervals.h"
 
+// Of the files' code, or of their modules.
+typedef struct {
+  bool any, known;    // some has the name that in_code or in_module gives
+  const char *names;  // else a list of some, for a message
+} ks_seen_stacks;
+
 typedef struct {
   const ks_recording_help *help;  // of the first file
   size_t possible, impossible;    // records, by their timestamps
@@ -26,6 +32,7 @@ typedef struct {
   ks_strings kinds;                 // of those steps
   bool in_range_known, nvtx_known;  // some range has that name
   const char *range_names;          // a list of some, for a message
+  ks_seen_stacks code, modules;     // where those parts are needed
 } ks_seen;
 
 ks_seen ks_seen_make(ks_job *job);
@@ -40,6 +47,10 @@ const char *ks_say_unrecorded(ks_job *job, const ks_recording_help *help, ks_rec
 // Fails, naming the argument at fault, where nothing was selected or the selection needs ranges
 // that the files lack. `noun` is one record: "launch".
 bool ks_seen_check(const ks_seen *seen, const ks_selection *selection, const char *noun);
+
+// Fails where the files have no modules, or no code, and those are asked for: all of them, or the
+// one that is `sought`.
+bool ks_seen_check_stacks(const ks_seen *seen, bool modules, bool code, const char *sought);
 
 // Fails only where no record has the selection's device, or none its stream.
 bool ks_seen_check_gpu(const ks_seen *seen, const ks_selection *selection, const char *noun);

@@ -30,9 +30,11 @@ typedef struct {
 typedef struct {
   int64_t from, to;  // launches that start in [from, to)
   int64_t warmup;
-  int64_t pid, device, stream;  // KS_NULL for any
-  int64_t kernel_id;            // a name's id whose kernels are to be marked, or KS_NULL
-  const char *in_range, *nvtx;  // NULL for any
+  int64_t pid, device, stream;      // KS_NULL for any
+  int64_t kernel_id;                // a name's id whose kernels are to be marked, or KS_NULL
+  const char *in_range, *nvtx;      // NULL for any
+  const char *in_code, *in_module;  // likewise
+  const struct ks_capture_files *captures;  // or NULL
   ks_nvtx_scope nvtx_scope;
   ks_range_names nvtx_names;
   ks_step_choice steps;
@@ -58,6 +60,7 @@ static inline ks_selection ks_select_all_like(const ks_selection *other) {
   ks_selection all = ks_select_all();
   all.nvtx_scope = other->nvtx_scope;
   all.nvtx_names = other->nvtx_names;
+  all.captures = other->captures;
   all.steps.by = other->steps.by;
   all.steps.stage = other->steps.stage;
   return all;
@@ -71,8 +74,13 @@ static inline bool ks_selects_place(const ks_selection *selection) {
   return selection->pid != KS_NULL || selection->device != KS_NULL || selection->stream != KS_NULL;
 }
 
+static inline bool ks_selects_code(const ks_selection *selection) {
+  return selection->in_code || selection->in_module;
+}
+
+// By where in the program it was launched, so code and modules count.
 static inline bool ks_selects_ranges(const ks_selection *selection) {
-  return selection->in_range || selection->nvtx;
+  return selection->in_range || selection->nvtx || ks_selects_code(selection);
 }
 
 static inline bool ks_uses_steps(const ks_selection *selection) {

@@ -11,13 +11,15 @@ typedef struct {
   KS_VECTOR(size_t) rows;
   uint32_t *direct;  // where the first of those is all: by that, a row plus 1
   ks_host_cursor cursor;
+  ks_keys callers;  // a call's name, code and operator
 } row_cache;
 
 // `subjects` are the types or the names.
 static bool make_cache(row_cache *cache, ks_groups *groups, const ks_view *view, unsigned parts,
                        size_t subjects, bool by_thread) {
-  *cache = (row_cache){groups, view, parts, .keys = {.job = groups->job, .width = 4}};
-  return parts & (KS_NVTX | KS_STEP) || by_thread ||
+  *cache = (row_cache){groups, view, parts, .keys = {.job = groups->job, .width = 4},
+                       .callers = {.job = groups->job, .width = 3}};
+  return parts & (KS_NVTX | KS_STEP | KS_CALLING_CODE) || by_thread ||
          (cache->direct = ks_alloc(groups->job, subjects, sizeof *cache->direct));
 }
 
@@ -232,17 +234,34 @@ bool ks_summarize_copies(ks_groups *groups, const ks_view *view) {
   return true;
 }
 
-static ks_group *row_of_call(row_cache *cache, const ks_calls *calls, const ks_api_call *call,
-                             size_t step) {
+// `subject` is a number for its `texts`.
+static ks_group *find_call_row(row_cache *cache, const ks_api_call *call, int64_t subject,
+                               size_t step, const char *const texts[3]) {
   const ks_host *host = &cache->view->model->host;
   int64_t key[] = {
-      call->name, call->thread,
+      subject, call->thread,
       cache->parts & KS_NVTX ? ks_range_around(cache->view, &cache->cursor, call) : KS_NULL,
       cache->parts & KS_STEP ? (int64_t)step : 0};
   ks_group *row = cached_row(cache, key);
   if (row) return row;
   ks_group_key own = {.pid = cache->parts & KS_PID ? host->threads.all.items[call->thread].pid : 0};
-  return add_row(cache, key, own, (const char *[3]){ks_strings_at(&calls->names, call->name)});
+  return add_row(cache, key, own, texts);
+}
+
+// Each text is kept once, so its address stands for it.
+static ks_group *row_of_caller(row_cache *cache, ks_site_cursor *sites, const ks_calls *calls,
+                               const ks_api_call *call, size_t step) {
+  const ks_host *host = &cache->view->model->host;
+  ks_site_seek_call(sites, call);
+  const char *texts[] = {
+      ks_strings_at(&calls->names, call->name), ks_stack_name(&host->code.stacks, sites->site.code),
+      ks_operator_call_name(&host->operators,
+                            ks_operator_called(&host->operators, sites->op_call))};
+  size_t caller;
+  if (!ks_keys_add(&cache->callers, (int64_t[]){call->name, (intptr_t)texts[1], (intptr_t)texts[2]},
+                   &caller))
+    return NULL;
+  return find_call_row(cache, call, (int64_t)caller, step, texts);
 }
 
 static bool sum_calls(ks_groups *groups, const shared_sum *all, size_t first, size_t end) {
@@ -255,6 +274,8 @@ static bool sum_calls(ks_groups *groups, const shared_sum *all, size_t first, si
   KS_TRY(make_cache(&cache, groups, view, selection->parts, all->calls->names.all.count,
                     selection->parts & KS_PID));
   size_t step = 0, selected = 0;
+  ks_site_cursor sites =
+      ks_site_cursor_make(view->model, selection->parts & KS_CALLING_CODE ? KS_CODE : 0);
   bool filters = ks_selects_part(selection);
   for (uint32_t i = (uint32_t)first; i < end; i++) {
     const ks_api_call *call = &calls[i];
@@ -272,7 +293,11 @@ static bool sum_calls(ks_groups *groups, const shared_sum *all, size_t first, si
     selected++;
     ks_group *row = direct_row(&cache, call->name);
     if (!row)
-      KS_TRY((row = row_of_call(&cache, all->calls, call, step)) &&
+      KS_TRY((row = selection->parts & KS_CALLING_CODE
+                        ? row_of_caller(&cache, &sites, all->calls, call, step)
+                        : find_call_row(
+                              &cache, call, call->name, step,
+                              (const char *[3]){ks_strings_at(&all->calls->names, call->name)})) &&
              (!cache.direct || MAKE_ROOM(groups->job, &row->durations.small, all, call->name)));
     KS_TRY(ks_sample_add(groups->job, &row->durations, call->end - call->start));
   }

@@ -2,12 +2,12 @@
 
 enum {
   BY_RANGES = KS_BY(KS_BY_RANGE) | KS_BY(KS_BY_PHASE),
-  BY_OPERATORS = KS_BY(KS_BY_OP) | KS_BY(KS_BY_MODULE),
+  BY_OPERATORS = KS_BY(KS_BY_OP) | KS_BY_MODULES,
 };
 
 unsigned ks_time_needs(unsigned dimensions) {
   return KS_STEPS | KS_GAP_CAUSES | (dimensions & BY_RANGES ? KS_PHASES : 0) |
-         (dimensions & BY_OPERATORS ? KS_OPERATORS : 0);
+         (dimensions & BY_OPERATORS ? KS_ORIGINS : 0) | (dimensions & KS_BY_ANY_CODE ? KS_CODE : 0);
 }
 
 unsigned ks_time_detail(unsigned dimensions) {
@@ -45,8 +45,11 @@ static const char *value_of(const ks_view *view, const ks_owner *owner, const ch
       return kind;
     case KS_BY_OP:
       return ks_operator_text(&model->host.operators, owner->site.op);
+    case KS_BY_MODULE:
+    case KS_BY_MODULE_PATH:
+      return ks_stack_name(&model->host.operators.modules.stacks, owner->site.module);
     default:
-      return ks_operator_text(&model->host.operators, owner->site.module);
+      return ks_stack_name(&model->host.code.stacks, owner->site.code);
   }
 }
 
@@ -59,7 +62,15 @@ static bool name_owner(ks_groups *groups, const ks_view *view, const ks_owner *o
   for (ks_dimension i = KS_BY_ACTIVITY; i < KS_DIMENSION_COUNT; i++) {
     const char *value = dimensions & KS_BY(i) ? value_of(view, owner, kind, i) : NULL;
     ks_text_add(scratch, &(char){value ? PRESENT : ABSENT}, 1);
-    if (value) ks_text_add(scratch, value, strlen(value) + 1);
+    if (!value) continue;
+    if (i == KS_BY_MODULE_PATH) {
+      ks_stack_add_path(&view->model->host.operators.modules.stacks, owner->site.module, scratch);
+    } else if (i == KS_BY_CODE_PATH) {
+      ks_stack_add_path(&view->model->host.code.stacks, owner->site.code, scratch);
+    } else {
+      ks_text_add(scratch, value, strlen(value));
+    }
+    ks_text_add(scratch, "", 1);
   }
   return ks_job_ok(groups->job) &&
          ks_groups_add_bytes(groups, (ks_slice){scratch->bytes, scratch->size}, name);
@@ -74,9 +85,12 @@ const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dim
 
 const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dimension dimension) {
   static const char *const absent[KS_DIMENSION_COUNT] = {
-      [KS_BY_CAUSE] = "[busy]",       [KS_BY_CATEGORY] = "[idle]",    [KS_BY_KERNEL] = "[idle]",
-      [KS_BY_RANGE] = KS_NO_RANGE,    [KS_BY_PHASE] = KS_NO_RANGE,    [KS_BY_OP] = "[no operator]",
-      [KS_BY_MODULE] = "[no module]", [KS_BY_STEP_KIND] = "[no kind]"};
+      [KS_BY_CAUSE] = "[busy]",       [KS_BY_CATEGORY] = "[idle]",
+      [KS_BY_KERNEL] = "[idle]",      [KS_BY_RANGE] = KS_NO_RANGE,
+      [KS_BY_PHASE] = KS_NO_RANGE,    [KS_BY_OP] = "[no operator]",
+      [KS_BY_MODULE] = KS_NO_MODULE,  [KS_BY_MODULE_PATH] = KS_NO_MODULE,
+      [KS_BY_CODE] = KS_NO_CODE,      [KS_BY_CODE_PATH] = KS_NO_CODE,
+      [KS_BY_STEP_KIND] = "[no kind]"};
   const char *value = ks_time_value(groups, group, dimension);
   return value ? value : absent[dimension];
 }

@@ -19,15 +19,26 @@ typedef enum {
   KS_BY_OP,
   KS_BY_MODULE,
   KS_BY_STEP_KIND,
+  KS_BY_CODE,
+  KS_BY_MODULE_PATH,
+  KS_BY_CODE_PATH,
   KS_DIMENSION_COUNT
 } ks_dimension;
 
 // In that order.
 #define KS_DIMENSION_NAMES                                                                   \
   "stage, step, device, file, activity, cause, category, kernel, range, phase, op, module, " \
-  "step_kind"
+  "step_kind, code, module_path, code_path"
+
+// In the order of ks_work.
+#define KS_ACTIVITY_NAMES "compute, communication, copy"
 
 #define KS_BY(dimension) (1U << (dimension))
+
+enum {
+  KS_BY_MODULES = KS_BY(KS_BY_MODULE) | KS_BY(KS_BY_MODULE_PATH),
+  KS_BY_ANY_CODE = KS_BY(KS_BY_CODE) | KS_BY(KS_BY_CODE_PATH),
+};
 
 // What the view needs for these dimensions, and the detail to ask of its ledger.
 unsigned ks_time_needs(unsigned dimensions);
@@ -50,6 +61,8 @@ static inline int64_t ks_stage_of_key(const ks_group_key *key) {
 const char *ks_time_value(const ks_groups *groups, const ks_group *group, ks_dimension dimension);
 
 #define KS_NO_RANGE "[no range]"
+#define KS_NO_CODE "[no code]"
+#define KS_NO_MODULE "[no module]"
 
 // The same for people, as that.
 const char *ks_time_item(const ks_groups *groups, const ks_group *group, ks_dimension dimension);

@@ -1,10 +1,13 @@
 #include "query/view.h"
 
+#include "model/code/captures.h"
 #include "model/kept.h"
 #include "model/owners/owners.h"
 #include "util/ordered.h"
 
-static unsigned needs_of(const ks_selection *selection, unsigned needs) {
+unsigned ks_view_needs(const ks_selection *selection, unsigned needs) {
+  if (selection->in_module || selection->captures) needs |= KS_ORIGINS;
+  if (selection->in_code || selection->captures) needs |= KS_CODE;
   if (ks_uses_steps(selection)) needs |= KS_STEPS;
   if (ks_uses_ranges(selection)) needs |= KS_RANGES;
   if (selection->working_gpus) needs |= KS_GPUS;
@@ -15,8 +18,12 @@ static unsigned needs_of(const ks_selection *selection, unsigned needs) {
 }
 
 static ks_reading reading_of(const ks_selection *selection) {
-  return (ks_reading){selection->nvtx_names == KS_RAW_NAMES, selection->nvtx_scope,
-                      selection->steps.by, selection->steps.stage};
+  return (ks_reading){selection->nvtx_names == KS_RAW_NAMES,
+                      selection->nvtx_scope,
+                      selection->steps.by,
+                      selection->steps.stage,
+                      .captures = selection->captures,
+                      .captures_key = selection->captures ? selection->captures->key : 0};
 }
 
 bool ks_view_need(const ks_view *view, ks_trace *trace, unsigned needs) {
@@ -82,6 +89,7 @@ static bool fill_mask(const masker *at) {
   bool by_ranges = ks_selects_ranges(&selection), by_part = ks_selects_part(&selection);
   size_t selected[2] = {0}, warmup = 0, reaching = 0;
   ks_host_cursor cursor = {0};
+  ks_site_cursor sites = ks_code_choice_cursor(view);
   for (size_t i = 0; i < model->operations.count; i++) {
     const ks_operation *operation = &model->operations.items[i];
     type_choice *type = &at->types[operation->type];
@@ -92,7 +100,7 @@ static bool fill_mask(const masker *at) {
     if (by_part) {
       type->starts = (ks_interval){KS_MIN(type->starts.start, operation->start), operation->start};
       if (!ks_in_window(&selection, operation->start)) reasons |= KS_OTHER_TIME;
-      if (by_ranges && !ks_ranges_keep(view, &cursor, ks_call_of(model, operation)))
+      if (by_ranges && !ks_ranges_keep_work(view, &cursor, &sites, operation))
         reasons |= KS_OTHER_RANGE;
       reaching += (reasons & ~(unsigned)KS_OTHER_STEP) == KS_OTHER_TIME &&
                   operation->start < selection.from && operation->end > selection.from;
@@ -163,7 +171,7 @@ static bool list_kernels(ks_view *view, ks_trace *trace) {
 
 bool ks_view_open(ks_view *view, ks_job *job, ks_trace *trace, const ks_selection *selection,
                   unsigned needs) {
-  needs = needs_of(selection, needs);
+  needs = ks_view_needs(selection, needs);
   *view = (ks_view){
       .model = ks_kept_model(trace, reading_of(selection), needs),
       .selection = selection,
@@ -178,6 +186,7 @@ bool ks_view_open(ks_view *view, ks_job *job, ks_trace *trace, const ks_selectio
   if (needs & KS_GPUS && selection->device == KS_NULL && selection->pid == KS_NULL)
     view->minor_devices = model->owners->minor_devices;
   if (needs & KS_RANGES) KS_TRY(ks_choose_ranges(view, job));
+  if (needs & KS_ORIGINS) KS_TRY(ks_choose_code(view, job, needs));
   if (needs & KS_STEPS) KS_TRY(ks_choose_steps_of(view, trace->keep, true));
   if (!(needs & (KS_COPIES | KS_OPERATIONS))) return true;
   view->copies_seen.selected = view->copies_seen.possible = model->copies.possible;

@@ -3,7 +3,7 @@
 // Analyses only read a view, so any number of them may run on one at the same time.
 #pragma once
 
-#include "model/owners/owners.h"
+#include "model/owners/sites.h"
 #include "model/steps/steps.h"
 #include "query/launches.h"
 
@@ -11,7 +11,7 @@
 enum {
   KS_OTHER_PLACE = 1,  // pid, device, stream or graphs
   KS_OTHER_TIME = 2,   // it starts outside the window
-  KS_OTHER_RANGE = 4,  // in_range, nvtx or in_category
+  KS_OTHER_RANGE = 4,  // in_range, nvtx, in_code, in_module or in_category
   KS_WARMUP = 8,
   KS_OTHER_STEP = 16,
   KS_ANY_REASON = 31,
@@ -27,8 +27,9 @@ typedef struct {
   const ks_steps *steps;
   bool filters_steps;
 
-  ks_range_index in_range;  // the ranges that the selection's in_range names
-  uint32_t chosen_name;     // the name that its nvtx chooses, or KS_NO_INDEX
+  ks_range_index in_range;          // the ranges that the selection's in_range names
+  uint32_t chosen_name;             // the name that its nvtx chooses, or KS_NO_INDEX
+  const bool *in_code, *in_module;  // by stack, those that they keep; NULL where not given
 
   // These, and the steps, last even where the model does not.
   ks_launches launches;  // for its names, and for ks_kernels_add; its seen is of the kernels
@@ -36,6 +37,9 @@ typedef struct {
   ks_ids minor_devices;  // none where a device or a process is chosen
   ks_doubts doubts;      // without the list of what is lost
 } ks_view;
+
+// All the parts that a view takes to have these.
+unsigned ks_view_needs(const ks_selection *selection, unsigned needs);
 
 // Has the file's model make what is needed. The mask is in `job`. The selection must last as long.
 bool ks_view_open(ks_view *view, ks_job *job, ks_trace *trace, const ks_selection *selection,
@@ -94,8 +98,12 @@ static inline int64_t ks_range_around(const ks_view *view, ks_host_cursor *curso
   return ks_range_number(view, ks_host_range_around(&view->model->host, cursor, call));
 }
 
-// Whether in_range and nvtx keep any kind of call, or a sample. It may be NULL.
+// Whether in_range, nvtx, in_code and in_module keep any kind of call, or a sample. It may be NULL.
 bool ks_ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call);
+
+// The same for an operation. `sites` is from ks_code_choice_cursor.
+bool ks_ranges_keep_work(const ks_view *view, ks_host_cursor *cursor, ks_site_cursor *sites,
+                         const ks_operation *operation);
 
 // Writes the names of a call's ranges, the outermost first, as "step > forward". False where there
 // is none; a failure is kept by the text.
@@ -112,6 +120,21 @@ typedef struct {
 // A failure is kept by the job of `seen`.
 bool ks_range_is_selected(ks_range_selector *selector, uint32_t range);
 
+// Code and modules, likewise: see code_choice.c.
+
+static inline ks_site_cursor ks_code_choice_cursor(const ks_view *view) {
+  return ks_site_cursor_make(view->model, view->in_code     ? KS_CODE
+                                          : view->in_module ? KS_ORIGINS
+                                                            : 0);
+}
+
+// Whether in_code and in_module keep the site that such a cursor is at.
+static inline bool ks_code_keeps(const ks_view *view, const ks_site_cursor *sites) {
+  return (!view->in_code || (sites->site.code != KS_NO_INDEX && view->in_code[sites->site.code])) &&
+         (!view->in_module ||
+          (sites->instances != KS_NO_INDEX && view->in_module[sites->instances]));
+}
+
 // Steps, likewise: see step_choice.c.
 
 // Whether the selection keeps what a process does on the host at this time, and the step that this
@@ -123,4 +146,5 @@ const ks_lane_steps *ks_steps_of_lane(const ks_view *view, ks_lane lane, unsigne
 
 // For view.c.
 bool ks_choose_ranges(ks_view *view, ks_job *job);
+bool ks_choose_code(ks_view *view, ks_job *job, unsigned needs);
 bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter);

@@ -36,6 +36,7 @@ bool ks_views_pool_kernels(ks_views *all) {
 }
 
 bool ks_views_visit(ks_views *all, ks_view_visitor *visit, void *context) {
+  all->profiles.wants_code = ks_view_needs(&all->selection, all->needs) & KS_FRAMES;
   return ks_views_start(all) &&
          ks_profiles_visit(&all->profiles, visit_file, &(visits){all, visit, context}) &&
          ks_views_pool_kernels(all);

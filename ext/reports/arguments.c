@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "model/capture_files.h"
 #include "names/category.h"
 
 static bool read_split(ks_query *query, const char *allowed, unsigned *parts) {
@@ -60,6 +61,12 @@ static bool read_categories(ks_query *query, unsigned *categories) {
   return true;
 }
 
+static bool read_capture(ks_query *query, ks_selection *selection) {
+  const char *files = ks_argument_text(query, "capture");
+  return !files ||
+         (selection->captures = ks_capture_files_read(query->job, query->connection, files));
+}
+
 const char *ks_read_kernel(const ks_query *query) {
   sqlite3_value *kernel = ks_argument_value(query, "kernel");
   return kernel && sqlite3_value_type(kernel) == SQLITE_INTEGER ? NULL
@@ -82,6 +89,8 @@ bool ks_read_selection_by(ks_query *query, const char *parts, ks_selection *sele
   selection->stream = ks_argument_integer(query, "stream", KS_NULL);
   selection->in_range = ks_argument_text(query, "in_range");
   selection->nvtx = ks_argument_text(query, "nvtx");
+  selection->in_code = ks_argument_text(query, "in_code");
+  selection->in_module = ks_argument_text(query, "in_module");
   selection->nvtx_scope = (ks_nvtx_scope)ks_argument_choice(query, "nvtx_scope");
   selection->nvtx_names = (ks_range_names)ks_argument_choice(query, "nvtx_names");
   selection->name_kind = (ks_name_kind)ks_argument_choice(query, "name_kind");
@@ -96,7 +105,7 @@ bool ks_read_selection_by(ks_query *query, const char *parts, ks_selection *sele
   if (selection->stream != KS_NULL) selection->parts |= KS_STREAM;
   if (selection->nvtx) selection->parts |= KS_NVTX;
   return read_split(query, parts, &selection->parts) && read_steps(query, &selection->steps) &&
-         read_categories(query, &selection->categories);
+         read_categories(query, &selection->categories) && read_capture(query, selection);
 }
 
 void ks_prefer_steady_steps(const ks_query *query, ks_selection *selection) {

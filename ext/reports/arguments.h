@@ -27,6 +27,19 @@
   KS_PROCESS_ARGUMENTS, KS_ARGUMENT("device", KS_INTEGER, "Keep only this GPU."), \
       KS_ARGUMENT("stream", KS_INTEGER, "Keep only this stream.")
 
+#define KS_CODE_ARGUMENTS                                                                          \
+  KS_ARGUMENT("in_code", KS_TEXT,                                                                  \
+              "Keep what was launched inside a function or file of this name or GLOB pattern, at " \
+              "any depth."),                                                                       \
+      KS_ARGUMENT("in_module", KS_TEXT,                                                            \
+                  "The same for a module's class, or one module such as Linear_3."),               \
+      KS_CAPTURE_ARGUMENT
+
+#define KS_CAPTURE_ARGUMENT                                                                    \
+  KS_ARGUMENT("capture", KS_TEXT,                                                              \
+              "A profile in which the graphs were captured. Their kernels get its operators, " \
+              "shapes, modules and code.")
+
 #define KS_RANGE_ARGUMENTS                                                                        \
   KS_ARGUMENT(                                                                                    \
       "in_range", KS_TEXT,                                                                        \
@@ -37,7 +50,8 @@
                  "thread's and else the main thread's."),                                         \
       KS_CHOICES("nvtx_names", KS_RANGE_NAMINGS,                                                  \
                  "raw keeps the counters in range names, such as op_id = 7; folded pools "        \
-                 "numbered names, as step #.")
+                 "numbered names, as step #."),                                                   \
+      KS_CODE_ARGUMENTS
 
 #define KS_NAME_KIND_ARGUMENT \
   KS_CHOICES("name_kind", KS_NAME_KINDS, "The name that kernels are grouped by.")

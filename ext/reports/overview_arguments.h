@@ -19,7 +19,7 @@
                   "Keep what was launched inside an NVTX range of this name or GLOB pattern."),    \
       KS_CHOICES("nvtx_scope", KS_NVTX_SCOPES, "Whose ranges hold a launch, as in kernel_stats."), \
       KS_CHOICES("nvtx_names", KS_RANGE_NAMINGS, "As in kernel_stats, but folded by default."),    \
-      KS_STEADY_STEP_ARGUMENTS
+      KS_CODE_ARGUMENTS, KS_STEADY_STEP_ARGUMENTS
 
 #define KS_KERNEL_NAMES_ARGUMENT \
   KS_ARGUMENT(                   \

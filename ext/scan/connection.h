@@ -15,6 +15,7 @@ typedef struct {
   // The `categories` setting, or NULL. The text outlives a change of the setting: it is freed with
   // the connection.
   const char *categories;
+  const char *framework;      // the `framework` setting, or NULL; kept in the same way
   const char *profile;        // the `profile` setting, or NULL; kept in the same way
   const char *peaks;          // likewise
   ks_cache cache;             // of the files that were read

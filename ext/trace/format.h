@@ -15,10 +15,12 @@ typedef struct {
   ks_job *keep;      // for what must outlive that
   const char *file;  // as the `file` column shows it
   ks_connection *connection;
-  ks_database database;  // of a format that is a SQLite file
-  ks_input input;        // of any other
-  ks_slice head;         // and its first bytes, to recognise it by
-  int64_t main_tid;      // 0 unless the records show it
+  ks_database database;   // of a format that is a SQLite file
+  ks_input input;         // of any other
+  ks_slice head;          // and its first bytes, to recognise it by
+  int64_t main_tid;       // 0 unless the records show it
+  bool wants_code;        // code records are about to be scanned, which saves parsing twice
+  int64_t traced_frames;  // how many of Python's the profiler recorded, read or not
 
   // By which what was read is found again.
   ks_paths sources;     // the files that hold it
@@ -30,6 +32,7 @@ typedef struct {
 
   // Set by the format's `open`.
   bool has_graphs;         // that were traced as a whole
+  bool names_origins;      // its origin records have names; others matter only beside a capture
   bool divides_gpus;       // some launches have only a part of their GPU's SMs
   bool has_collectives;    // is known to have such records, without a scan
   bool devices_may_clash;  // two processes may mean different GPUs by one device number
@@ -159,6 +162,8 @@ typedef struct {
   const char *graph_nodes;              // likewise, for the kernels inside graphs
   const char *kernels_elsewhere;        // of a file that cannot hold any: which does; else NULL
   const char *shapes, *modules;         // likewise, of operators; NULL where it records none
+  const char *lightly;  // how to record without frames and operators, where it records those
+  const char *code;     // likewise, of the program's own functions
 
   // Shell lines that end in YOUR_PROGRAM, or NULL.
   const char *graph_nodes_command, *sampling_command;
@@ -214,6 +219,8 @@ typedef struct ks_trace_format {
 
   const ks_recording_help *help;
 } ks_trace_format;
+
+#define KS_CHANGED_WHILE_READ "the file changed while it was read; try again"
 
 // Times of this size, 146 years, or more are impossible. So a difference of two never overflows.
 #define KS_TIME_LIMIT (INT64_C(1) << 62)

@@ -22,6 +22,10 @@ typedef enum {
   KS_OPERATOR_RECORDS,    // ks_operator_record, where a format keeps them apart from its ranges
   KS_COLLECTIVE_RECORDS,  // ks_collective_record
   KS_ALLOCATION_RECORDS,  // ks_allocation_record
+  KS_CODE_RECORDS,        // ks_code_record
+  KS_BACKTRACE_RECORDS,   // ks_frame_record: of the code records that are backtraces
+  KS_ORIGIN_RECORDS,      // ks_origin_record
+  KS_NODE_RECORDS,        // ks_node_record
   KS_RECORD_KINDS
 } ks_record_kind;
 
@@ -36,6 +40,7 @@ typedef enum {
   KS_DETAIL_TEXT,  // of an operator
   KS_SYMBOL_NAME,  // NULL for a bare address, and "" for a note that is no frame
   KS_MODULE_NAME,
+  KS_CODE_TEXT,  // of a code record
 } ks_name_kind;
 
 // The fields of a launch that a scan must fill, beside its times and its name.
@@ -137,7 +142,7 @@ typedef struct {
   ks_wait_kind kind;
 } ks_wait_record;
 
-// One function on the stack of a CPU sample.
+// One function on the stack of a CPU sample, or of a backtrace.
 typedef struct {
   int64_t stack;
   int64_t depth;  // 0 for the function that was running
@@ -186,3 +191,38 @@ typedef struct {
   int64_t pid, device;
   int64_t tid, correlation;  // either tells the thread
 } ks_allocation_record;
+
+typedef enum {
+  KS_PYTHON_CALL,    // of one function, named "folder/model.py(88): forward" by its first line
+  KS_PYTHON_STACK,   // of an operator: such frames, the innermost first, each ended by ; or the end
+  KS_PYTHON_SAMPLE,  // likewise, of no length
+  KS_DIRECTIVE,      // of OpenACC, whose name is its function; one of no length names a variable
+  KS_TRANSFER,       // a directive's copy
+  KS_BACKTRACE,      // of a call
+} ks_code_source;
+
+// Where a thread was in the program's source.
+typedef struct {
+  int64_t start, end;
+  int64_t source;  // a ks_code_source
+  int64_t name;
+  int64_t file, line, variable;  // of a directive
+  int64_t stack;                 // of a backtrace
+  int64_t pid, tid;
+} ks_code_record;
+
+// Where a kernel or a copy comes from. Its times and correlation are that one's own.
+typedef struct {
+  int64_t start, end;
+  int64_t node;  // of a graph; ids rise in the order in which a graph's nodes were made
+  int64_t correlation;
+  int64_t name;  // of its operation in XLA, as "jit(step)/Block_0/dot_general"
+} ks_origin_record;
+
+// The making of a graph's node, within the call that a capture recorded it from.
+typedef struct {
+  int64_t start, end;
+  int64_t node, original;  // the second is the node that it is a copy of
+  int64_t name, blocks;    // of its kernel; the second is the grid's first size
+  int64_t pid, tid;
+} ks_node_record;

@@ -235,6 +235,5 @@ bool ks_trace_parse(ks_trace *trace, ks_job *job, void **parsed) {
   bool parses = !*parsed, settled;
   KS_TRY(trace->format->parse(trace, job, parsed));
   const char *now = parses ? stamp_sources(trace, false, &settled) : trace->stamp;
-  return now && (strcmp(now, trace->stamp) == 0 ||
-                 ks_fail(trace->job, "the file changed while it was read; try again"));
+  return now && (strcmp(now, trace->stamp) == 0 || ks_fail(trace->job, KS_CHANGED_WHILE_READ));
 }

@@ -36,7 +36,7 @@ void ks_keys_free(ks_keys *keys) {
   *keys = (ks_keys){.job = keys->job, .width = keys->width};
 }
 
-static int64_t hash_bytes(const char *bytes, size_t size) {
+int64_t ks_hash_bytes(const char *bytes, size_t size) {
   const char *first = bytes;
   uint64_t hash = size, word = 0;
   for (; size > sizeof word; bytes += sizeof word, size -= sizeof word) {
@@ -54,7 +54,7 @@ static int64_t hash_bytes(const char *bytes, size_t size) {
 
 // Leaves in `key` the one that the string has, or would get.
 static bool find(const ks_strings *strings, ks_slice wanted, int64_t key[2], size_t *number) {
-  key[0] = hash_bytes(wanted.bytes, wanted.size);
+  key[0] = ks_hash_bytes(wanted.bytes, wanted.size);
   for (key[1] = 0; ks_keys_find_of_width(&strings->hashes, key, 2, number); key[1]++) {
     ks_slice stored = strings->all.items[*number];
     if (stored.size != wanted.size) continue;

@@ -68,6 +68,8 @@ __attribute__((always_inline)) static inline bool ks_keys_add_of_width(ks_keys *
 
 void ks_keys_free(ks_keys *keys);
 
+int64_t ks_hash_bytes(const char *bytes, size_t size);
+
 // Strings, copied and terminated. Start from `ks_strings_make(job)`.
 typedef struct {
   ks_keys hashes;  // a string's hash, and how many others had that hash before it

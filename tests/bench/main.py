@@ -1,7 +1,8 @@
 """Measures kstats beside the other ways to the same answers, and prints Markdown.
 
-Set NSYS to an nsys, SQLITE3_WITH_PERCENTILE to a sqlite3 shell that has its own percentile, and
-SQLITE3 to the shell for all else. What is not installed is reported as not run.
+Set NSYS to an nsys, SQLITE3_WITH_PERCENTILE to a sqlite3 shell that has its own percentile,
+SQLITE3 to the shell for all else, and KSTATS_EARLIER to an earlier release's library.
+What is not installed is reported as not run.
 """
 
 import argparse

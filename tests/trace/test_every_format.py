@@ -19,6 +19,7 @@ OTHER_TABLES |= {"profile_trace", "profile_report"}  # they name the file, its c
 OTHER_TABLES |= {"kstats_answer"}  # profile_summary, drawn
 OTHER_TABLES |= {"op_stats"}  # operators are ranges to one, and records of their own to another
 OTHER_COLUMNS = {"file", "pid", "gpu", "registers", "shared_bytes", "caveat"}
+OTHER_COLUMNS |= {"module", "host_op"}  # only PyTorch's profiler has records of these
 # Each writer names a GPU of its own.
 OF_THE_GPU = {
     "memcpy_stats": {"link", "link_gb_per_s", "pct_of_peak"},

@@ -41,6 +41,20 @@ static bool doubt_recordings(const ks_run_change *runs, ks_text *note) {
   return too_many;
 }
 
+static void say_overhead(const ks_run_change *runs, ks_text *note) {
+  for (int side = KS_BEFORE; side < KS_SIDES; side++) {
+    const ks_overhead *own = &runs->sides[side].overhead;
+    const char *share = ks_host_is_inflated(own) ? ks_say_overhead_share(note->job, own) : NULL;
+    if (share)
+      ks_text_printf(note,
+                     " The profiler slows the %s run's host, by %s of its time; without it, that "
+                     "run's %s may be as short as %s.",
+                     side == KS_BEFORE ? "earlier" : "later", share,
+                     runs->by_step ? "step" : "span",
+                     ks_format_ns((double)runs->sides[side].usage.busy / runs->turns[side]).text);
+  }
+}
+
 // The interval narrows with the root of the number of steps.
 static void say_steps_needed(const ks_run_change *runs, const ks_run_figure *figure,
                              ks_text *note) {
@@ -200,6 +214,7 @@ static bool add_answer(ks_run_change *runs) {
   } else {
     figure = compare_spans(runs, work, trusted, &note);
   }
+  say_overhead(runs, &note);
   if (!runs->like_work) figure.verdict = "unsure", figure.low_pct = figure.high_pct = NAN;
   KS_TRY(ks_text_finish(&note));
   if (note.size) figure.note = note.bytes + 1;

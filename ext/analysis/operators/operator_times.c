@@ -24,7 +24,7 @@ typedef struct {
   ks_keys later_rows;      // of divided calls
   call_outcome *outcomes;  // by call
   ks_host_cursor cursor;
-  ks_hints module_hints;
+  uint32_t module_hint;
 } measurer;
 
 static bool add_row(measurer *all, const int64_t *key) {
@@ -34,8 +34,10 @@ static bool add_row(measurer *all, const int64_t *key) {
       .part = {.pid = key[PID], .device = key[DEVICE], .stream = key[STREAM], .step = key[STEP]},
       .op = op ? op : KS_NO_OPERATOR,
       .inputs = ks_operator_text(operators, (uint32_t)key[INPUTS]),
-      .module = ks_operator_text(operators, (uint32_t)key[MODULE])};
-  if (row.module) row.module_path = operators->modules.paths[key[MODULE]];
+      .module = ks_stack_name(&operators->modules.stacks, (uint32_t)key[MODULE])};
+  ks_text path = {.job = all->keep};
+  ks_stack_add_path(&operators->modules.stacks, (uint32_t)key[MODULE], &path);
+  KS_TRY(!row.module || (row.module_path = ks_text_finish(&path)));
   if (key[RANGE] != KS_NULL)
     row.nvtx = ks_strings_at(&all->view->model->host.ranges.names, (size_t)key[RANGE]);
   return KS_PUSH(all->keep, &all->times->rows, row);
@@ -64,10 +66,7 @@ static bool find_cell(measurer *all, size_t launch, uint32_t call, size_t *cell)
     key[OPERATOR] = op->name;
     if (all->by & KS_PER_INPUTS) key[INPUTS] = op->shapes;
   }
-  if (launcher && all->by & KS_PER_MODULE)
-    key[MODULE] =
-        ks_module_around(&all->operators->modules, launcher->thread,
-                         (ks_interval){launcher->start, launcher->end}, &all->module_hints);
+  if (all->by & KS_PER_MODULE) key[MODULE] = ks_module_of(view->model, kernel, &all->module_hint);
   if (launcher && all->parts & KS_NVTX) key[RANGE] = ks_range_around(view, &all->cursor, launcher);
   if (all->parts & KS_STEP) key[STEP] = view->model->step_of[launch];
   return ks_keys_find_of_width(&all->cells, key, CELL_WIDTH, cell) || add_cell(all, key, cell);
@@ -129,7 +128,7 @@ bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace, const 
   const ks_operators *operators = &view->model->host.operators;
   *times = (ks_operator_times){.has_operators = operators->calls.all.count,
                                .has_shapes = operators->has_shapes,
-                               .has_modules = operators->modules.any};
+                               .has_modules = ks_has_modules(&operators->modules)};
   measurer all = {.keep = trace->keep,
                   .view = view,
                   .operators = operators,

@@ -136,8 +136,20 @@ static void say_cover(ks_text *text, const ks_graph *graph) {
     SAY("Gains are from a sample of the steps that has every slow one; what_if replays them all.");
 }
 
+static void say_overhead(ks_text *text, const ks_graph *graph) {
+  ks_overhead all = {0};
+  for (size_t i = 0; i < graph->file_count; i++) ks_overhead_add(&all, &graph->files[i].overhead);
+  const char *share = ks_host_is_inflated(&all) ? ks_say_overhead_share(text->job, &all) : NULL;
+  if (share)
+    SAY("The profiler slows the host, by %s of the time (profiler_overhead), so without it a "
+        "quicker "
+        "host gains less, and a quicker GPU may gain more.",
+        share);
+}
+
 const char *ks_graph_caveat(const ks_graph *graph) {
   ks_text text = {.job = graph->job};
+  say_overhead(&text, graph);
   say_cover(&text, graph);
   say_recording(&text, graph);
   say_ranks(&text, graph);

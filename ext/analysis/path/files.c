@@ -19,6 +19,7 @@ typedef struct {
   bool held;
   unsigned parts;  // of its model
   ks_view view;
+  ks_overhead overhead;
   double bytes;
   double pace;  // the higher, the likelier it is that other ranks wait for it
 } held_file;
@@ -119,11 +120,14 @@ static bool hold(const ks_graph *graph, held_file *own, ks_trace *trace, const k
   uint8_t *mask = NULL;
   ks_job_init_child(&own->job, graph->job);
   // Asked for only now, the phases do not slow the sweep that measures the steps.
-  bool ready = ks_view_need(view, trace, KS_PHASES) && ks_kept_file_hold(trace->kept, &own->job) &&
+  bool ready = ks_view_need(view, trace, KS_PHASES) &&
+               ks_overhead_of(&own->overhead, trace, view) &&
+               ks_kept_file_hold(trace->kept, &own->job) &&
                (!view->mask || (mask = ks_resize(&own->job, NULL, count, 1)));
   own->view = *view;
   own->view.mask = mask ? memcpy(mask, view->mask, count) : NULL;
   own->view.in_range = (ks_range_index){0};
+  own->view.in_code = own->view.in_module = NULL;
   return ready;
 }
 
@@ -212,7 +216,8 @@ bool ks_files_settle(ks_graph *graph) {
     if (!own->held)
       own->view =
           (ks_view){.model = &no_model, .selection = own->view.selection, .steps = &no_steps};
-    graph->files[i] = (ks_graph_file){.view = &own->view, .left_out = !own->held};
+    graph->files[i] =
+        (ks_graph_file){.view = &own->view, .left_out = !own->held, .overhead = own->overhead};
     graph->files_left_out += !own->held;
     KS_TRY(add_keys(graph, i));
   }

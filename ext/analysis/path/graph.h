@@ -15,6 +15,7 @@
 #pragma once
 
 #include "analysis/loop.h"
+#include "analysis/overhead.h"
 #include "model/syncs.h"
 
 typedef enum {
@@ -121,6 +122,7 @@ typedef struct {
 typedef struct {
   const ks_view *view;  // of an empty model, where the file is left out
   bool left_out;
+  ks_overhead overhead;
   uint32_t first_key[KS_WORK_NODE + 2];  // by the kind of node; the last is that of its joins
   ks_interval window;                    // from the first selected moment to the last
   bool by_steps;                         // which are those of whole steps

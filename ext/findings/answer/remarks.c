@@ -9,6 +9,9 @@ bool ks_answer_selection(ks_answer *answer) {
   if (selection->device != KS_NULL) ks_text_printf(&text, " on device %" PRId64, selection->device);
   if (selection->in_range)
     ks_text_printf(&text, " launched in the range '%s'", selection->in_range);
+  if (selection->in_code) ks_text_printf(&text, " launched in the code '%s'", selection->in_code);
+  if (selection->in_module)
+    ks_text_printf(&text, " launched in the module '%s'", selection->in_module);
   if (selection->from != INT64_MIN) ks_text_printf(&text, " from %s", KS_NS(selection->from));
   if (selection->to != INT64_MAX) ks_text_printf(&text, " until %s", KS_NS(selection->to));
   KS_TRY(!text.size || ks_add_remark(answer->document, "chosen", "Chosen",

@@ -51,6 +51,8 @@ const char *ks_say_verdict(const ks_run_change *runs) {
                                  : "a step",
               answer->before, answer->after, !direction || !mean_agrees);
   ks_text_printf(&text, ".");
+  if (direction && ks_host_is_inflated(&runs->sides[direction > 0 ? KS_AFTER : KS_BEFORE].overhead))
+    ks_text_printf(&text, " Part of that may be the profiler's.");
   return ks_text_finish(&text);
 }
 

@@ -1,6 +1,6 @@
 #include "findings/sampled/host_code.h"
 
-#include "names/label.h"
+#include "formats/frame.h"
 
 enum { MOST_NAMED = 3, LEAST_SHARE_PCT = 5 };
 
@@ -17,32 +17,12 @@ static bool is_named(const ks_hotspot *spot) {
 }
 
 static bool is_python(const ks_hotspot *spot) {
-  return spot->module && (!sqlite3_strglob("python*", spot->module) ||
-                          !sqlite3_strglob("libpython*", spot->module));
-}
-
-// The function with its namespaces, but no return type, template or parameters. In `job`.
-static const char *qualified_name(ks_job *job, const char *symbol) {
-  ks_text name = {.job = job};
-  int depth = 0;
-  for (const char *at = symbol; *at; at++) {
-    if (*at == '(' && !depth && name.size && at[-1] != ' ' && at[-1] != ':') break;
-    bool outside = !depth;
-    depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-    if (!outside || depth) continue;
-    if (*at == ' ') name.size = 0;
-    if (*at != ' ' && (name.size || *at != ':')) ks_text_add(&name, at, 1);
-  }
-  // An operator's name defeats that.
-  bool sound = !depth && name.size && !strstr(symbol, "operator");
-  const char *text =
-      sound ? ks_format(job, "%.*s", (int)name.size, name.bytes) : ks_short_name(job, symbol);
-  return text ? text : "";
+  return spot->module && ks_is_python_interpreter(ks_slice_of(spot->module));
 }
 
 static void add_function(ks_text *text, const ks_hotspot *spot) {
   if (is_named(spot)) {
-    ks_text_printf(text, "%s", qualified_name(text->job, spot->symbol));
+    ks_text_printf(text, "%s", ks_qualified_name(text->job, spot->symbol));
   } else {
     ks_text_printf(text, "unnamed code%s%s", spot->module ? " of " : "",
                    spot->module ? spot->module : "");
@@ -51,7 +31,7 @@ static void add_function(ks_text *text, const ks_hotspot *spot) {
 
 // Its reader would not know it as a part of the program.
 static bool is_plumbing(ks_job *job, const ks_hotspot *spot) {
-  const char *name = qualified_name(job, spot->symbol);
+  const char *name = ks_qualified_name(job, spot->symbol);
   return !is_named(spot) || *name == '_' || !sqlite3_strglob("std::*", name) ||
          (spot->module && !sqlite3_strglob("libc[.-]*", spot->module));
 }

@@ -1,5 +1,6 @@
 #include "model/demand/demand.h"
 
+#include "model/code/origins.h"
 #include "model/demand/rules.h"
 
 // How many later calls may pass before one takes a result. Most of them only allocate or view.
@@ -26,15 +27,6 @@ typedef struct {
   ks_keys cases;                 // all that a demand depends on
   KS_VECTOR(uint32_t) outcomes;  // by case
 } finder;
-
-// The one place that gives a launch its operator.
-static uint32_t operator_call_of(const ks_model *model, const ks_operation *launch,
-                                 ks_hints *hints) {
-  const ks_api_call *launcher = ks_call_of(model, launch);
-  if (!launcher || ks_type_of(model, launch)->work == KS_COPY) return KS_NO_INDEX;
-  return ks_operator_call_around(&model->host.operators, launcher->thread,
-                                 (ks_interval){launcher->start, launcher->end}, hints);
-}
 
 static bool is_matrix_kernel(const ks_operation_type *type) {
   return type->category <= KS_MOE;
@@ -86,7 +78,9 @@ static bool gather_runs(finder *at) {
   KS_TRY(run_of && (!waits || ks_stream_sweep_make(&sweep, at->scratch, model)));
   for (size_t i = 0; i < model->operations.count; i++) {
     const ks_operation *launch = &model->operations.items[i];
-    uint32_t call = operator_call_of(model, launch, &hints);
+    uint32_t call = ks_type_of(model, launch)->work == KS_COPY
+                        ? KS_NO_INDEX
+                        : ks_operator_call_of(model, launch, &hints);
     int64_t time = waits && ks_type_of(model, launch)->work != KS_COPY
                        ? ks_exclusive_time(&sweep, launch)
                        : launch->end - launch->start;
@@ -130,12 +124,12 @@ static bool settle_with(finder *at, run *own, uint32_t related) {
 
 static bool settle(finder *at, run *own) {
   const ks_ranges *calls = &at->operators->calls;
-  const ks_range *call = &calls->all.items[own->call];
+  size_t other = ks_operator_call_as_made(at->operators, own->call);
+  const ks_range *call = &calls->all.items[other];
   ks_relation relation = rule_of(at, own->call)->relation;
   KS_TRY(settle_with(at, own, KS_NO_INDEX));
   // Calls are in order of start, and after those around them.
   ptrdiff_t step = relation == KS_CALLER ? -1 : 1;
-  size_t other = own->call;
   for (int tries = 0; relation && own->demand == KS_NO_INDEX && tries < MOST_CALLS_TO_USE;
        tries++) {
     if ((other += (size_t)step) >= calls->all.count) break;

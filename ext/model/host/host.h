@@ -3,6 +3,7 @@
 // Once loaded it is only read, by any number of threads, each with a cursor of its own.
 #pragma once
 
+#include "model/code/code.h"
 #include "model/host/allocations.h"
 #include "model/host/calls.h"
 #include "model/host/operators.h"
@@ -19,6 +20,7 @@ typedef struct {
   ks_calls cpu_samples;  // of no length; the id of each is its stack
   ks_ranges ranges;
   ks_operators operators;
+  ks_code code;
   ks_allocations allocations;
   size_t traced_processes;  // the first so many have a call of the GPU's or a range
   uint32_t *main_threads;   // by process; KS_NO_INDEX where it has none

@@ -2,8 +2,6 @@
 
 #include "util/sort.h"
 
-enum { LONGEST_PATH = 1000 };
-
 // Two integers, and what they stand for.
 typedef struct {
   ks_keys keys;
@@ -59,51 +57,45 @@ static bool elect_threads(pair_map *elected, const ks_autograd_marks *marks,
   return true;
 }
 
-static bool add_path(ks_modules *modules, const ks_strings *texts, uint32_t module,
-                     uint32_t parent) {
-  if (modules->paths[module]) return true;
-  const char *name = ks_strings_at(texts, module);
-  const char *above = parent == KS_NO_INDEX ? NULL : modules->paths[parent];
-  if (above && strlen(above) > LONGEST_PATH) above = "...";
-  return (modules->paths[module] =
-              above ? ks_format(texts->arena.job, "%s > %s", above, name) : name) != NULL;
-}
-
-// Goes through the marks in time order, and gives each backward scope its module.
-static bool follow_nodes(ks_modules *modules, ks_job *scratch, const ks_autograd_marks *marks,
-                         const ks_strings *texts, const ks_threads *threads) {
+// Goes through the marks in time order.
+static bool link_backward(ks_modules *modules, ks_job *scratch, const ks_autograd_marks *marks,
+                          const ks_threads *threads) {
   pair_map elected = {.keys = {.job = scratch, .width = 2}}, nodes = elected;
-  uint32_t *passed = ks_alloc(scratch, threads->all.count, sizeof *passed);  // scopes, by thread
-  KS_TRY(passed && elect_threads(&elected, marks, threads));
-  const ks_range_index *index = &modules->index;
-  ks_range *scope = modules->scopes.all.items;
-  ks_hints hints = {0};
-  for (size_t i = 0; i < marks->count; i++) {
+  KS_TRY(elect_threads(&elected, marks, threads));
+  for (size_t i = 0; elected.entries.count && i < marks->count; i++) {
     const ks_autograd_mark *mark = &marks->items[i];
     ks_range call = mark->call;
     struct entry *maker, *node;
     KS_TRY(ks_poll_step(scratch, i));
-    if (!is_module(mark) && !is_backward(mark)) {
+    if (is_module(mark)) continue;
+    if (!is_backward(mark)) {
       // Operators that make no node bear the number of the next, so the last one counts.
       KS_TRY(node = find_or_add(&nodes, call.thread, mark->sequence, 0));
-      node->value =
-          ks_module_around(modules, call.thread, (ks_interval){call.start, call.end}, &hints);
-      continue;
-    }
-    size_t position = index->groups.bounds[call.thread] + passed[call.thread]++;
-    if (is_module(mark)) {
-      uint32_t outer =
-          ks_range_index_at(index, ks_range_index_outer(index, call.thread, position, call.end));
-      KS_TRY(add_path(modules, texts, call.title,
-                      outer == KS_NO_INDEX ? outer : modules->scopes.all.items[outer].title));
+      node->value = (uint32_t)i;
     } else if ((maker = find(&elected, threads->all.items[call.thread].process,
                              mark->forward_thread)) &&
                (node = find(&nodes, maker->value, mark->sequence))) {
-      scope->title = node->value;
+      KS_TRY(KS_PUSH(threads->keys.job, &modules->backward,
+                     (ks_backward_call){call.start, call.end, marks->items[node->value].call.start,
+                                        call.thread, maker->value}));
     }
-    scope++;
   }
   return true;
+}
+
+static bool stack_modules(ks_modules *modules, ks_job *scratch, const ks_autograd_marks *marks,
+                          const ks_strings *texts, const ks_threads *threads) {
+  ks_range_list calls = {0};
+  ks_stack_entry *entries = ks_alloc(scratch, texts->all.count, sizeof *entries);
+  KS_TRY(entries);
+  for (const ks_autograd_mark *mark = marks->items; mark < KS_END(marks); mark++) {
+    uint32_t name = mark->call.title;
+    if (is_module(mark))
+      KS_TRY(KS_PUSH(scratch, &calls, mark->call) &&
+             ks_stacks_name(&modules->stacks, texts->all.items[name], &entries[name].number));
+  }
+  return ks_stack_line_make(&modules->line, &modules->stacks, &calls, entries, &modules->backward,
+                            threads->all.count);
 }
 
 static int compare_marks(const void *left, const void *right, void *context) {
@@ -115,19 +107,13 @@ static int compare_marks(const void *left, const void *right, void *context) {
 bool ks_modules_find(ks_modules *modules, ks_autograd_marks *marks, const ks_strings *texts,
                      const ks_threads *threads) {
   ks_job *job = threads->keys.job, scratch;
-  KS_TRY((modules->paths = ks_alloc(job, texts->all.count, sizeof *modules->paths)) &&
-         ks_sort(job, marks->items, marks->count, sizeof *marks->items, compare_marks, NULL));
-  for (size_t i = 0; i < marks->count; i++) {
-    const ks_autograd_mark *mark = &marks->items[i];
-    ks_range scope = mark->call;
-    modules->any |= is_module(mark);
-    if (is_backward(mark)) scope.title = KS_NO_INDEX;
-    if (is_module(mark) || is_backward(mark)) KS_TRY(KS_PUSH(job, &modules->scopes.all, scope));
-  }
-  KS_TRY(ks_range_index_make(&modules->index, job, &modules->scopes, threads, false, NULL, NULL));
+  *modules = (ks_modules){.stacks = ks_stacks_make(job, texts->arena.job, true)};
   ks_job_init_child(&scratch, job);
-  bool followed = !modules->any || follow_nodes(modules, &scratch, marks, texts, threads);
+  bool found =
+      ks_sort(job, marks->items, marks->count, sizeof *marks->items, compare_marks, NULL) &&
+      link_backward(modules, &scratch, marks, threads) &&
+      stack_modules(modules, &scratch, marks, texts, threads);
   ks_job_release(&scratch);
   KS_VECTOR_FREE(job, marks);
-  return followed;
+  return found;
 }

@@ -186,9 +186,45 @@ bool ks_operators_load(ks_operators *operators, ks_trace *trace, ks_threads *thr
     KS_TRY(finish_chunk(&reader, chunk, &marks) &&
            KS_PUSH(trace->job, &finished, (ks_ordered_chunk){.vector = &chunk->calls}));
   }
-  return KS_ORDERED_GATHER(job, &operators->calls.all, &finished) &&
-         ks_ranges_settle(&operators->calls, job, scanned.last_time) &&
+  KS_TRY(KS_ORDERED_GATHER(job, &operators->calls.all, &finished));
+  operators->indexed = operators->calls.all.count;
+  return ks_ranges_settle(&operators->calls, job, scanned.last_time) &&
          ks_range_index_make(&operators->index, job, &operators->calls, threads, false, NULL,
                              NULL) &&
          ks_modules_find(&operators->modules, &marks, &operators->texts, threads);
+}
+
+static bool is_before(const void *wanted, size_t position) {
+  const ks_key_search *search = wanted;
+  return search->members[position] < search->wanted;
+}
+
+uint32_t ks_operator_caller(const ks_operators *operators, uint32_t call) {
+  enum { MOST_CAPTURED_READ = 4096 };  // more than one operator of a model calls
+  const ks_range *all = operators->calls.all.items, *own = &all[call];
+  const ks_range_index *index = &operators->index;
+  if (call < operators->indexed) {
+    size_t position = ks_partition_search(&index->groups, own->thread, is_before,
+                                          &(ks_key_search){index->groups.members, .wanted = call},
+                                          &(ks_hints){0});
+    return ks_range_index_at(index, ks_range_index_outer(index, own->thread, position, own->end));
+  }
+  for (uint32_t other = call; other-- > operators->indexed && call - other < MOST_CAPTURED_READ;) {
+    if (all[other].start == KS_REPLAYED_AT || all[other].start > all[other + 1].start) break;
+    if (all[other].thread == own->thread && all[other].end >= own->end) return other;
+  }
+  return KS_NO_INDEX;
+}
+
+static bool is_of_aten(const ks_operators *operators, uint32_t call) {
+  return call != KS_NO_INDEX &&
+         strncmp(ks_operator_call_name(operators, call), "aten::", strlen("aten::")) == 0;
+}
+
+uint32_t ks_operator_called(const ks_operators *operators, uint32_t call) {
+  enum { DEEPEST = 16 };
+  uint32_t outer = call;
+  for (int depth = 0; depth < DEEPEST && is_of_aten(operators, outer); depth++)
+    outer = ks_operator_caller(operators, call = outer);
+  return call;
 }

@@ -109,56 +109,81 @@ bool ks_gap_may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *
   return lost && lost->end <= time.start + ks_length(time) / 2;
 }
 
-// The few titles with most time so far.
+// The few names with most time so far.
 typedef struct {
   struct {
-    uint32_t name, title;
+    uint32_t name, example;
     int64_t time;
   } all[16];
   size_t count;
-} title_times;
+} name_times;
 
-static void add_title(title_times *titles, const ks_ranges *ranges, uint32_t title, int64_t time) {
-  uint32_t name = title < ranges->titles.count ? ranges->titles.items[title].name : title;
+static void add_name(name_times *names, uint32_t name, uint32_t example, int64_t time) {
   size_t at = 0, least = 0;
-  for (; at < titles->count && titles->all[at].name != name; at++)
-    least = titles->all[at].time < titles->all[least].time ? at : least;
-  if (at == titles->count) {
-    at = titles->count < KS_COUNT(titles->all) ? titles->count++ : least;
-    titles->all[at].name = name;
-    titles->all[at].title = title;
-    titles->all[at].time = 0;
+  for (; at < names->count && names->all[at].name != name; at++)
+    least = names->all[at].time < names->all[least].time ? at : least;
+  if (at == names->count) {
+    at = names->count < KS_COUNT(names->all) ? names->count++ : least;
+    names->all[at].name = name;
+    names->all[at].example = example;
+    names->all[at].time = 0;
   }
-  titles->all[at].time += time;
+  names->all[at].time += time;
+}
+
+static void add_stack(name_times *names, const ks_stacks *stacks, uint32_t stack, int64_t time) {
+  add_name(names, stack == KS_NO_INDEX ? stack : stacks->all.items[stack].frame, stack, time);
+}
+
+static uint32_t biggest(const name_times *names) {
+  size_t most = 0;
+  for (size_t i = 1; i < names->count; i++)
+    most = names->all[i].time > names->all[most].time ? i : most;
+  return names->count ? names->all[most].example : KS_NO_INDEX;
 }
 
 ks_gap_story ks_gap_tell(ks_gap_splitter *splitter, ks_gap gap, ks_interval within,
                          ks_cause cause) {
   const ks_model *model = splitter->sites.model;
+  const ks_host *host = &model->host;
+  const ks_site *site = &splitter->sites.site;
   struct {
     int64_t time, longest;
     const char *call;
+    uint32_t op_call;
   } causes[KS_CAUSE_COUNT] = {0};
-  title_times titles;
+  name_times titles, code, modules;
   const ks_api_call *last = NULL;
   int64_t unbroken = 0;
-  titles.count = 0;
+  titles.count = code.count = modules.count = 0;
   for (ks_gap_split(splitter, gap, within); ks_gap_next(splitter);) {
     int64_t time = ks_length(splitter->piece);
     unbroken = time + (splitter->call == last ? unbroken : 0);
     last = splitter->call;
     if (cause != KS_CAUSE_COUNT && cause != splitter->cause) continue;
-    add_title(&titles, &model->host.ranges, splitter->sites.site.range, time);
+    add_name(&titles,
+             site->range < host->ranges.titles.count ? host->ranges.titles.items[site->range].name
+                                                     : site->range,
+             site->range, time);
+    if (splitter->sites.detail & KS_CODE) {
+      add_stack(&code, &host->code.stacks, site->code, time);
+      add_stack(&modules, &host->operators.modules.stacks, site->module, time);
+    }
     causes[splitter->cause].time += time;
     if (!last || unbroken <= causes[splitter->cause].longest) continue;
     causes[splitter->cause].longest = unbroken;
+    causes[splitter->cause].op_call = splitter->sites.op_call;
     causes[splitter->cause].call =
         ks_strings_at(&model->owners->layers[splitter->layer].calls->names, last->name);
   }
-  size_t most = 0, title = 0;
+  size_t most = 0;
   for (size_t i = 1; i < KS_CAUSE_COUNT; i++) most = causes[i].time > causes[most].time ? i : most;
-  for (size_t i = 1; i < titles.count; i++)
-    title = titles.all[i].time > titles.all[title].time ? i : title;
-  return (ks_gap_story){(ks_cause)most, causes[most].call,
-                        titles.count ? titles.all[title].title : KS_NO_INDEX};
+  uint32_t called =
+      causes[most].call ? ks_operator_called(&host->operators, causes[most].op_call) : KS_NO_INDEX;
+  return (ks_gap_story){(ks_cause)most,
+                        causes[most].call,
+                        biggest(&titles),
+                        ks_stack_name(&host->code.stacks, biggest(&code)),
+                        ks_stack_name(&host->operators.modules.stacks, biggest(&modules)),
+                        ks_operator_call_name(&host->operators, called)};
 }

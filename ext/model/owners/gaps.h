@@ -24,6 +24,7 @@ typedef struct {
   size_t layer;
 
   // Private.
+  const ks_operation *after;
   const ks_api_call *launch;
   bool taking_over;
   int64_t launched, end;  // up to the first, the thread is followed
@@ -40,7 +41,7 @@ bool ks_gap_may_hide_work(const ks_model *model, ks_gap gap, const ks_api_call *
 __attribute__((always_inline)) static inline void ks_gap_split(ks_gap_splitter *splitter,
                                                                ks_gap gap, ks_interval within) {
   const ks_model *model = splitter->sites.model;
-  const ks_operation *after = &model->operations.items[gap.after];
+  const ks_operation *after = splitter->after = &model->operations.items[gap.after];
   const ks_operation_type *type = ks_type_of(model, after);
   const ks_api_call *launch = splitter->launch = ks_call_of(model, after);
   splitter->piece.end = splitter->launched = within.start;
@@ -73,7 +74,7 @@ __attribute__((always_inline)) static inline bool ks_gap_next(ks_gap_splitter *a
   KS_TRY(now < at->end);
   at->call = NULL;
   if (ks_gap_is_whole(at)) {
-    ks_site_seek_call(&at->sites, at->launch);
+    ks_site_seek_operation(&at->sites, at->after);
     at->cause = at->rest;
     at->piece.end = at->end;
     return true;
@@ -102,8 +103,10 @@ __attribute__((always_inline)) static inline bool ks_gap_next(ks_gap_splitter *a
 // A gap in short.
 typedef struct {
   ks_cause cause;
-  const char *host_call;  // of that cause, the one that took the longest stretch; or NULL
-  uint32_t range;         // the title, as in ks_site, that has most of the gap
+  const char *host_call;      // of that cause, the one that took the longest stretch; or NULL
+  uint32_t range;             // the title, as in ks_site, that has most of the gap
+  const char *code, *module;  // likewise, or NULL
+  const char *host_op;        // the operator that the program called to make `host_call`, or NULL
 } ks_gap_story;
 
 // Of its part `within`, by the cause that has most of that or, unless that is KS_CAUSE_COUNT, by

@@ -100,6 +100,7 @@ bool ks_ledger_fill(ks_ledger *ledger, ks_job *job, const ks_model *model) {
 }
 
 const ks_ledger *ks_ledger_kept(const ks_model *model, ks_gpu_rows *rows, unsigned detail) {
+  detail = ks_useful_detail(model, detail);
   const ks_ledger *last = rows->kept.count ? rows->kept.items[rows->kept.count - 1] : NULL;
   if (last && !(detail & ~last->detail)) return last;
   ks_ledger *ledger = ks_alloc(model->job, 1, sizeof *ledger);

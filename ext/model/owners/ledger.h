@@ -81,7 +81,7 @@ enum {
 };
 
 typedef struct ks_ledger {
-  // Of KS_STEP_BOUNDS, KS_GAP_CAUSES, KS_PHASES, KS_OPERATORS and the three above.
+  // Of KS_STEP_BOUNDS, KS_GAP_CAUSES, KS_SITE_DETAIL and the three above.
   unsigned detail;
 
   // By operation, or NULL. Those with a bit of `unseen` never ran. Those with a bit of `uncounted`

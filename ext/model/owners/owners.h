@@ -1,7 +1,7 @@
 // Who owns each nanosecond of each GPU. The folder answers that once, for every table:
 //
 //   gpus.c    puts each GPU's operations in a row, and finds where a sweep of them can be cut
-//   sites.c   says where a thread was: in which range, phase, operator and module
+//   sites.c   says where a thread was: in which range, phase, operator, module and code
 //   gaps.c    splits a gap by what the launching thread did, and where
 //   sweep.c   goes through the operations once, and writes the ledger
 //   ledger.c  shares a sweep among threads, and keeps the ledger of the whole file

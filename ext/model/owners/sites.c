@@ -52,16 +52,42 @@ static void find_ranges(ks_site_cursor *cursor, ks_site *site) {
                                                                    : either(own_phase, main_phase);
 }
 
-static void find_operator(ks_site_cursor *cursor, ks_site *site) {
+unsigned ks_useful_detail(const ks_model *model, unsigned detail) {
+  const ks_host *host = &model->host;
+  if (!host->operators.calls.all.count && !ks_has_modules(&host->operators.modules) &&
+      !model->origins)
+    detail &= ~(unsigned)KS_ORIGINS;
+  return ks_has_code(&host->code) ? detail : detail & ~(unsigned)KS_FRAMES;
+}
+
+static void find_operator(ks_site_cursor *cursor) {
   const ks_operators *operators = &cursor->model->host.operators;
-  const ks_range_index *modules = &operators->modules.index;
-  ks_holder call = {0, ks_range_index_search(&operators->index, cursor->thread, cursor->least,
-                                             &cursor->operators, &cursor->most)};
-  ks_holder scope = {0, ks_range_index_search(modules, cursor->thread, cursor->least,
-                                              &cursor->modules, &cursor->most)};
-  if (call.position != KS_NO_INDEX)
-    site->op = operators->all.items[title_at(&operators->index, call)].name;
-  site->module = title_at(modules, scope);
+  cursor->op_call = ks_range_index_at(
+      &operators->index, ks_range_index_search(&operators->index, cursor->thread, cursor->least,
+                                               &cursor->operators, &cursor->most));
+  cursor->instances =
+      ks_stack_line_at(&operators->modules.line, cursor->thread, cursor->least.start,
+                       &cursor->module_hint, &cursor->most.start);
+}
+
+// A thread that works for the main one, as autograd's does, is where that one is unless it knows
+// better.
+static uint32_t find_code(ks_site_cursor *cursor) {
+  const ks_host *host = &cursor->model->host;
+  uint32_t code = ks_code_at(&host->code, cursor->thread, cursor->least.start, &cursor->code_hints,
+                             &cursor->most.start, &cursor->evidence);
+  if (code != KS_NO_INDEX || !host->threads.all.items[cursor->thread].takes_over) return code;
+  return ks_code_at(&host->code, ks_main_thread_for(host, cursor->thread), cursor->least.start,
+                    &cursor->main_code_hints, &cursor->most.start, &cursor->evidence);
+}
+
+static void move_to(ks_site_cursor *cursor, ks_site site) {
+  const ks_operators *operators = &cursor->model->host.operators;
+  if (cursor->op_call != KS_NO_INDEX)
+    site.op = operators->all.items[operators->calls.all.items[cursor->op_call].title].name;
+  site.module = ks_stack_pooled(&operators->modules.stacks, cursor->instances);
+  cursor->moves += memcmp(&site, &cursor->site, sizeof site) != 0;
+  cursor->site = site;
 }
 
 void ks_site_search(ks_site_cursor *cursor, uint32_t thread, ks_interval held, bool taking_over) {
@@ -70,8 +96,34 @@ void ks_site_search(ks_site_cursor *cursor, uint32_t thread, ks_interval held, b
   cursor->taking_over = taking_over;
   cursor->least = held;
   cursor->most = (ks_interval){INT64_MAX, INT64_MAX};
+  cursor->op_call = cursor->instances = KS_NO_INDEX;
+  cursor->evidence = KS_UNSEEN;
   if (thread != KS_NO_INDEX && cursor->detail & KS_PHASES) find_ranges(cursor, &site);
-  if (thread != KS_NO_INDEX && cursor->detail & KS_OPERATORS) find_operator(cursor, &site);
-  cursor->moves += memcmp(&site, &cursor->site, sizeof site) != 0;
-  cursor->site = site;
+  if (thread != KS_NO_INDEX && cursor->detail & KS_ORIGINS) find_operator(cursor);
+  if (thread != KS_NO_INDEX && cursor->detail & KS_FRAMES) site.code = find_code(cursor);
+  move_to(cursor, site);
+}
+
+static uint32_t code_of_launch(const ks_site_cursor *cursor, const ks_operation *operation) {
+  const ks_type_code *types = cursor->model->host.code.of_type;
+  ks_type_code own =
+      operation && types ? types[operation->type] : (ks_type_code){KS_NO_INDEX, false};
+  bool holds =
+      cursor->evidence == KS_TRACED || (cursor->evidence == KS_SEEN_IN_CALL && !own.is_named);
+  return holds ? cursor->site.code : own.stack;
+}
+
+void ks_site_refine(ks_site_cursor *cursor, const ks_operation *operation) {
+  ks_work_origin origin = operation && cursor->detail & KS_ORIGINS
+                              ? ks_origin_of(cursor->model, operation)
+                              : ks_no_origin;
+  ks_site site = cursor->site;
+  if (cursor->detail & KS_FRAMES)
+    site.code = either(origin.code, code_of_launch(cursor, operation));
+  if (site.code == cursor->site.code && origin.call == KS_NO_INDEX && origin.module == KS_NO_INDEX)
+    return;
+  cursor->op_call = either(origin.call, cursor->op_call);
+  cursor->instances = either(origin.module, cursor->instances);
+  cursor->least.start = INT64_MAX;  // it holds for nothing else
+  move_to(cursor, site);
 }

@@ -322,7 +322,7 @@ __attribute__((always_inline)) static inline bool count_launch(sweeper *at,
                                                                ks_entry **entry) {
   *entry = NULL;
   if (!(at->detail & KS_LAUNCH_OWNERS)) return true;
-  if (at->gaps.sites.detail) ks_site_seek_call(&at->gaps.sites, ks_call_of(at->model, operation));
+  ks_site_seek_operation(&at->gaps.sites, operation);
   KS_TRY(*entry = find_entry(at, operation->type, 0, launch_bound));
   (*entry)->count += counts;
   return !counts || ks_add(at->job, &(*entry)->durations, operation->end - operation->start);

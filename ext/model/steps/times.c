@@ -5,8 +5,8 @@
 bool ks_steps_measure(ks_model *model, unsigned needs) {
   ks_steps *steps = model->steps;
   // With the detail that is about to be asked for, one sweep serves both.
-  unsigned detail = needs & (KS_GAP_CAUSES | KS_PHASES);
-  if (detail & KS_PHASES) detail |= KS_LAUNCH_OWNERS;
+  unsigned detail = needs & (KS_GAP_CAUSES | KS_SITE_DETAIL);
+  if (detail & KS_SITE_DETAIL) detail |= KS_LAUNCH_OWNERS;
   if (!steps->lanes.count) return true;
   const ks_ledger *ledger =
       ks_ledger_kept(model, model->owners->processes, KS_STEP_BOUNDS | detail);

@@ -16,6 +16,7 @@ typedef struct {
   ks_answer answer;
   ks_strips *strips;                                   // by file
   ks_range_tree *range_trees;                          // by file
+  ks_groups *module_paths, *code_paths;                // by file
   ks_kernel_views kernels;                             // those to list, with their own totals
   const ks_kernel_view *drawn[KS_MOST_DRAWN_KERNELS];  // those with charts, biggest first
   size_t drawn_count;
@@ -29,7 +30,7 @@ ks_section ks_write_steps, ks_write_findings, ks_write_shares, ks_write_kernels,
 ks_section ks_write_limits, ks_write_metrics, ks_write_host_code;
 ks_section ks_write_operators, ks_write_collectives, ks_write_memory;
 
-ks_section ks_write_inside_steps;
+ks_section ks_write_flames, ks_write_inside_steps;
 
 // A table for a section to fill, with columns as a document's.
 static inline ks_block *ks_page_table(const ks_page *page, const char *columns) {

@@ -28,9 +28,11 @@ static bool read_where(question *asked, const ks_table *table, const char *opera
                        table != &ks_what_if_table));
   bool given = ks_argument_given(query, "profile"), by_name = strcmp(operands, ":target") == 0;
   const char *file = !given || by_name ? "" : *operands ? ", :file" : ":file";
-  return (asked->from = ks_format(asked->job, "%s(%s%s) WHERE %s(%s\n)", table->name, operands,
-                                  file, given && by_name ? "profile = :file AND " : "",
-                                  asked->where.text ? asked->where.text : "1")) != NULL;
+  return (asked->from =
+              ks_format(asked->job, "%s(%s%s) WHERE %s%s(%s\n)", table->name, operands, file,
+                        given && by_name ? "profile = :file AND " : "",
+                        ks_argument_given(query, "capture") ? "capture = :capture AND " : "",
+                        asked->where.text ? asked->where.text : "1")) != NULL;
 }
 
 // The kernels that --where leaves.
@@ -131,14 +133,15 @@ static bool answer_file(question *asked) {
              ks_without_kernels_write(query, refusal, &asked->document) &&
              note_warnings(asked, "no_gpu_work");
     KS_TRY(ks_argument_given(query, "profile") && !ks_argument_given(query, "ncu") &&
-           take_refusal(asked->job, refusal));
+           !ks_argument_given(query, "capture") && take_refusal(asked->job, refusal));
     // Another profiler's output is one file.
     ks_file_kind kind;
     KS_TRY(ks_file_kind_of(asked->job, ks_argument_text(query, "profile"), &kind));
     if (kind != KS_REGULAR_FILE) return ks_fail(asked->job, "%s", refusal);
   }
-  if (ks_argument_given(query, "ncu"))
-    return ks_fail(asked->job, "ncu goes with a GPU profile, which a BLOB cannot be");
+  if (ks_argument_given(query, "ncu") || ks_argument_given(query, "capture"))
+    return ks_fail(asked->job, "%s goes with a GPU profile, which a BLOB cannot be",
+                   ks_argument_given(query, "ncu") ? "ncu" : "capture");
   KS_TRY(ks_other_profiler_write(query, is_path ? refusal : NULL, &asked->document) &&
          (asked->from = ks_format(asked->job, "%s(:file)", asked->document.question)));
   if (asked->only_notes) asked->document.first = NULL;
@@ -223,8 +226,8 @@ static const struct {
     {"sql", "", "", answer_sql},
     {"before_profile, after_profile, fail_if_step_slower, fail_if_slower",
      "before_profile, after_profile", "where_sql", answer_diff},
-    {"target, factor", "target", "profile, where_sql", answer_what_if},
-    {"profile, ncu, where_sql", "", "", answer_file},
+    {"target, factor", "target", "profile, capture, where_sql", answer_what_if},
+    {"profile, ncu, capture, where_sql", "", "", answer_file},
 };
 
 // The first argument of the list, besides some, that is given or that is not.
@@ -290,6 +293,7 @@ static const ks_argument arguments[] = {
                 "A profile, as elsewhere; or the output of ncu, perf or line_profiler, by path or "
                 "as a BLOB."),
     KS_NCU_ARGUMENT,
+    KS_CAPTURE_ARGUMENT,
     KS_ARGUMENT("before_profile", KS_TEXT,
                 "With after_profile, asks for a diff of two runs, or of two reports of ncu."),
     KS_ARGUMENT("after_profile", KS_TEXT, "The later run."),

@@ -4,7 +4,9 @@
 #include "reports/timeline/shared.h"
 
 static bool run(ks_query *query) {
-  ks_overview overview = {.replays = ks_any_column_wanted(query, "advice, saved_ns, caveat")};
+  ks_overview overview = {
+      .replays = ks_any_column_wanted(query, "advice, saved_ns, caveat"),
+      .names_code = ks_any_column_wanted(query, "summary, advice, next_command, code, module")};
   ks_findings findings;
   KS_TRY(ks_prepare_overview(query, "profile", &overview) && ks_overview_load(&overview) &&
          ks_findings_make(&overview, ks_column_wanted(query, "next_command"), &findings));
@@ -24,6 +26,8 @@ static bool run(ks_query *query) {
     ks_row_text(query, finding->kernel ? finding->kernel->name : NULL);
     ks_row_integer(query, finding->saved);
     ks_row_text(query, caveat);
+    ks_row_text(query, finding->culprit.code.name);
+    ks_row_text(query, finding->culprit.module.name);
     KS_TRY(ks_row_end(query));
   }
   return true;
@@ -45,6 +49,8 @@ static const ks_column columns[] = {
     KS_COLUMN("saved_ns", INTEGER,
               "How much sooner the selected steps end under that assumption, or NULL."),
     KS_COLUMN("caveat", TEXT, "As in what_if."),
+    KS_COLUMN("code", TEXT, "The code that has most of its time, as in time_by; or NULL."),
+    KS_COLUMN("module", TEXT, "Likewise, the module's class."),
     {0},
 };
 

@@ -5,11 +5,16 @@
 typedef struct {
   ks_warnings *warnings;
   ks_file_ranks *ranks;
+  ks_selection steady;  // the steps that the first screen is of
 } by_file;
 
 static bool check_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const by_file *found = context;
-  return ks_warnings_of(trace, view, &found->warnings[file]) &&
+  ks_overhead overhead;
+  ks_view steady;
+  return ks_view_open(&steady, trace->job, trace, &found->steady, KS_STEPS) &&
+         ks_overhead_of(&overhead, trace, &steady) &&
+         ks_warnings_of(trace, view, &overhead, &found->warnings[file]) &&
          ks_members_list(&found->ranks[file], trace->keep, view, 0) &&
          ks_members_measure(&found->ranks[file], trace->keep, view, 0);
 }
@@ -19,7 +24,9 @@ static bool run(ks_query *query) {
   KS_TRY(all);
   const ks_paths *files = &all->profiles.files;
   by_file found = {ks_alloc(query->job, files->count, sizeof *found.warnings),
-                   ks_alloc(query->job, files->count, sizeof *found.ranks)};
+                   ks_alloc(query->job, files->count, sizeof *found.ranks), ks_select_all()};
+  found.steady.steps = (ks_step_choice){.which = KS_STEADY_IF_FOUND, .main_kind = true};
+  found.steady.working_gpus = true;
   ks_ranks ranks;
   KS_TRY(found.warnings && found.ranks && ks_views_visit(all, check_file, &found) &&
          ks_ranks_compare(&ranks, query->job, found.ranks, files->count));
@@ -43,7 +50,7 @@ static const ks_column columns[] = {
     KS_COLUMN("kind", TEXT,
               "no_gpu_work, whole_graphs, no_api_row, bad_timestamps, unclosed_ranges, "
               "missing_gpu_rows, clock_offset, stream_overlap, shared_device, unused_gpu, "
-              "dropped_events, passed_over, wild_timestamps, "
+              "dropped_events, passed_over, wild_timestamps, profiler_overhead, "
               "mended_events, broken_events or unpaired_collectives."),
     KS_COLUMN("count", INTEGER, "How many records it concerns."),
     KS_COLUMN("message", TEXT, "What it does to the figures, and the mend."),

@@ -1,10 +1,11 @@
-#include "analysis/path/walk.h"
+#include "analysis/path/code.h"
 #include "reports/path/shared.h"
 
 typedef struct {
   const ks_graph *graph;
   ks_segments segments;
   ks_site_cursor sites;
+  ks_segment_splitter owners;
 } segment_rows;
 
 static uint32_t find_title(segment_rows *rows, const ks_segment *segment) {
@@ -44,13 +45,18 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   ks_row_integer(query, lane.device);
   ks_row_integer(query, lane.stream);
   ks_row_integer(query, thread.tid);
+  KS_TRY(!rows->owners.detail || ks_segment_tell(&rows->owners, query->job, segment));
+  ks_row_text(query, rows->owners.code);
+  ks_row_text(query, rows->owners.module);
   return ks_row_end(query);
 }
 
 static bool run(ks_query *query) {
   segment_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
-  KS_TRY(rows && (rows->graph = ks_read_graph(query, 0, KS_ALL_FILES, false)) &&
+  KS_TRY(rows &&
+         (rows->graph = ks_read_graph(query, ks_read_code_detail(query), KS_ALL_FILES, false)) &&
          ks_path_list_all(rows->graph, &rows->segments));
+  rows->owners = (ks_segment_splitter){.graph = rows->graph, .detail = ks_read_code_detail(query)};
   return ks_rows_on_demand(query, rows->segments.count, make_row, rows);
 }
 
@@ -68,6 +74,8 @@ static const ks_column columns[] = {
     KS_COLUMN("device", INTEGER, "The GPU; NULL on the host."),
     KS_COLUMN("stream", INTEGER, "The stream; NULL on the host."),
     KS_HIDDEN("tid", INTEGER, "The thread; NULL on a GPU."),
+    KS_COLUMN("code", TEXT, "The code that has most of it, as in time_by."),
+    KS_COLUMN("module", TEXT, "Likewise, the module's class."),
     {0},
 };
 

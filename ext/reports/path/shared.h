@@ -15,12 +15,19 @@
       KS_PROCESS_ARGUMENTS, KS_ARGUMENT("device", KS_INTEGER, "Keep only this GPU."),              \
       KS_CHOICES("nvtx_scope", KS_NVTX_SCOPES, "Whose ranges hold a launch, as in kernel_stats."), \
       KS_CHOICES("nvtx_names", KS_RANGE_NAMINGS, "As in kernel_stats, but folded by default."),    \
-      KS_NAME_KIND_ARGUMENT, KS_STEADY_STEP_ARGUMENTS
+      KS_NAME_KIND_ARGUMENT, KS_CAPTURE_ARGUMENT, KS_STEADY_STEP_ARGUMENTS
+
+// What the columns code and module take, as far as they are read.
+static inline unsigned ks_read_code_detail(const ks_query *query) {
+  return ks_column_wanted(query, "code")     ? KS_CODE
+         : ks_column_wanted(query, "module") ? KS_ORIGINS
+                                             : 0;
+}
 
 // The graph of the query's files, in its job.
 static inline ks_graph *ks_read_graph(ks_query *query, unsigned needs, ks_file_choice files,
                                       bool main_kind) {
-  ks_views *all = ks_read_views(query, "", needs);
+  ks_views *all = ks_read_views(query, "code, module", needs);
   ks_graph *graph = ks_alloc(query->job, 1, sizeof *graph);
   if (!all || !graph) return NULL;
   ks_prefer_steady_steps(query, &all->selection);

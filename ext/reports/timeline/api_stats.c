@@ -1,6 +1,6 @@
 #include "reports/timeline/shared.h"
 
-#define PARTS "file, pid, nvtx, step"
+#define PARTS "file, pid, nvtx, step, code"
 
 #define SOURCES "cuda, os, mpi"
 
@@ -19,7 +19,10 @@ static bool run(ks_query *query) {
   ks_groups groups;
   const struct source *source = &sources[ks_argument_choice(query, "source")];
   ks_views *all = ks_read_views(query, PARTS, source->needs);
-  KS_TRY(all && ks_pool_summaries(all, source->summarize, &groups));
+  bool by_code = ks_list_find(ks_argument_text(query, "split_by"), ks_slice_of("code")) >= 0;
+  KS_TRY(all);
+  if (by_code) all->needs |= KS_CODE, all->selection.parts |= KS_CALLING_CODE;
+  KS_TRY(ks_pool_summaries(all, source->summarize, &groups));
   const char *noun = source->noun ? source->noun : all->files[0].launches.seen.help->call;
   KS_TRY(ks_check_summary(all, &groups.seen, noun, source->kind));
   for (size_t i = 0; i < groups.all.count; i++) {
@@ -29,7 +32,14 @@ static bool run(ks_query *query) {
     ks_row_count_and_total(query, &group->durations);
     ks_row_real(query, ks_percent(group->durations.total, group->part_total));
     ks_row_spread(query, &group->durations, ks_read_method(query));
-    ks_row_split(query, &part);
+    const char *code = ks_groups_text(&groups, group->key.kinds[0]),
+               *op = ks_groups_text(&groups, group->key.kinds[1]);
+    ks_text split = {.job = query->job};
+    if (code || (by_code && !op)) ks_split_add(&split, "code", code);
+    if (op) ks_split_add(&split, "host_op", op);
+    ks_row_split_after(query, &split, &part);
+    by_code ? ks_row_text(query, code) : ks_row_unsplit(query);
+    by_code ? ks_row_text(query, op) : ks_row_unsplit(query);
     ks_row_parts(query, &part, KS_NVTX);
     KS_TRY(ks_row_end(query));
   }
@@ -43,6 +53,9 @@ static const ks_column columns[] = {
     KS_COLUMN("share_pct", REAL, "The share of all selected calls' time, within the row's part."),
     KS_SPREAD_COLUMNS,
     KS_SPLIT_COLUMN,
+    KS_HIDDEN("code", TEXT, "The code that made the row's calls, as in time_by."),
+    KS_HIDDEN("host_op", TEXT,
+              "With that, the operator that it called to make them, as aten::item."),
     KS_PROCESS_COLUMNS,
     KS_NVTX_COLUMN,
     KS_STEP_COLUMN,

@@ -48,7 +48,7 @@ static bool make_row(ks_query *query, void *state, size_t row) {
     ks_gap_splitter_init(&rows->splitter, model, rows->detail);
     rows->cursor = (ks_host_cursor){0};
   }
-  ks_gap_story story = {KS_CAUSE_UNKNOWN, NULL, KS_NO_INDEX};
+  ks_gap_story story = {.cause = KS_CAUSE_UNKNOWN, .range = KS_NO_INDEX};
   // A window only hides some of a gap, while steps divide it.
   ks_interval told = view->filters_steps ? within : ks_gap_interval(model, gap);
   if (rows->tells) story = ks_gap_tell(&rows->splitter, gap, told, KS_CAUSE_COUNT);
@@ -71,6 +71,9 @@ static bool make_row(ks_query *query, void *state, size_t row) {
                   : ks_operation_label(rows->all, file, &model->operations.items[gap.before]));
   ks_row_text(query, ks_operation_label(rows->all, file, after));
   ks_row_text(query, ks_title_text(view, story.range));
+  ks_row_text(query, story.code);
+  ks_row_text(query, story.module);
+  ks_row_text(query, story.host_op);
   ks_row_step_number(query, rows->step);
   return ks_row_end(query);
 }
@@ -78,10 +81,12 @@ static bool make_row(ks_query *query, void *state, size_t row) {
 static bool run(ks_query *query) {
   gap_rows *rows = ks_alloc(query->job, 1, sizeof *rows);
   KS_TRY(rows && ks_read_min_gap(query, &rows->shortest));
-  rows->tells = ks_any_column_wanted(query, "cause, host_call, host_nvtx");
+  rows->tells = ks_any_column_wanted(query, "cause, host_call, host_nvtx, code, module, host_op");
   rows->ranges = ks_column_wanted(query, "nvtx");
   rows->steps = ks_column_wanted(query, "step_number");
-  rows->detail = ks_column_wanted(query, "host_nvtx") ? KS_PHASES : 0;
+  rows->detail = (ks_column_wanted(query, "host_nvtx") ? KS_PHASES : 0) |
+                 (ks_column_wanted(query, "code") ? KS_CODE : 0) |
+                 (ks_any_column_wanted(query, "module, host_op") ? KS_ORIGINS : 0);
   ks_views *all = rows->all =
       ks_read_views(query, "step",
                     KS_GPUS | rows->detail | (rows->tells ? KS_GAP_CAUSES : 0) |
@@ -119,6 +124,10 @@ static const ks_column columns[] = {
     KS_COLUMN("prev_label", TEXT, "The operation before the gap."),
     KS_COLUMN("next_label", TEXT, "The operation that ends it."),
     KS_COLUMN("host_nvtx", TEXT, "The range that has most of the gap, as in time_by."),
+    KS_COLUMN("code", TEXT, "Likewise, the code."),
+    KS_COLUMN("module", TEXT, "Likewise, the module's class."),
+    KS_COLUMN("host_op", TEXT,
+              "The operator that the program called to make host_call, as aten::item."),
     KS_STEP_COLUMN,
     {0},
 };

@@ -23,8 +23,9 @@ static bool add_row(ks_query *query, const ks_views *all, const ks_groups *group
 
 // Whether a range may be listed for its launches alone.
 static bool chooses(const ks_query *query) {
-  static const char *const names[] = {"from_time", "to_time", "device", "stream",
-                                      "in_range",  "nvtx",    "steps",  "in_category"};
+  static const char *const names[] = {"from_time", "to_time",  "device", "stream",
+                                      "in_range",  "nvtx",     "steps",  "in_category",
+                                      "in_code",   "in_module"};
   for (size_t i = 0; i < KS_COUNT(names); i++) {
     if (ks_argument_given(query, names[i])) return true;
   }

@@ -19,6 +19,11 @@
 #define KS_MIN_GAP_ARGUMENT \
   KS_ARGUMENT("min_gap", KS_TIME, "Leave out gaps shorter than this; by default none.")
 
+#define KS_CODE_HELP                                                                             \
+  "The innermost function of your own, as model.py:88 forward. In PyTorch's traces, the number " \
+  "is "                                                                                          \
+  "that function's first line."
+
 #define KS_CAUSE_HELP                                                                           \
   "queued or migration; or what the launching thread did: sync, copy, alloc, launch, api, os, " \
   "mpi, profiler, loading or host; or unknown."

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   ks_groups groups;
   KS_VECTOR(counted_gpu) gpus;
-  bool has_operators, has_modules;
+  bool has_operators;
 } file_time;
 
 typedef struct {
@@ -62,10 +62,9 @@ static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *
   file_time *own = &by->files[file];
   ks_ledger ledger;
   *own = (file_time){.groups = ks_groups_make(trace->keep, true),
-                     .has_operators = host->operators.calls.all.count,
-                     .has_modules = host->operators.modules.any};
+                     .has_operators = host->operators.calls.all.count};
   KS_TRY(ks_ledger_of(&ledger, trace->job, view,
-                      (ks_ledger_request){.detail = ks_time_detail(by->listed)}));
+                      (ks_ledger_request){.detail = ks_time_detail(by->told_apart)}));
   for (const ks_account *gpu = ledger.accounts.items; gpu < KS_END(&ledger.accounts); gpu++)
     KS_TRY(KS_PUSH(trace->keep, &own->gpus,
                    (counted_gpu){gpu->lane.device, ks_counted_steps(view, gpu)}));
@@ -91,14 +90,13 @@ static bool count_steps(ks_job *job, breakdown *by, size_t file, counted_gpu gpu
   return true;
 }
 
-static bool check_recorded(const breakdown *by, bool operators, bool modules) {
+static bool check_recorded(const breakdown *by, bool operators) {
   ks_job *job = by->all->profiles.job;
-  const ks_recording_help *help = by->all->kernels.seen.help;
-  if (by->listed & (KS_BY(KS_BY_OP) | KS_BY(KS_BY_MODULE)) && !operators)
-    return ks_fail(job, KS_NO_ROWS "%s", ks_say_unrecorded(job, help, KS_OPERATOR_RECORDS));
-  return !(by->listed & KS_BY(KS_BY_MODULE)) || modules ||
-         ks_fail(job, KS_NO_ROWS "no modules were recorded; record them with: %s",
-                 help->modules ? help->modules : "torch.profiler.profile(with_stack=True)");
+  const ks_seen *seen = &by->all->kernels.seen;
+  if (by->told_apart & KS_BY(KS_BY_OP) && !operators)
+    return ks_fail(job, KS_NO_ROWS "%s", ks_say_unrecorded(job, seen->help, KS_OPERATOR_RECORDS));
+  return ks_seen_check_stacks(seen, by->told_apart & KS_BY_MODULES, by->told_apart & KS_BY_ANY_CODE,
+                              NULL);
 }
 
 static int compare_rows(const void *left, const void *right, void *context) {
@@ -113,14 +111,13 @@ static int compare_rows(const void *left, const void *right, void *context) {
 }
 
 static bool pool(ks_job *job, breakdown *by) {
-  bool operators = false, modules = false;
+  bool operators = false;
   by->groups = ks_groups_make(job, true);
   by->places = (ks_keys){.job = job, .width = 4};
   by->kinds = ks_strings_make(job);
   for (size_t file = 0; file < by->all->profiles.files.count; file++) {
     file_time *own = &by->files[file];
     operators |= own->has_operators;
-    modules |= own->has_modules;
     KS_TRY(ks_groups_merge(&by->groups, &own->groups, by->told_apart & KS_BY(KS_BY_FILE) ? file : 0,
                            NULL));
     for (size_t i = 0; i < own->gpus.count; i++)
@@ -129,7 +126,7 @@ static bool pool(ks_job *job, breakdown *by) {
   ks_group *all = by->groups.all.items;
   for (size_t i = 0; i < by->groups.all.count; i++)
     KS_TRY(ks_sample_sum(job, &all[i].durations) && ks_add(job, &by->span, all[i].durations.total));
-  return ks_views_check(by->all, !by->groups.all.count) && check_recorded(by, operators, modules) &&
+  return ks_views_check(by->all, !by->groups.all.count) && check_recorded(by, operators) &&
          ks_sort(job, all, by->groups.all.count, sizeof *all, compare_rows, by);
 }
 
@@ -203,7 +200,7 @@ static bool make_row(ks_query *query, void *state, size_t row) {
 static bool run(ks_query *query) {
   breakdown *by = ks_alloc(query->job, 1, sizeof *by);
   KS_TRY(by && read_dimensions(query, by) &&
-         (by->all = ks_read_views(query, "", ks_time_needs(by->listed))) &&
+         (by->all = ks_read_views(query, "", ks_time_needs(by->told_apart))) &&
          (by->files = ks_alloc(query->job, by->all->profiles.files.count, sizeof *by->files)));
   ks_prefer_steady_steps(query, &by->all->selection);
   if (by->listed & KS_BY(KS_BY_STEP)) by->all->selection.parts |= KS_STEP;
@@ -232,8 +229,11 @@ static const ks_column columns[] = {
     KS_HIDDEN("range", TEXT, "The innermost range."),
     KS_HIDDEN("phase", TEXT, "The outermost range within a step."),
     KS_HIDDEN("op", TEXT, "The innermost PyTorch operator."),
-    KS_HIDDEN("module", TEXT, "The innermost PyTorch module."),
+    KS_HIDDEN("module", TEXT, "The class of the innermost module, so that all layers pool."),
     KS_HIDDEN("step_kind", TEXT, "The step's kind, as in gpu_steps."),
+    KS_HIDDEN("code", TEXT, KS_CODE_HELP),
+    KS_HIDDEN("module_path", TEXT, "That module after those around it, as Net > Block > Linear."),
+    KS_HIDDEN("code_path", TEXT, "That code after its callers, likewise."),
     {0},
 };
 

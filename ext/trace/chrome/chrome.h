@@ -16,6 +16,7 @@ enum { KS_HAS_HALVES = 1 << 30 };
 typedef struct {
   int64_t events;
   int64_t broken, mended;  // events that were not valid JSON: left out, and read all the same
+  int64_t frames;          // of Python
   unsigned signs;          // the dialect's own flags, and KS_HAS_HALVES
 
   // The least and greatest of the dialect's own values; KS_NULL until it has noted one.

@@ -27,6 +27,7 @@ bool ks_part_move(ks_chrome_part *part, ks_records *records, ks_chrome_tally *ta
     tally->events += own->events;
     tally->broken += own->broken;
     tally->mended += own->mended;
+    tally->frames += own->frames;
     tally->signs |= own->signs;
     for (int i = 0; i < (int)KS_COUNT(own->extremes); i++) {
       ks_chrome_note(tally, i, own->extremes[i].least);

@@ -1,7 +1,8 @@
-// Operators, modules, collectives and allocations, which only a few tables ask for.
+// Operators, modules, Python frames, collectives and allocations, which only a few tables ask for.
 //
 // Each is read from a copy of its event. So a fault that only this file meets costs those details,
 // and the other records are the same whichever kinds are read.
+#include "formats/frame.h"
 #include "names/collective.h"
 #include "trace/kineto/kineto.h"
 
@@ -32,15 +33,56 @@ static bool keep_array(ks_chrome_part *part, ks_slice array, int64_t *id) {
          ks_records_name(&part->records, KS_OPERATOR_RECORDS, array, id);
 }
 
+// Most frames are a framework's, so each name is judged once and those are not kept.
+static bool is_wanted(ks_chrome_part *part, int64_t name, bool *wanted) {
+  ks_records *records = &part->records;
+  __typeof__(records->shelves->wanted_texts) *known =
+      &records->shelves[KS_CODE_RECORDS].wanted_texts;
+  const ks_kineto *kineto = part->dialect->context;
+  while (known->count <= (uint32_t)name) {
+    ks_source_frame frame;
+    bool own = ks_python_frame_read(records->shelves[KS_CODE_RECORDS].texts.all.items[known->count],
+                                    &frame) &&
+               !ks_is_python_framework(kineto->framework, frame);
+    KS_TRY(KS_PUSH(&records->job, known, own));
+  }
+  *wanted = known->items[(uint32_t)name];
+  return true;
+}
+
+// A stack's event has been asked for all else.
+static bool take_code(ks_chrome_part *part, const ks_event *whole, ks_event *event,
+                      ks_code_source source, ks_slice text) {
+  enum { FRAMES_OF_A_STACK = 5 };  // it has about ten, but is only read and not timed
+  part->tally.frames += source == KS_PYTHON_CALL ? 1 : FRAMES_OF_A_STACK;
+  if (!((const ks_kineto *)part->dialect->context)->reads_code ||
+      ks_slice_starts(text, "<built-in "))
+    return true;
+  int64_t name = KS_NULL;
+  bool wanted = text.size;
+  KS_TRY(ks_chrome_name(part, KS_CODE_RECORDS, text, &name) &&
+         (!wanted || source != KS_PYTHON_CALL || is_wanted(part, name, &wanted)));
+  if (!wanted) return true;
+  ks_record record;
+  ks_record_clear(&record, KS_CODE_RECORDS);
+  record.code.source = source;
+  record.code.name = name;
+  record.code.pid = ks_kineto_id(event, KS_EVENT_PID);
+  record.code.tid = ks_kineto_id(event, KS_EVENT_TID);
+  int64_t start = time_of(part, event, KS_TS);
+  return ks_chrome_add(part, whole, KS_CODE_RECORDS, &record, start, time_of(part, event, KS_DUR));
+}
+
 bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_event *event) {
-  enum { SHAPES, OLD_SHAPES, VALUES, TYPES, STRIDES, SEQUENCE, FORWARD_THREAD, KEYS };
+  enum { SHAPES, OLD_SHAPES, VALUES, TYPES, STRIDES, SEQUENCE, FORWARD_THREAD, STACK, KEYS };
   static const ks_slice keys[KEYS] = {
       KEY("Input Dims"),    KEY("Input dims"),      KEY("Concrete Inputs"), KEY("Input type"),
-      KEY("Input Strides"), KEY("Sequence number"), KEY("Fwd thread id")};
+      KEY("Input Strides"), KEY("Sequence number"), KEY("Fwd thread id"),   KEY("Call stack")};
   ks_slice name = ks_event_get(event, KS_EVENT_NAME), found[KEYS] = {0};
   bool module = ks_slice_is(ks_event_get(event, KS_CAT), KS_PYTHON_FRAME);
-  if (module ? !ks_slice_take(&name, MODULE_PREFIX) : ks_slice_starts(name, KS_STEP_PREFIX))
-    return true;
+  if (module && !ks_slice_take(&name, MODULE_PREFIX))
+    return take_code(part, whole, event, KS_PYTHON_CALL, name);
+  if (!module && ks_slice_starts(name, KS_STEP_PREFIX)) return true;
   ks_record record;
   ks_record_clear(&record, KS_OPERATOR_RECORDS);
   ks_operator_record *op = &record.op;
@@ -53,7 +95,8 @@ bool ks_kineto_take_operator(ks_chrome_part *part, const ks_event *whole, ks_eve
   int64_t forward_thread = ks_json_integer(found[FORWARD_THREAD]);
   if (sequence >= 0) op->sequence = sequence;
   if (forward_thread > 0) op->forward_thread = forward_thread;
-  return ks_chrome_name(part, KS_OPERATOR_RECORDS, name, &op->name) &&
+  return (!found[STACK].size || take_code(part, whole, event, KS_PYTHON_STACK, found[STACK])) &&
+         ks_chrome_name(part, KS_OPERATOR_RECORDS, name, &op->name) &&
          keep_array(part, found[found[SHAPES].bytes ? SHAPES : OLD_SHAPES], &op->shapes) &&
          keep_array(part, found[VALUES], &op->values) &&
          keep_array(part, found[TYPES], &op->types) &&

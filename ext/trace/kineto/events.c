@@ -10,11 +10,12 @@ typedef struct {
   ks_event *event;
   int64_t start;
   ks_record record;
+  ks_slice kernel;  // that a HIP call names, once the arguments are read
 } taking;
 
 // The arguments of every category here. Whatever an event lacks is KS_NULL.
 typedef struct {
-  int64_t correlation, device, stream, bytes, registers, shared, graph;
+  int64_t correlation, device, stream, bytes, registers, shared, graph, node;
   int64_t event_stream, event_correlation;
   int64_t hip_kind;    // of a copy's call
   int64_t pid;         // of a GPU's event: a guess
@@ -49,6 +50,7 @@ static arguments read_arguments(taking *taken, int64_t *duration) {
       ARGUMENT("bytes", bytes),
       ARGUMENT("size", bytes),
       ARGUMENT("graph id", graph),
+      ARGUMENT("graph node id", node),
       ARGUMENT("wait_on_stream", event_stream),
       ARGUMENT("wait_on_cuda_event_record_corr_id", event_correlation),
       ARGUMENT("Group size", group_size),
@@ -58,8 +60,10 @@ static arguments read_arguments(taking *taken, int64_t *duration) {
   arguments found;
   for (size_t i = 0; i < sizeof found / sizeof(int64_t); i++) ((int64_t *)&found)[i] = KS_NULL;
   *duration = ks_kineto_time(taken->part, ks_event_get(taken->event, KS_DUR));
+  taken->kernel = (ks_slice){0};
   if (!ks_event_enter_arguments(taken->event)) return found;
   for (ks_slice key, value; ks_event_argument(taken->event, &key, &value);) {
+    if (ks_slice_is(key, "kernel")) taken->kernel = value;
     for (size_t i = 0; i < KS_COUNT(known); i++) {
       if (key.size != known[i].key.size || *key.bytes != *known[i].key.bytes ||
           !ks_slice_equal(key, known[i].key))
@@ -93,6 +97,15 @@ static bool add(taking *taken, ks_record_kind kind, int64_t duration) {
   return ks_chrome_add(taken->part, taken->event, kind, &taken->record, taken->start, duration);
 }
 
+// Of work that is a graph's node.
+static bool add_origin(taking *taken, const arguments *found, int64_t duration) {
+  if (found->node <= 0) return true;
+  ks_record_clear(&taken->record, KS_ORIGIN_RECORDS);
+  taken->record.origin.node = found->node;
+  taken->record.origin.correlation = found->correlation;
+  return add(taken, KS_ORIGIN_RECORDS, duration);
+}
+
 static bool take_kernel(taking *taken) {
   ks_slice name = ks_event_get(taken->event, KS_EVENT_NAME);
   ks_event unread = *taken->event;
@@ -113,7 +126,7 @@ static bool take_kernel(taking *taken) {
   launch->dynamic_shared = 0;
   launch->graph = found.graph > 0 ? found.graph : KS_NULL;
   return ks_chrome_name(taken->part, KS_KERNEL_RECORDS, name, &launch->name) &&
-         add(taken, KS_KERNEL_RECORDS, duration);
+         add(taken, KS_KERNEL_RECORDS, duration) && add_origin(taken, &found, duration);
 }
 
 // ROCm's "Host" may be pageable or pinned. A number is CUPTI's.
@@ -169,7 +182,7 @@ static bool take_transfer(taking *taken, ks_direction direction) {
   copy->device = found.device;
   copy->stream = found.stream;
   copy->correlation = found.correlation;
-  return add(taken, KS_COPY_RECORDS, duration);
+  return add(taken, KS_COPY_RECORDS, duration) && add_origin(taken, &found, duration);
 }
 
 static bool take_copy(taking *taken) {
@@ -210,7 +223,8 @@ static bool note_request(taking *taken, ks_slice name, const arguments *found) {
   note->values[KS_ASKED_SHARED] = found->shared;
   note->values[KS_ASKED_BYTES] = found->bytes;
   note->values[KS_ASKED_WORK] = work_asked_by(name, found->hip_kind);
-  return add(taken, KS_NOTES, 0);
+  return ks_chrome_name(taken->part, KS_NOTES, taken->kernel, &note->text) &&
+         add(taken, KS_NOTES, 0);
 }
 
 static bool take_call(taking *taken) {
@@ -219,6 +233,8 @@ static bool take_call(taking *taken) {
   bool hip = ks_slice_starts(name, "hip");
   bool asks = hip && (ks_slice_find(name, "Launch") || ks_slice_find(name, "Mem"));
   if (hip) taken->part->tally.signs |= KS_ON_ROCM;
+  if (hip && ks_slice_starts(name, "hipStreamBeginCapture"))
+    taken->part->tally.signs |= KS_CAPTURES_GRAPHS;
   int64_t tid = ks_kineto_id(taken->event, KS_EVENT_TID);
   arguments found = read_arguments(taken, &duration);
   if (asks) KS_TRY(note_request(taken, name, &found));

@@ -203,6 +203,27 @@ static bool revise_range(void *context, ks_record *record) {
   return true;
 }
 
+// A HIP call names its kernel, which is all that a capture leaves of it.
+static bool add_nodes(const joiner *join) {
+  ks_records *records = &join->store->records;
+  for (size_t i = 0; i < ks_records_count(records, KS_CALL_RECORDS); i++) {
+    ks_call_record call;
+    ks_record request, made;
+    ks_records_get(records, KS_CALL_RECORDS, i, 1, &call);
+    KS_TRY(ks_poll_step(&records->job, i));
+    if (!find_row(join, KS_NOTES, call.pid, call.correlation, &request) ||
+        request.note.text == KS_NULL)
+      continue;
+    const int64_t *asked = request.note.values;
+    made.node = (ks_node_record){call.start,        call.start,           KS_NULL,  KS_NULL,
+                                 request.note.text, asked[KS_ASKED_GRID], call.pid, call.tid};
+    if (asked[KS_ASKED_WORK] == KS_GRID_IN_THREADS)
+      made.node.blocks = ks_blocks_of(made.node.blocks, asked[KS_ASKED_BLOCK]);
+    KS_TRY(ks_records_add(records, KS_NODE_RECORDS, &made));
+  }
+  return true;
+}
+
 bool ks_kineto_join(ks_job *job, const ks_kineto *kineto, const ks_chrome_tally *tally) {
   ks_store *store = kineto->store;
   bool has_calls = tally->extremes[KS_CALLERS].least != KS_NULL;
@@ -214,6 +235,7 @@ bool ks_kineto_join(ks_job *job, const ks_kineto *kineto, const ks_chrome_tally 
       .pid = tally->extremes[has_calls ? KS_CALLERS : KS_HOST_PIDS].least};
   ks_records *records = &store->records;
   return make_indexes(&join, job) && find_stalled_calls(&join, job) &&
+         (!(tally->signs & KS_CAPTURES_GRAPHS) || add_nodes(&join)) &&
          ks_records_revise(records, KS_KERNEL_RECORDS, revise_kernel, &join) &&
          ks_records_revise(records, KS_COPY_RECORDS, revise_copy, &join) &&
          ks_records_revise(records, KS_COLLECTIVE_RECORDS, revise_collective, &join) &&

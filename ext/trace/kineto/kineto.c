@@ -16,7 +16,8 @@
     .marking = "torch.profiler.record_function",                                              \
     .record = KS_RECORD_WITH(command, UNSEEN, waits, command, RECORD_WITH("profile_memory")), \
     .graph_nodes = (command), .shapes = RECORD_WITH("record_shapes"),                         \
-    .modules = RECORD_WITH("with_stack"),                                                     \
+    .modules = RECORD_WITH("with_stack"), .code = RECORD_WITH("with_stack"),                  \
+    .lightly = "torch.profiler.profile(activities=[ProfilerActivity.CUDA])",                  \
   }
 
 static const ks_recording_help cuda_help =
@@ -48,6 +49,11 @@ static int64_t find_origin(const ks_chrome_tally *tally) {
   return from_zero || earliest == KS_NULL ? 0 : earliest;
 }
 
+static ks_kineto start_reading(const ks_trace *trace, ks_store *store) {
+  return (ks_kineto){
+      .reads_code = trace->wants_code, .framework = trace->connection->framework, .store = store};
+}
+
 static bool read_events(ks_trace *trace, ks_store *store, ks_kineto *kineto,
                         ks_chrome_tally *tally) {
   ks_chrome_dialect dialect = {.take_event = ks_kineto_take_event_or_operator,
@@ -57,12 +63,13 @@ static bool read_events(ks_trace *trace, ks_store *store, ks_kineto *kineto,
   // It is rare, and known only at the end.
   if (!lacks_leading_zeros(tally)) return true;
   ks_store_restart(store, trace);
-  *kineto = (ks_kineto){.store = store, .unpadded = true};
+  *kineto = start_reading(trace, store);
+  kineto->unpadded = true;
   return ks_chrome_read(trace, &dialect, store, tally);
 }
 
 static bool read_trace(ks_trace *trace, ks_store *store) {
-  ks_kineto kineto = {.store = store};
+  ks_kineto kineto = start_reading(trace, store);
   ks_chrome_tally tally;
   KS_TRY(read_events(trace, store, &kineto, &tally));
   if (tally.events && !(tally.signs & KS_KNOWN_CATEGORY) && !kineto.has_schema) {
@@ -80,6 +87,8 @@ static bool read_trace(ks_trace *trace, ks_store *store) {
   if (tally.signs & KS_HAS_UNREAD_WORK) store->why_no_work = KS_UNREAD_DEVICE("this accelerator");
   store->description.exporter = "PyTorch profiler";
   store->origin = find_origin(&tally);
+  store->traced_frames = tally.frames;
+  store->lacks_code = tally.frames && !kineto.reads_code;
   if (kineto.base > 0 && store->origin >= 0 && kineto.base < KS_TIME_LIMIT - store->origin)
     store->session_start = kineto.base + store->origin;
   ks_job scratch;

@@ -19,6 +19,7 @@ enum {
   KS_OF_OTHER_MAKER = 1 << 8,  // than NVIDIA and AMD
   KS_ON_ASCEND = 1 << 9,
   KS_HAS_UNREAD_WORK = 1 << 10,
+  KS_CAPTURES_GRAPHS = 1 << 11,
 
   KS_HAS_LABELS = 1 << 16,  // in its pids, from a tool that merged it
 };
@@ -26,7 +27,8 @@ enum {
 // The tally's extremes.
 enum { KS_STARTS, KS_CALLERS, KS_HOST_PIDS };
 
-// The values of a note on what a HIP call asked for. Its id is the call's correlation.
+// The values of a note on what a HIP call asked for. Its id is the call's correlation, and its text
+// the kernel.
 enum {
   KS_ASKER,
   KS_ASKED_GRID,
@@ -47,6 +49,8 @@ enum { KS_GRID_IN_THREADS = -1 };
 // The dialect's context.
 typedef struct {
   bool unpadded;  // fractions lack their leading zeros: .5 is 5 ns
+  bool reads_code;
+  const char *framework;  // the setting
 
   // From the members beside the events.
   ks_store *store;

@@ -17,7 +17,8 @@ static bool open_export(ks_trace *trace) {
   KS_TRY(own);
   *own = (ks_nsys){.dialect = {.memset_kind = "memKind"},
                    .strings = {.table = STRING_TABLE, .id_column = "id"},
-                   .domains = {.job = trace->job, .width = 1}};
+                   .domains = {.job = trace->job, .width = 1},
+                   .python_stacks = ks_strings_make(trace->job)};
   trace->has_graphs = ks_database_find(&trace->database, KS_GRAPH_TABLE);
   return ks_nsys_find_origin(trace) && ks_nsys_read_devices(trace);
 }
@@ -98,7 +99,14 @@ static bool scan_records(ks_trace *trace, const ks_record_scan *scan, ks_scanned
       return ks_nsys_scan_ranges(trace, scan, scanned);
     case KS_CPU_SAMPLE_RECORDS:
       return ks_nsys_scan_samples(trace, scan, scanned);
+    case KS_CODE_RECORDS:
+      return ks_nsys_scan_code(trace, scan, scanned);
+    case KS_ORIGIN_RECORDS:
+      return ks_nsys_scan_origins(trace, scan, scanned);
+    case KS_NODE_RECORDS:
+      return ks_nsys_scan_nodes(trace, scan, scanned);
     case KS_FRAME_RECORDS:
+    case KS_BACKTRACE_RECORDS:
       return ks_nsys_scan_frames(trace, scan, scanned);
     case KS_METRIC_RECORDS:
       return ks_nsys_scan_metrics(trace, scan, scanned);
@@ -116,6 +124,7 @@ static bool scan_records(ks_trace *trace, const ks_record_scan *scan, ks_scanned
 static bool find_text(ks_trace *trace, ks_name_kind kind, int64_t id, const char **text) {
   ks_nsys *own = trace->own;
   size_t domain;
+  if (kind == KS_CODE_TEXT) return ks_nsys_code_text(trace, id, text);
   if (kind != KS_DOMAIN_NAME) {
     KS_TRY(ks_string_table_find(trace, &own->strings, kind, id, text));
   } else if (ks_keys_find(&own->domains, &id, &domain)) {
@@ -157,6 +166,10 @@ const ks_recording_help ks_nsys_help = {
                [KS_ALLOCATION_RECORDS] = RECORD " --cuda-memory-usage=true",
                [KS_RANGE_RECORDS] = RECORD},
     .shapes = PYTORCH("autograd-shapes-nvtx", "record_shapes=True"),
+    .code =
+        RECORD " --sample=process-tree --cudabacktrace=all; for Python, --python-sampling=true, "
+               "and nsys export --include-json=true; for OpenACC, --trace=cuda,openacc",
+    .lightly = RECORD ", and no ranges for operators",
     .graph_nodes = GRAPH_NODES,
     .graph_nodes_command = GRAPH_NODES EXPORTED,
     .sampling_command = RECORD ",osrt --sample=process-tree" EXPORTED,

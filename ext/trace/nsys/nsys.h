@@ -22,6 +22,7 @@ typedef struct {
   KS_VECTOR(const char *) domain_names;
   ks_keys metrics;  // by type and id; known once they are listed
   KS_VECTOR(ks_nsys_reading) readings;
+  ks_strings python_stacks;  // as JSON; known once the code is scanned
 } ks_nsys;
 
 static inline int64_t ks_tid_of(int64_t global_id) {
@@ -34,6 +35,18 @@ bool ks_nsys_scan_ranges(ks_trace *trace, const ks_record_scan *scan, ks_scanned
 bool ks_nsys_scan_samples(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
 bool ks_nsys_scan_frames(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
 bool ks_nsys_scan_metrics(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
+
+bool ks_nsys_scan_code(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
+bool ks_nsys_scan_origins(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
+bool ks_nsys_scan_nodes(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);
+
+// As the format's `text`, for KS_CODE_TEXT.
+bool ks_nsys_code_text(ks_trace *trace, int64_t id, const char **text);
+
+// Each table of backtraces counts its own from 0.
+static inline int64_t ks_backtrace_id(int64_t id, bool of_system) {
+  return id < 0 || id > INT64_MAX / 4 ? KS_NULL : 2 * id + of_system;
+}
 
 // What a frame's stored name stands for, as KS_SYMBOL_NAME.
 const char *ks_nsys_symbol(const char *stored);

@@ -46,16 +46,18 @@ typedef struct {
 } frame_row;
 
 static size_t decode_frames(ks_decoding *chunk, void *rows, size_t count) {
-  (void)chunk;
+  const bool *of_system = chunk->context;  // NULL for samples
   for (size_t i = 0; i < count; i++) {
     frame_row row = ((const frame_row *)rows)[i];
     if (row.unresolved > 0) row.frame.symbol = KS_NULL;
+    if (of_system) row.frame.stack = ks_backtrace_id(row.frame.stack, *of_system);
     memcpy((ks_frame_record *)rows + i, &row.frame, sizeof row.frame);
   }
   return count;
 }
 
-bool ks_nsys_scan_frames(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned) {
+static bool scan_chains(ks_trace *trace, const char *table, const bool *of_system,
+                        const ks_record_scan *scan, ks_scanned *scanned) {
   static const ks_scan_column columns[] = {
       KS_OPTIONAL("id", frame_row, frame.stack),
       KS_OPTIONAL("stackDepth", frame_row, frame.depth),
@@ -63,14 +65,16 @@ bool ks_nsys_scan_frames(ks_trace *trace, const ks_record_scan *scan, ks_scanned
       KS_OPTIONAL("module", frame_row, frame.module),
       KS_OPTIONAL("unresolved", frame_row, unresolved),
   };
-  ks_table_reader reader = {"SAMPLING_CALLCHAINS",
-                            columns,
-                            KS_COUNT(columns),
-                            sizeof(frame_row),
-                            decode_frames,
-                            NULL,
-                            NULL};
+  ks_table_reader reader = {table,         columns, KS_COUNT(columns), sizeof(frame_row),
+                            decode_frames, NULL,    of_system};
   return ks_table_read(trace, &reader, scan, scanned);
+}
+
+bool ks_nsys_scan_frames(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned) {
+  if (scan->kind == KS_FRAME_RECORDS)
+    return scan_chains(trace, "SAMPLING_CALLCHAINS", NULL, scan, scanned);
+  return scan_chains(trace, "CUDA_CALLCHAINS", &(bool){false}, scan, scanned) &&
+         scan_chains(trace, "OSRT_CALLCHAINS", &(bool){true}, scan, scanned);
 }
 
 const char *ks_nsys_symbol(const char *stored) {

@@ -6,7 +6,7 @@
 typedef struct {
   ks_trace_format format;  // the format's, with the help that fits this file
   ks_store_reader *read;
-  const ks_store *store;
+  const ks_store *store, *with_code;
 } open_store;
 
 bool ks_store_open(ks_trace *trace, ks_store_reader *read, const ks_paths *companions) {
@@ -44,9 +44,20 @@ bool ks_store_parse(ks_trace *trace, ks_job *job, void **parsed) {
   trace->origin = open->store->origin;
   trace->session_start = open->store->session_start;
   trace->main_tid = open->store->main_tid;
+  trace->traced_frames = open->store->traced_frames;
   return true;
 }
 
 const ks_store *ks_store_of(const ks_trace *trace) {
   return ((const open_store *)trace->own)->store;
+}
+
+const ks_store *ks_store_with(ks_trace *trace, int64_t kind) {
+  open_store *open = trace->own;
+  if (kind != KS_CODE_RECORDS || !open->store->lacks_code) return open->store;
+  trace->wants_code = true;
+  if (!open->with_code && !(open->with_code = read_store(trace, trace->job))) return NULL;
+  bool same = open->with_code->traced_frames == open->store->traced_frames &&
+              open->with_code->origin == open->store->origin;
+  return same || ks_fail(trace->job, KS_CHANGED_WHILE_READ) ? open->with_code : NULL;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_NAMES = 5, MOST_IDLE_FORMS = 1 << 14, NUMBER_BITS = 32 };
+enum { MOST_NAMES = 5, MOST_IDLE_FORMS = 1 << 14 };
 
 // Every record starts with its start and end. The rest are offsets, and 0 for none.
 typedef struct {
@@ -43,6 +43,10 @@ static const layout layouts[KS_NOTES + 1] = {
         LAYOUT(ks_collective_record, offsetof(ks_collective_record, correlation), NULL, 0),
     [KS_ALLOCATION_RECORDS] =
         LAYOUT(ks_allocation_record, offsetof(ks_allocation_record, address), NULL, 0),
+    [KS_CODE_RECORDS] = LAYOUT(ks_code_record, 0, NULL, offsetof(ks_code_record, name)),
+    [KS_ORIGIN_RECORDS] = LAYOUT(ks_origin_record, offsetof(ks_origin_record, correlation), NULL,
+                                 offsetof(ks_origin_record, name)),
+    [KS_NODE_RECORDS] = LAYOUT(ks_node_record, 0, NULL, offsetof(ks_node_record, name)),
     [KS_NOTES] = LAYOUT(ks_note, offsetof(ks_note, id), NULL, offsetof(ks_note, text)),
 };
 
@@ -95,13 +99,13 @@ bool ks_records_name(ks_records *records, ks_record_kind kind, ks_slice text, in
   size_t number;
   KS_TRY(text.bytes &&
          ks_strings_add(&records->shelves[kind].texts, text.bytes, text.size, &number));
-  *id = (int64_t)kind << NUMBER_BITS | (int64_t)number;
+  *id = (int64_t)kind << KS_TEXT_NUMBER_BITS | (int64_t)number;
   return true;
 }
 
 static ks_slice text_of(const ks_records *records, int64_t id) {
-  if (id < 0 || id >> NUMBER_BITS > KS_NOTES) return (ks_slice){0};
-  const ks_strings *texts = &records->shelves[id >> NUMBER_BITS].texts;
+  if (id < 0 || ks_kind_of_text(id) > KS_NOTES) return (ks_slice){0};
+  const ks_strings *texts = &records->shelves[ks_kind_of_text(id)].texts;
   return (uint32_t)id < texts->all.count ? texts->all.items[(uint32_t)id] : (ks_slice){0};
 }
 

@@ -26,6 +26,9 @@ typedef union {
   ks_operator_record op;
   ks_collective_record collective;
   ks_allocation_record allocation;
+  ks_code_record code;
+  ks_origin_record origin;
+  ks_node_record node;
   ks_note note;
 } ks_record;
 
@@ -39,6 +42,7 @@ typedef struct {
   ks_keys forms;
   ks_strings texts;
   KS_VECTOR(uint32_t) moved_forms;  // each one's number where it was moved to, plus 1; or 0
+  KS_VECTOR(bool) wanted_texts;     // for a reader to remember which it keeps records of
 } ks_shelf;
 
 // For one thread at a time, or many that only read.
@@ -58,6 +62,13 @@ size_t ks_record_size(ks_record_kind kind);
 
 // The id for a name in a record of that kind; missing `text` means that memory ran out.
 bool ks_records_name(ks_records *records, ks_record_kind kind, ks_slice text, int64_t *id);
+
+// An id is the kind of record that it was made for, and below that a number from 0.
+enum { KS_TEXT_NUMBER_BITS = 32 };
+
+static inline int64_t ks_kind_of_text(int64_t id) {
+  return id >> KS_TEXT_NUMBER_BITS;
+}
 
 // NULL for an unknown id.
 const char *ks_records_text(const ks_records *records, int64_t id);

@@ -60,7 +60,8 @@ static bool scan_chunk(void *context, size_t index) {
 }
 
 bool ks_store_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned) {
-  scanner all = {.job = trace->job, .store = ks_store_of(trace), .scan = scan};
+  scanner all = {.job = trace->job, .store = ks_store_with(trace, scan->kind), .scan = scan};
+  KS_TRY(all.store);
   all.record_count = ks_records_count(&all.store->records, scan->kind);
   all.chunk_count =
       KS_MIN((size_t)all.job->threads, (all.record_count + FEWEST_IN_CHUNK - 1) / FEWEST_IN_CHUNK);
@@ -77,7 +78,8 @@ bool ks_store_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scan
 
 // A kernel has one name, which stands for the mangled one too.
 bool ks_store_text(ks_trace *trace, ks_name_kind kind, int64_t id, const char **text) {
-  const ks_store *store = ks_store_of(trace);
+  const ks_store *store = ks_store_with(trace, ks_kind_of_text(id));
+  KS_TRY(store);
   *text = ks_records_text(&store->records, id);
   if (*text && kind == KS_SHORT) *text = ks_short_name(trace->job, *text);
   return ks_job_ok(trace->job);

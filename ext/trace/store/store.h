@@ -10,8 +10,9 @@ typedef struct {
   ks_records records;  // whose job also holds the text below
 
   // Set by the reader.
-  int64_t origin;                   // a record that starts before it is impossible
-  int64_t session_start, main_tid;  // as in ks_trace
+  int64_t origin;                                  // a record that starts before it is impossible
+  int64_t session_start, main_tid, traced_frames;  // as in ks_trace
+  bool lacks_code;  // the file has code records, which were not wanted
   const ks_recording_help *help;
   ks_description description;  // but for its counts
   ks_gpus gpus;
@@ -32,6 +33,10 @@ void ks_store_restart(ks_store *store, ks_trace *trace);
 
 // Once it is parsed.
 const ks_store *ks_store_of(const ks_trace *trace);
+
+// The store that serves a kind of record. For code that was not wanted at first, the file is parsed
+// again, and that lasts until it is closed. NULL on a failure.
+const ks_store *ks_store_with(ks_trace *trace, int64_t kind);
 
 bool ks_store_parse(ks_trace *trace, ks_job *job, void **parsed);
 bool ks_store_scan(ks_trace *trace, const ks_record_scan *scan, ks_scanned *scanned);

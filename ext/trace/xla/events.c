@@ -11,7 +11,7 @@ typedef struct {
 
   // From its arguments.
   int64_t correlation, graph;
-  ks_slice kernel, copy, memset, label, step;
+  ks_slice kernel, copy, memset, label, step, program, tf_op;
 } taking;
 
 static bool add(const taking *taken, ks_record_kind kind, ks_record *record) {
@@ -92,6 +92,22 @@ static bool take_copy(taking *taken) {
   return add(taken, KS_COPY_RECORDS, &record);
 }
 
+// JAX's name for its operation, else TensorFlow's, which ends in a type, else its program's.
+static bool take_origin(taking *taken) {
+  ks_slice name = taken->label;
+  if (!ks_slice_find(name, "(")) {
+    const char *type = ks_slice_find(taken->tf_op, ":");
+    bool of_tf = type && !ks_slice_starts(taken->tf_op, "XlaModule:");
+    name = of_tf ? ks_slice_between(taken->tf_op.bytes, type) : taken->program;
+  }
+  if (!name.size) return true;
+  ks_record record;
+  ks_record_clear(&record, KS_ORIGIN_RECORDS);
+  record.origin.correlation = taken->correlation;
+  return ks_chrome_name(taken->part, KS_ORIGIN_RECORDS, name, &record.origin.name) &&
+         add(taken, KS_ORIGIN_RECORDS, &record);
+}
+
 // As in cuLaunchKernel, hipMemcpyAsync or MemcpyH2D, but not in cutlass_gemm.
 static bool names_a_call(ks_slice name) {
   if (ks_slice_starts(name, "Memcpy") || ks_slice_starts(name, "Memset") ||
@@ -154,6 +170,8 @@ static void read_arguments(taking *taken) {
     if (ks_slice_is(key, "memset_details")) taken->memset = value;
     if (ks_slice_is(key, "step_num")) taken->step = value;
     if (ks_slice_is(key, "name")) taken->label = value;
+    if (ks_slice_is(key, "hlo_module")) taken->program = value;
+    if (ks_slice_is(key, "tf_op") || ks_slice_is(key, "level 0")) taken->tf_op = value;
   }
 }
 
@@ -174,6 +192,7 @@ bool ks_xla_take_event(ks_chrome_part *part, ks_event *event) {
   bool copies = taken.copy.bytes || taken.memset.bytes;
   if (taken.kernel.bytes) KS_TRY(take_kernel(&taken));
   if (copies && !taken.kernel.bytes) KS_TRY(take_copy(&taken));
+  if (copies || taken.kernel.bytes) KS_TRY(take_origin(&taken));
   if (taken.correlation != KS_NULL) return take_call(&taken);
   return copies || taken.kernel.bytes || take_range(&taken);
 }

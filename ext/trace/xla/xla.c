@@ -11,7 +11,7 @@ enum { ROUND_LIMIT = 1000000 };
     .vendor = &(maker), .call = (call_name), .range = "annotation",                               \
     .marking = "jax.profiler.TraceAnnotation or StepTraceAnnotation",                             \
     .record = KS_RECORD_WITH(RECORD, UNSEEN, UNSEEN, KS_RECORD_OPERATORS, KS_RECORD_ALLOCATIONS), \
-    .graph_nodes = RECORD,                                                                        \
+    .graph_nodes = RECORD, .code = RECORD, .modules = "jax.named_scope, or Flax's modules",       \
   }
 
 static const ks_recording_help cuda_help = HELP(ks_nvidia, "CUDA call");
@@ -56,6 +56,7 @@ static bool read_trace(ks_trace *trace, ks_store *store) {
 }
 
 static bool open_trace(ks_trace *trace) {
+  trace->names_origins = true;
   return ks_store_open(trace, read_trace, NULL);
 }
 

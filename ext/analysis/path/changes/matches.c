@@ -137,21 +137,20 @@ static bool add_calls(matcher *match) {
 
 static bool fail_no_scope(const ks_graph *graph, ks_scope_kind kind, const char *name) {
   const ks_seen *seen = &graph->all->kernels.seen;
-  bool operators = false, modules = false;
+  bool operators = false;
   if (kind == KS_RANGE_SCOPE)
     return seen->ranges ? ks_fail(graph->job, "no range is called '%s'; the ranges are: %s", name,
                                   seen->range_names)
                         : fail_unrecorded(graph, KS_RANGE_RECORDS);
   for (size_t i = 0; i < graph->file_count; i++) {
-    const ks_operators *own = &graph->files[i].view->model->host.operators;
-    operators |= own->calls.all.count > 0;
-    modules |= own->modules.any;
+    operators |= graph->files[i].view->model->host.operators.calls.all.count > 0;
   }
-  if (kind == KS_MODULE_SCOPE)
-    return modules
-               ? ks_fail(graph->job, "no module is called '%s'; time_by('module') lists them", name)
-               : ks_fail(graph->job, "no module was recorded; record them with: "
-                                     "torch.profiler.profile(with_stack=True)");
+  if (kind >= KS_MODULE_SCOPE) {
+    const char *noun = kind == KS_CODE_SCOPE ? "code" : "module";
+    return ks_seen_check_stacks(seen, kind == KS_MODULE_SCOPE, kind == KS_CODE_SCOPE, name) &&
+           ks_fail(graph->job, "no %s is called '%s'; time_by('%s') lists what there is", noun,
+                   name, noun);
+  }
   return operators ? ks_fail(graph->job, "no operator is called '%s'; op_stats lists them", name)
                    : fail_unrecorded(graph, KS_OPERATOR_RECORDS);
 }
@@ -165,7 +164,7 @@ static bool add_scope(matcher *match, ks_scope_kind kind, const char *noun) {
          (kind != KS_RANGE_SCOPE || check_host(graph)));
   match->noun = noun;
   match->names = scope->names;
-  if (kind == KS_RANGE_SCOPE)
+  if (kind != KS_OPERATOR_SCOPE)
     KS_TRY(ks_scale_host(match->change, ks_everything, KS_BETWEEN_CALLS | KS_ANY_CALL, scope,
                          target->factor));
   if (target->kind == KS_HOST_TARGET) return true;
@@ -181,6 +180,8 @@ static bool add_target(matcher *match) {
       return add_scope(match, KS_OPERATOR_SCOPE, "operators");
     case KS_MODULE_TARGET:
       return add_scope(match, KS_MODULE_SCOPE, "modules");
+    case KS_CODE_TARGET:
+      return add_scope(match, KS_CODE_SCOPE, "functions");
     case KS_RANGE_TARGET:
       return add_scope(match, KS_RANGE_SCOPE, "ranges");
     case KS_API_TARGET:

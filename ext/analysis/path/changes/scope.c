@@ -1,8 +1,9 @@
 #include "analysis/path/changes/scope.h"
 
 typedef struct ks_file_scope {
-  bool *titles;          // of ranges, of operators, or by module
-  ks_range_index index;  // of the first two
+  bool *titles;  // of ranges or of operators
+  ks_range_index index;
+  const bool *stacks;  // of modules or of code
 } ks_file_scope;
 
 typedef struct {
@@ -22,44 +23,16 @@ static bool means(const matcher *match, const char *name) {
          (match->pattern && sqlite3_strglob(match->name, name) == 0);
 }
 
-// PyTorch calls a module by its class and a number, as Linear_3.
-static bool means_module(matcher *match, ks_slice module) {
-  match->scratch.size = 0;
-  ks_text_add(&match->scratch, module.bytes, module.size);
-  char *name = ks_text_finish(&match->scratch), *number = name ? strrchr(name, '_') : NULL;
-  bool meant = name && means(match, name);
-  if (!meant && match->pattern && number && !number[1 + strspn(number + 1, "0123456789")]) {
-    *number = 0;
-    meant = means(match, name);
-  }
-  return meant && note_name(match, name);
-}
-
-static bool is_within_module(matcher *match, const char *path) {
-  static const char separator[] = " > ";
-  for (const char *next; path; path = next ? next + strlen(separator) : NULL) {
-    next = strstr(path, separator);
-    if (means_module(match, (ks_slice){path, next ? (size_t)(next - path) : strlen(path)}))
-      return true;
-  }
-  return false;
-}
-
 static bool wants_title(matcher *match, const ks_view *view, size_t title) {
   const ks_host *host = &view->model->host;
-  const char *name;
-  switch (match->scope->kind) {
-    case KS_RANGE_SCOPE:
-      name = ks_title_text(view, (uint32_t)title);
-      return (match->pattern ? ks_title_matches(&host->ranges, title, match->name, &match->scratch)
-                             : means(match, name)) &&
-             note_name(match, name);
-    case KS_OPERATOR_SCOPE:
-      name = ks_operator_text(&host->operators, host->operators.all.items[title].name);
-      return name && means(match, name) && note_name(match, name);
-    default:
-      return is_within_module(match, host->operators.modules.paths[title]);
+  if (match->scope->kind == KS_OPERATOR_SCOPE) {
+    const char *op = ks_operator_text(&host->operators, host->operators.all.items[title].name);
+    return op && means(match, op) && note_name(match, op);
   }
+  const char *name = ks_title_text(view, (uint32_t)title);
+  return (match->pattern ? ks_title_matches(&host->ranges, title, match->name, &match->scratch)
+                         : means(match, name)) &&
+         note_name(match, name);
 }
 
 typedef struct {
@@ -77,20 +50,21 @@ static bool match_file(matcher *match, ks_job *job, const ks_view *view, ks_file
   const ks_host *host = &view->model->host;
   const ks_operators *operators = &host->operators;
   ks_scope_kind kind = match->scope->kind;
-  size_t count = kind == KS_RANGE_SCOPE      ? host->ranges.titles.count
-                 : kind == KS_OPERATOR_SCOPE ? operators->all.count
-                 : operators->modules.any    ? operators->texts.all.count
-                                             : 0;
+  if (kind >= KS_MODULE_SCOPE)
+    return (own->stacks = ks_stacks_match(
+                kind == KS_CODE_SCOPE ? &host->code.stacks : &operators->modules.stacks, job,
+                match->name, &match->scope->names)) != NULL;
+  size_t count = kind == KS_RANGE_SCOPE ? host->ranges.titles.count : operators->all.count;
   KS_TRY(own->titles = ks_alloc(job, count, sizeof *own->titles));
   for (size_t i = 0; i < count; i++) {
     own->titles[i] = wants_title(match, view, i);
     KS_TRY(ks_poll_step(job, i));
   }
-  const ks_ranges *ranges = kind == KS_RANGE_SCOPE ? &host->ranges : &operators->calls;
-  return kind == KS_MODULE_SCOPE || !count ||
-         ks_range_index_make(&own->index, job, ranges, &host->threads,
-                             kind == KS_RANGE_SCOPE && host->scope == KS_PROCESS_SCOPE, has_title,
-                             &(title_filter){ranges->all.items, own->titles});
+  ks_ranges calls = {.all = {operators->calls.all.items, operators->indexed, 0}};
+  const ks_ranges *ranges = kind == KS_RANGE_SCOPE ? &host->ranges : &calls;
+  return !count || ks_range_index_make(&own->index, job, ranges, &host->threads,
+                                       kind == KS_RANGE_SCOPE && host->scope == KS_PROCESS_SCOPE,
+                                       has_title, &(title_filter){ranges->all.items, own->titles});
 }
 
 static bool has_autograd(const ks_model *model) {
@@ -132,25 +106,40 @@ static bool is_in_ranges(ks_scope_cursor *cursor, const ks_range_index *wanted) 
               KS_NO_INDEX);
 }
 
-static bool is_in_backward(ks_scope_cursor *cursor) {
-  ks_site_cursor *sites = &cursor->sites;
-  if (sites->model != cursor->model) *sites = ks_site_cursor_make(cursor->model, KS_PHASES);
+static ks_site_cursor *sites_of(ks_scope_cursor *cursor, const ks_scope *scope) {
+  static const unsigned details[] = {
+      [KS_RANGE_SCOPE] = KS_PHASES, [KS_MODULE_SCOPE] = KS_ORIGINS, [KS_CODE_SCOPE] = KS_CODE};
+  if (cursor->sites.model != cursor->model)
+    cursor->sites = ks_site_cursor_make(cursor->model, details[scope->kind]);
+  return &cursor->sites;
+}
+
+static const ks_site_cursor *seek_site(ks_scope_cursor *cursor, const ks_scope *scope) {
+  ks_site_cursor *sites = sites_of(cursor, scope);
+  if (!sites->detail) return sites;
   ks_site_seek(sites, cursor->thread, cursor->least, cursor->taking_over);
   cursor->most = (ks_interval){KS_MIN(cursor->most.start, sites->most.start),
                                KS_MIN(cursor->most.end, sites->most.end)};
+  return sites;
+}
+
+static bool is_in_backward(const ks_site_cursor *sites) {
   return sites->site.phase == KS_BACKWARD_TITLE || sites->site.range == KS_BACKWARD_TITLE;
+}
+
+static bool is_in_stacks(const ks_site_cursor *sites, const ks_scope *scope,
+                         const ks_file_scope *own) {
+  uint32_t stack = scope->kind == KS_CODE_SCOPE ? sites->site.code : sites->instances;
+  return stack != KS_NO_INDEX && own->stacks[stack];
 }
 
 static bool is_inside(ks_scope_cursor *cursor, const ks_scope *scope, const ks_file_scope *own) {
   if (scope->kind == KS_RANGE_SCOPE)
-    return is_in_ranges(cursor, &own->index) || (scope->backward && is_in_backward(cursor));
-  const ks_range_index *index =
-      scope->kind == KS_OPERATOR_SCOPE ? &own->index : &cursor->model->host.operators.modules.index;
-  uint32_t range = ks_range_index_at(
-      index,
-      ks_range_index_search(index, cursor->thread, cursor->least, &cursor->hints, &cursor->most));
-  uint32_t title = range == KS_NO_INDEX ? KS_NO_INDEX : index->ranges[range].title;
-  return title != KS_NO_INDEX && own->titles[title];
+    return is_in_ranges(cursor, &own->index) ||
+           (scope->backward && is_in_backward(seek_site(cursor, scope)));
+  if (scope->kind != KS_OPERATOR_SCOPE) return is_in_stacks(seek_site(cursor, scope), scope, own);
+  return ks_range_index_search(&own->index, cursor->thread, cursor->least, &cursor->hints,
+                               &cursor->most) != KS_NO_INDEX;
 }
 
 void ks_scope_search(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
@@ -169,10 +158,28 @@ typedef struct {
   ks_scope_cursor cursor;
 } scope_test;
 
+static bool was_captured_inside(const ks_model *model, const ks_operation *work,
+                                const ks_file_scope *own) {
+  const ks_operators *operators = &model->host.operators;
+  uint32_t call = ks_origin_of(model, work).call;
+  if (call != KS_NO_INDEX) call = ks_operator_call_as_made(operators, call);
+  while (call != KS_NO_INDEX && !own->titles[operators->calls.all.items[call].title])
+    call = ks_operator_caller(operators, call);
+  return call != KS_NO_INDEX;
+}
+
 static bool is_launched_inside(void *context, const ks_graph *graph, const ks_node *node) {
   scope_test *test = context;
-  const ks_api_call *call =
-      ks_call_of(ks_view_of(graph, node)->model, ks_node_operation(graph, node));
+  const ks_model *model = ks_view_of(graph, node)->model;
+  const ks_operation *work = ks_node_operation(graph, node);
+  const ks_file_scope *own = &test->scope->files[ks_file_of(graph, node)];
+  const ks_api_call *call = ks_call_of(model, work);
+  if (test->scope->kind >= KS_MODULE_SCOPE) {
+    test->cursor.model = model;
+    ks_site_seek_operation(sites_of(&test->cursor, test->scope), work);
+    return is_in_stacks(&test->cursor.sites, test->scope, own);
+  }
+  if (test->scope->kind == KS_OPERATOR_SCOPE && was_captured_inside(model, work, own)) return true;
   KS_TRY(call);
   ks_scope_seek(&test->cursor, test->scope, graph, node, call->thread,
                 (ks_interval){call->start, KS_MAX(call->end, call->start + 1)});

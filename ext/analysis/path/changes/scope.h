@@ -1,12 +1,12 @@
-// A part of the program, at any depth: some ranges, operators or modules. It says when a thread is
-// in there, and so what is launched there.
+// A part of the program, at any depth: some ranges, operators, modules or code. It says when a
+// thread is in there, and so what is launched there.
 #pragma once
 
 #include "analysis/path/changes/choice.h"
 #include "model/owners/sites.h"
 
-// The last two need KS_OPERATORS.
-typedef enum { KS_RANGE_SCOPE, KS_OPERATOR_SCOPE, KS_MODULE_SCOPE } ks_scope_kind;
+// The second and third need KS_ORIGINS, and the last KS_CODE.
+typedef enum { KS_RANGE_SCOPE, KS_OPERATOR_SCOPE, KS_MODULE_SCOPE, KS_CODE_SCOPE } ks_scope_kind;
 
 typedef struct {
   ks_scope_kind kind;
@@ -15,8 +15,8 @@ typedef struct {
   ks_strings names;  // that it matched
 } ks_scope;
 
-// `name` is a name, or with `pattern` what a user may mean by it: a GLOB pattern too, and for a
-// module its class. In the graph's job; NULL on a failure.
+// `name` is a name, or with `pattern` what a user may mean by it: a GLOB pattern too. For modules
+// and code it is always what in_module and in_code take. In the graph's job; NULL on a failure.
 const ks_scope *ks_scope_make(const ks_graph *graph, ks_scope_kind kind, const char *name,
                               bool pattern);
 

@@ -5,12 +5,13 @@
 #include "util/text.h"
 
 // Those that need a name come first, and then the one that may have one.
-#define KS_TARGET_KINDS "kernel, category, op, module, range, api, host, comm, copy"
+#define KS_TARGET_KINDS "kernel, category, op, module, code, range, api, host, comm, copy"
 enum {
   KS_KERNEL_TARGET,
   KS_CATEGORY_TARGET,
   KS_OP_TARGET,
   KS_MODULE_TARGET,
+  KS_CODE_TARGET,
   KS_RANGE_TARGET,
   KS_API_TARGET,
   KS_HOST_TARGET,

@@ -82,8 +82,8 @@ static bool read_item(ks_targets *targets, ks_job *job, ks_slice item, double fa
                    target.text, target.text);
   if (target.factor < 0 || isinf(target.factor))
     return ks_fail(job, "the factor of '%s' must be a finite number, 0 or more", target.text);
-  if (target.kind == KS_OP_TARGET || target.kind == KS_MODULE_TARGET)
-    targets->needs |= KS_OPERATORS;
+  if (target.kind == KS_OP_TARGET || target.kind == KS_MODULE_TARGET) targets->needs |= KS_ORIGINS;
+  if (target.kind == KS_CODE_TARGET) targets->needs |= KS_CODE;
   return KS_PUSH(job, &targets->all, target);
 }
 

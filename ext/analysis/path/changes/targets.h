@@ -3,8 +3,9 @@
 
 #include "analysis/path/changes/change.h"
 
-#define KS_TARGETS                                                                               \
-  "'kernel:NAME', 'category:NAME', 'op:NAME', 'module:NAME', 'range:NAME', 'api:NAME', 'comm', " \
+#define KS_TARGETS                                                          \
+  "'kernel:NAME', 'category:NAME', 'op:NAME', 'module:NAME', 'code:NAME', " \
+  "'range:NAME', 'api:NAME', 'comm', "                                      \
   "'copy', 'host' or 'host:RANGE'"
 
 typedef struct {

@@ -26,8 +26,9 @@ SUBCOMMANDS = {
     "what-if": ("PROFILE TARGET [FACTOR]", "predict the gain of a change"),
 }
 OPERANDS = {
-    "TARGET": "kernel:NAME, category:NAME, op:NAME, module:NAME, range:NAME, api:NAME, comm, copy, "
-    "host or host:RANGE; or a quoted list with factors, as 'category:gemm*0.4, host*0.5'",
+    "TARGET": "kernel:NAME, category:NAME, op:NAME, module:NAME, code:NAME, range:NAME, api:NAME, "
+    "comm, copy, host or host:RANGE; or a quoted list with factors, as "
+    "'category:gemm*0.4, host*0.5'",
     "[FACTOR]": "what its durations are multiplied by, unless it says: 0.5 for twice as fast",
 }
 OUTPUTS = {
@@ -48,6 +49,7 @@ examples:
   kstats run.nsys-rep
   kstats traces/
   kstats run.sqlite report.ncu-rep
+  kstats replay.json.gz --capture capture.json.gz
   kstats trace.json.gz --where "steps = 12"
   kstats run.sqlite "SELECT * FROM gpu_steps WHERE state = 'slow'"
   kstats run.sqlite "SELECT name, meaning FROM kstats_help WHERE kind = 'table'"
@@ -62,7 +64,7 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise CommandError(f"{message}; see `{self.prog} --help`")
 
-    def add_shared(self, *, prints_answer: bool) -> None:
+    def add_shared(self, *, prints_answer: bool, names_code: bool = True) -> None:
         self.add_argument(
             "--where",
             metavar="SQL",
@@ -74,6 +76,18 @@ class Parser(argparse.ArgumentParser):
             metavar="LIST",
             help="the GPU's, where they are not known: 'gpu=H100 SXM' or 'bf16=989,gb_per_s=3350'",
         )
+        if names_code:
+            self.add_argument(
+                "--capture",
+                metavar="FILE",
+                help="the profile in which the graphs were captured, for their operators and code",
+            )
+            self.add_argument(
+                "--framework",
+                metavar="LIST",
+                help="more folders, files or functions that are not your code, or after ! that "
+                "are: 'vllm, !torch/optim'",
+            )
         if prints_answer:
             styles = self.add_mutually_exclusive_group()
             styles.add_argument(
@@ -91,7 +105,8 @@ def run(words: list[str]) -> int:
     given, extra = parser.parse_known_intermixed_args(words[1:] if command else words or ["-h"])
     if extra:
         parser.error(f"unexpected {extra[0]}")
-    session.settings["peaks"] = given.peaks
+    session.settings.update(peaks=given.peaks, framework=vars(given).get("framework"))
+    capture = {"capture": [given.capture]} if vars(given).get("capture") is not None else {}
     if command == "trace":
         return trace.run(given.profile, given.where, given.output)
     if command == "report":
@@ -99,15 +114,15 @@ def run(words: list[str]) -> int:
             _profile(given.profile)["profile"], "report", ".html"
         )
         files.check_replaceable(page)
-        return show(_profile(given.profile) | {"where_sql": given.where}, None, page)
+        return show(_profile(given.profile) | capture | {"where_sql": given.where}, None, page)
     style = WHOLE_ANSWER if given.json else given.format or "table"
     if style != "table" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
     if not command:
-        return _run_main(given, style)
+        return _run_main(given, capture, style)
     if given.output:
         files.check_replaceable(given.output)
-    question = {"where_sql": given.where}
+    question = {"where_sql": given.where} | capture
     if command == "diff":
         question |= _sides([given.before, *given.after])
     if command == "what-if":
@@ -189,7 +204,9 @@ def _subcommand_parser(command: str) -> Parser:
         parser.add_argument(flag, type=_percentage, metavar="PCT", help=meaning)
     meaning = OUTPUTS.get(command, "also write an HTML page; - writes it to stdout")
     parser.add_argument("-o", "--output", metavar="FILE", help=meaning)
-    parser.add_shared(prints_answer=command not in OUTPUTS)
+    parser.add_shared(
+        prints_answer=command not in OUTPUTS, names_code=command in ("report", "what-if")
+    )
     return parser
 
 
@@ -217,7 +234,7 @@ def _main_parser() -> Parser:
         nargs="?",
         metavar="SQL",
         help="statements, - to read them, or a name from --queries; :file stands for FILE, "
-        "and :ncu for a report of ncu beside it",
+        ":ncu for a report of ncu beside it, and :capture for that flag's file",
     )
     parser.add_shared(prints_answer=True)
     parser.add_argument("--path", action="store_true", help="print the extension's path")
@@ -232,7 +249,7 @@ def _main_parser() -> Parser:
     return parser
 
 
-def _run_main(given: argparse.Namespace, style: str) -> int:
+def _run_main(given: argparse.Namespace, capture: dict[str, list[str]], style: str) -> int:
     if len(given.files) > 1 and query.is_sql(given.files[-1]):
         given.sql = given.files.pop()
     if given.path:
@@ -247,9 +264,9 @@ def _run_main(given: argparse.Namespace, style: str) -> int:
     elif not given.files:
         raise CommandError("no FILE was given; see `kstats --help`")
     elif given.sql is None:
-        return show(_profile(given.files) | {"where_sql": given.where}, style)
+        return show(_profile(given.files) | capture | {"where_sql": given.where}, style)
     elif given.where is not None:
         raise CommandError("--where does not go with SQL; put it in the query's own WHERE")
     else:
-        query.run(_profile(given.files), given.sql, style)
+        query.run(_profile(given.files) | capture, given.sql, style)
     return 0

@@ -23,12 +23,16 @@ def run(files: dict[str, list[str]], sql: str, style: str) -> None:
     if not sql.strip() or "\0" in sql:
         raise CommandError("the SQL is empty or not text; see `kstats --help` for examples")
     file = readable(files["profile"])
-    ncu = {"ncu": readable(files["ncu"])} if "ncu" in files else {}
+    if "capture" in files and ":capture" not in sql:
+        raise CommandError("with SQL, --capture needs `capture = :capture` in the query's WHERE")
+    others: dict[str, str | bytes] = {
+        name: readable(files[name]) for name in ("ncu", "capture") if name in files
+    }
     db, is_profile = open_session(file)
     shown = 0
     for statement in statements(sql):
         try:
-            rows = db.execute(statement, {"file": file, **ncu})
+            rows = db.execute(statement, {"file": file, **others})
             if rows.description:
                 _show(rows, style, apart=shown > 0)
                 shown += 1
