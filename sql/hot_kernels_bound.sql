@@ -1,5 +1,8 @@
 -- The hottest kernels of the Nsight Systems profile, each with what limits it by Nsight Compute.
--- Reads ncu.csv from the current folder; docs/ncu.md says how to record it and explains `matched_by`.
+-- Reads ncu.csv from the current folder; docs/speed-of-light.md says how to record it.
+-- The tools spell names differently, so `matched_by` says how sure a match is. Check one by a bare
+-- name, since many kernels share a template. An ambiguous one has no figures: export again with
+-- --rename-kernels 0 --print-kernel-base demangled. Figures are of the longest launch under ncu.
 WITH
   launch AS (
     SELECT name, grid, block, invocations, duration_ns, compute_pct, memory_pct, bound

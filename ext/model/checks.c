@@ -9,6 +9,24 @@ enum { CLOCK_TOLERANCE_NS = 50000 };
 // No queue is so deep that nothing at all starts within this time of its launch.
 static const int64_t deepest_queue_ns = 60000000000;
 
+enum {
+  // A clock is off beyond these shares. Fewer are single wrong times, or waits for something else.
+  MOST_EARLY_KERNELS_PCT = 1,
+  MOST_HASTY_WAITS_PCT = 10,
+
+  // Of a process's launches: so few that lack kernels at either end were cut off, and not lost.
+  MOST_CUT_OFF_PCT = 1,
+
+  // Timestamps are a little loose, so overlap counts from this share of kernel time, or from the
+  // second share of one kernel that has the first.
+  LEAST_OVERLAP_PCT = 1,
+  LEAST_KERNEL_OVERLAP_PCT = 10,
+
+  // A kernel that waits for the one before it ends after that one. If more end within it, they
+  // really ran side by side.
+  MOST_WITHIN_PCT = 5,
+};
+
 typedef struct ks_process_check {
   size_t linked, early;  // kernels with a call, and those of them that start before it
   int64_t least_delay;   // from a call's start to its kernel's
@@ -181,9 +199,11 @@ static bool is_lone(size_t odd, size_t all) {
 // A wait for one stream, or for one of several devices, may rightly return before the thread's
 // launches start. But not every time, in a process of which no kernel ever starts promptly.
 static int64_t find_offset(const process_state *process) {
-  if (100 * process->early > process->linked && !is_lone(process->early, process->linked))
+  if (100 * process->early > MOST_EARLY_KERNELS_PCT * process->linked &&
+      !is_lone(process->early, process->linked))
     return process->least_delay;
-  if (!process->several_devices && 10 * process->certain_late > process->certain_waits &&
+  if (!process->several_devices &&
+      100 * process->certain_late > MOST_HASTY_WAITS_PCT * process->certain_waits &&
       !is_lone(process->certain_late, process->certain_waits))
     return process->lateness;
   if (!process->linked || process->least_delay <= CLOCK_TOLERANCE_NS) return 0;
@@ -290,7 +310,7 @@ static bool excuse_edges(const checker *check) {
   for (size_t first = 0, end = 0; first < lost->count; first = end) {
     const process_state *process = &check->processes[lost->items[first].process];
     while (end < lost->count && lost->items[end].process == lost->items[first].process) end++;
-    size_t few = process->launches / 100, from = first, to = end;
+    size_t few = process->launches * MOST_CUT_OFF_PCT / 100, from = first, to = end;
     size_t last_ones = end - KS_MIN(process->lost_last, end - first), queued = last_ones;
     // A GPU that is far behind may have been cut off in the middle of a long kernel.
     while (queued < end && process->linked &&
@@ -331,8 +351,6 @@ static void mark_shared_calls(const checker *check) {
   }
 }
 
-// Timestamps are a little loose, so overlap counts once it is 1 % of kernel time, or a tenth of a
-// kernel's that has 1 %.
 bool ks_check_overlap(ks_model *model, ks_job *job) {
   size_t count = model->names[KS_DEMANGLED].all.count, launches = 0, within = 0;
   struct {
@@ -353,13 +371,13 @@ bool ks_check_overlap(ks_model *model, ks_job *job) {
   }
   for (size_t i = 0; i < count; i++)
     all.total += kernels[i].total, all.overlap += kernels[i].overlap;
-  bool matters = 100 * all.overlap >= all.total;
+  bool matters = 100 * all.overlap >= LEAST_OVERLAP_PCT * all.total;
   for (size_t i = 0; i < count; i++)
-    matters |= 100 * kernels[i].total >= all.total && 10 * kernels[i].overlap >= kernels[i].total;
+    matters |= 100 * kernels[i].total >= LEAST_OVERLAP_PCT * all.total &&
+               100 * kernels[i].overlap >= LEAST_KERNEL_OVERLAP_PCT * kernels[i].total;
   model->doubts.overlapping = matters ? launches : 0;
-  // One that waits for the kernel before it ends after that one. Those that do not, really ran
-  // beside it.
-  model->doubts.overlap_is_waiting = matters && launches && 20 * within <= launches;
+  model->doubts.overlap_is_waiting =
+      matters && launches && 100 * within <= MOST_WITHIN_PCT * launches;
   model->doubts.overlap_pct = all.overlap > 0 ? 100 * all.overlap / all.total : 0;
   return true;
 }

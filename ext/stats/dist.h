@@ -1,4 +1,4 @@
-// The `dist` BLOB: an exact distribution of durations. docs/functions.md has the format.
+// The `dist` BLOB: an exact distribution of durations. docs/sql.md has the format.
 #pragma once
 
 #include "stats/sample.h"

@@ -1,8 +1,11 @@
 """Makes the outputs that the manual shows. To rewrite them: python tests/docs/outputs.py
 
-A ```text block is the output of the ```sql or ```sh block before it. With ```text lines=N, only
-the first N lines of each paragraph are shown, not counting those that continue a wrapped one.
-A page's SQL shares one connection, as it does for a reader who follows along.
+A ```text block is the output of the ```sql or ```sh block before it. A page's SQL shares one
+connection, as it does for a reader who follows along. These words may follow ```text:
+
+    lines=N         shows each paragraph's first N lines, not counting those that continue one
+    paragraphs=1,3  shows only those paragraphs
+    real            runs the commands among the real recordings, and is kept as it is without them
 """
 
 import os
@@ -19,10 +22,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from shell import Shell, reader_folder
 from support import scratch
-from support.host import ROOT
+from support.host import ROOT, SHARED
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^( *)```(\w*)(?: lines=(\d+))?\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^( *)```(\w*)([^\n]*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 WIDTH = 100
 
 
@@ -46,24 +49,32 @@ def in_columns(names, rows):
     return "".join(lines)
 
 
-def run_commands(script):
+def run_commands(script, folder=None):
     command = f'kstats() {{ {shlex.quote(sys.executable)} -P -m kstats "$@"; }}\n{script}'
-    environment = os.environ | {"PYTHONPATH": "site", "PYTHONUTF8": "1", "COLUMNS": str(WIDTH)}
-    return subprocess.check_output(["sh", "-ec", command], env=environment, encoding="utf-8")
+    site = str(Path("site").absolute())
+    environment = os.environ | {"PYTHONPATH": site, "PYTHONUTF8": "1", "COLUMNS": str(WIDTH)}
+    return subprocess.check_output(
+        ["sh", "-ec", command], cwd=folder, env=environment, encoding="utf-8"
+    )
 
 
-def shortened(output, most):
-    paragraphs = (re.findall(r".+\n(?: .*\n)*", f"{part}\n") for part in output.split("\n\n"))
-    return "\n".join("".join(lines[:most]) for lines in paragraphs)
+def shortened(output, lines="", paragraphs=""):
+    shown = [re.findall(r".+\n(?: .*\n)*", f"{part}\n") for part in output.split("\n\n")]
+    if paragraphs:
+        shown = [shown[int(number) - 1] for number in paragraphs.split(",")]
+    return "\n".join("".join(own[: int(lines) if lines else None]) for own in shown)
 
 
-def with_real_outputs(page, shell):
-    """Runs all of the page's SQL, and those of its commands whose output is shown."""
+def with_real_outputs(page, shell, runs=None):
+    """Runs all of the page's SQL, and those of its commands whose output is shown.
+
+    `runs` is the folder of the real recordings, if they are at hand.
+    """
     before = None, ""
 
     def renew(block):
         nonlocal before
-        (source, code), (indent, language, most, body) = before, block.groups()
+        (source, code), (indent, language, words, body) = before, block.groups()
         before = language, textwrap.dedent(body)
         if language == "sql":
             shell.results.clear()
@@ -71,11 +82,16 @@ def with_real_outputs(page, shell):
         if language != "text":
             return block[0]
         assert source in ("sql", "sh"), f"this output follows no sql or sh block:\n{body}"
+        options = dict(word.partition("=")[::2] for word in words.split())
+        is_real = options.pop("real", None) is not None
+        assert not is_real or source == "sh", "only commands run among the real recordings"
+        if is_real and not runs:
+            return block[0]
         if source == "sql":
             output = "\n".join(in_columns(*result) for result in shell.results)
         else:
-            output = run_commands(code)
-        output = textwrap.indent(shortened(output, most and int(most)), indent)
+            output = run_commands(code, runs if is_real else None)
+        output = textwrap.indent(shortened(output, **options), indent)
         return f"{page[block.start() : block.start(4)]}{output}{indent}```"
 
     return BLOCK.sub(renew, page)
@@ -83,10 +99,13 @@ def with_real_outputs(page, shell):
 
 def rewrite(folder):
     simulated = scratch.fill(folder / "simulated")
+    runs = SHARED / "runs" if SHARED.is_dir() else None
+    if not runs:
+        print(f"There are no real recordings at {SHARED}, so their outputs stay as they are.")
     for number, page in enumerate(PAGES):
         old = page.read_text(encoding="utf-8")
         with chdir(reader_folder(simulated, folder / str(number))):
-            new = with_real_outputs(old, Shell())
+            new = with_real_outputs(old, Shell(), runs)
         if new != old:
             page.write_text(new, encoding="utf-8")
             print(f"Rewrote {page.relative_to(ROOT)}; check the figures in its prose too.")

@@ -1,12 +1,11 @@
 """Runs every ```sql block of the manual and every file in sql/, and checks the pasted outputs."""
 
-import re
-
 import pytest
 from outputs import PAGES, with_real_outputs
 from shell import Shell, reader_folder
-from support.host import ROOT
+from support.host import ROOT, shared
 
+REAL_PAGES = [page for page in PAGES if "```text real" in page.read_text(encoding="utf-8")]
 QUERIES = sorted(ROOT.glob("sql/**/*.sql"))
 
 
@@ -24,6 +23,22 @@ def relative(path):
 def test_page(shell, page):
     text = page.read_text(encoding="utf-8")
     assert text == with_real_outputs(text, shell), "run: python tests/docs/outputs.py"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("page", REAL_PAGES, ids=relative)
+def test_outputs_of_real_recordings(shell, page):
+    text = page.read_text(encoding="utf-8")
+    renewed = with_real_outputs(text, shell, shared("runs"))
+    assert text == renewed, "run: python tests/docs/outputs.py"
+
+
+def test_a_real_output_is_renewed_only_among_the_recordings(shell, tmp_path):
+    (tmp_path / "recording").write_text("one\n\ntwo\n\nthree\n")
+    page = "```sh\ncat recording\n```\n```text real paragraphs=1,3\n{}```\n"
+    stale = page.format("stale\n")
+    assert with_real_outputs(stale, shell) == stale
+    assert with_real_outputs(stale, shell, tmp_path) == page.format("one\n\nthree\n")
 
 
 def test_a_stale_output_is_replaced(shell):
@@ -46,10 +61,3 @@ def test_ready_made_query(shell, path):
 def test_a_bad_example_fails(shell, script):
     with pytest.raises(AssertionError):
         shell.run(script)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=relative)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []

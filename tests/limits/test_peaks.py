@@ -25,7 +25,7 @@ def peaks(db, trace, name, sms=None, gb=None, **more):
     return peaks_of(db, trace.launch("k").save())
 
 
-# The makers' figures, as docs/speed-of-light.md's sources give them: FP32, FP16 and GB/s.
+# The makers' figures, as hardware.c's sources give them: FP32, FP16 and GB/s.
 PUBLISHED = [
     ("Tesla P100-SXM2-16GB", 56, 16, 10.6, 21.2, 732),
     ("NVIDIA GeForce GTX 1080 Ti", 28, 11, 11.3, 11.3, 484),

@@ -4,6 +4,7 @@
 
 #include "stats/rank_test.h"
 
+// Strict, since a gate that fails without cause is soon turned off.
 static const double significance = 0.01;
 
 // The share cut from each end of a mean, so that a cold first launch decides nothing.

@@ -1,4 +1,4 @@
-// What kstats knows of GPUs, as data. docs/speed-of-light.md lists the sources.
+// What kstats knows of GPUs, as data. hardware.c names the sources.
 #pragma once
 
 #include "names/kernel_traits.h"

@@ -1,4 +1,4 @@
-// From the evidence about some launches to what bounds them. docs/speed-of-light.md gives the rule.
+// From the evidence about some launches to what bounds them.
 #pragma once
 
 #include "analysis/limits/limits.h"

@@ -4,7 +4,11 @@
 #include "names/range_name.h"
 #include "query/groups.h"
 
+// Fewer steps show no trend, and many have a few in each quarter to take a floor from.
 enum { FEWEST_STEPS = 3, MANY_STEPS = 12 };
+
+// A leak adds about the same in every step: within this factor of the mean.
+enum { EVEN_RISE_FACTOR = 2 };
 
 // Less, as from a list of losses, takes over 100,000 steps to fill 10 GB.
 enum { LEAST_LEAK_BYTES = 100000 };
@@ -59,7 +63,7 @@ static void choose_steps(stretch *steps, const ks_process_steps *process) {
 static bool rises_evenly(const stretch *steps, double growth) {
   for (size_t step = steps->first; step <= steps->last; step++) {
     double rise = (double)(level_at(steps, step + 1) - level_at(steps, step));
-    KS_TRY(rise > growth / 2 && rise < growth * 2);
+    KS_TRY(rise > growth / EVEN_RISE_FACTOR && rise < growth * EVEN_RISE_FACTOR);
   }
   return true;
 }

@@ -6,7 +6,8 @@ enum {
   BUSY_PCT = 60,  // this and the next are ncu's
   APART_PCT = 10,
   FEW_SMS_PCT = 50,
-  STRANGER_PCT = 10,  // of SMs active while no recorded kernel runs
+  LEAST_PURE_PCT = 50,  // of its samples: fewer stand only for its longest launches
+  STRANGER_PCT = 10,    // of SMs active while no recorded kernel runs
 };
 
 const ks_role_sums *ks_role_sums_make(ks_job *job, const ks_metric_sums *sums) {
@@ -73,7 +74,7 @@ ks_activity ks_activity_of(const ks_role_sums *own, const ks_role_sums *idle, bo
                           ? mean_of(idle, KS_SMS_ACTIVE)
                           : 0;
   if (background < STRANGER_PCT && activity.sms > background && pure >= KS_FEWEST_SAMPLES &&
-      2 * pure >= own->samples[least])
+      100 * pure >= LEAST_PURE_PCT * own->samples[least])
     activity.bound = judge(&activity, has_whole_gpu);
   return activity;
 }

@@ -1,4 +1,4 @@
-// What bounds a kernel, by the GPU metrics sampled while it alone ran. docs/ncu.md gives the rule.
+// What bounds a kernel, by the GPU metrics sampled while it alone ran.
 #pragma once
 
 #include "analysis/sampled/metrics.h"

@@ -1,4 +1,10 @@
-// A run's stages, and the turns of each process's main loop. docs/steps.md says what they mean.
+// A run's stages, and the turns of each process's main loop. docs/timeline.md says what they mean.
+//
+// Each repeating range or kernel proposes a way to cut the launches, in the host's order, into
+// turns. One measure judges them all: how well each turn's kernels describe the next turn's. Where
+// loops nest, the step is the turn that is complete: it ends with an optimizer, passes through all
+// of a model's layers, or is waited for. Ranges win where they agree with the launches, and a
+// profiler's own markers and `step_by` are believed.
 //
 //   launch_order.c  lists each process's launches, copies and waits
 //   turns.c         has the one measure of a reading, and the one choice between nested readings

@@ -4,6 +4,7 @@
 
 #include "util/units.h"
 
+// Rules of thumb. A core that is kept fed retires more than one instruction a cycle.
 enum {
   GOOD_CPI = 1,
   STALLED_CPI = 2,
