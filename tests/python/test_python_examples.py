@@ -74,7 +74,7 @@ def test_the_recipe_for_jupyter(monkeypatch):
 
 def test_the_recipe_for_datasette():
     pytest.importorskip("datasette")
-    [serve] = [block for block in blocks_of("guis", "sh") if " datasette " in block]
+    [serve] = [block for block in blocks_of("install", "sh") if " datasette " in block]
     serve = serve.strip().replace(" datasette ", f" {shlex.quote(sys.executable)} -m datasette ")
 
     def get(before):
