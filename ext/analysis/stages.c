@@ -31,8 +31,8 @@ static void widen(ks_interval *hull, const ks_calls *calls, size_t most) {
     hull->end = KS_MAX(hull->end, all->items[i].end);
 }
 
-static void widen_to_ranges(ks_interval *hull, const ks_range_list *all) {
-  for (const ks_range *own = all->items; own < KS_END(all); own++)
+static void widen_to_ranges(ks_interval *hull, ks_range_list all) {
+  for (const ks_range *own = all.items; own < KS_END(&all); own++)
     *hull = (ks_interval){KS_MIN(hull->start, own->start), KS_MAX(hull->end, own->end)};
 }
 
@@ -46,8 +46,8 @@ static ks_interval find_records(const ks_model *model, const ks_ledger *ledger) 
   widen(&hull, &host->os_calls, SIZE_MAX);
   widen(&hull, &host->mpi_calls, SIZE_MAX);
   widen(&hull, &host->cpu_samples, 1);
-  widen_to_ranges(&hull, &host->operators.calls.all);
-  widen_to_ranges(&hull, &host->ranges.all);
+  widen_to_ranges(&hull, ks_recorded_operator_calls(&host->operators));
+  widen_to_ranges(&hull, host->ranges.all);
   return hull;
 }
 
@@ -135,9 +135,47 @@ static bool find_uses(const surveyor *at, ks_interval stage, host_use *call, hos
   return true;
 }
 
+// Of the main thread's samples, the program's own innermost function that has most, in percent.
+static bool find_own_function(const surveyor *at, ks_interval stage, host_use *most) {
+  const ks_host *host = &at->model->host;
+  const ks_api_calls *samples = &host->cpu_samples.all;
+  size_t process, all = 0;
+  if (!samples->count ||
+      !ks_keys_find(&host->threads.processes, &at->model->steps->staged.pid, &process))
+    return true;
+  KS_TRY(ks_view_need(&at->whole, at->trace, KS_FRAMES));
+  const ks_stacks *stacks = &host->code.stacks;
+  uint32_t thread = ks_main_thread(host, process);
+  double *counts = ks_alloc(at->trace->job, stacks->frames.all.count, sizeof *counts);
+  ks_code_hints hints = {0};
+  ks_code_evidence evidence;
+  KS_TRY(counts);
+  for (size_t i = KS_COUNT_BEFORE(samples, stage.start);
+       i < samples->count && samples->items[i].start < stage.end; i++) {
+    if (samples->items[i].thread != thread) continue;
+    uint32_t stack =
+        ks_code_at(&host->code, thread, samples->items[i].start, &hints, &(int64_t){0}, &evidence);
+    all++;
+    if (stack != KS_NO_INDEX && ++counts[stacks->all.items[stack].frame] > most->time)
+      *most = (host_use){ks_stack_name(stacks, stack), counts[stacks->all.items[stack].frame]};
+  }
+  most->time = all < FEWEST_SAMPLES ? 0 : 100 * most->time / (double)all;
+  ks_free(at->trace->job, counts);
+  return true;
+}
+
+static bool say_share_of_samples(const surveyor *at, ks_run_stage *own, host_use use) {
+  return use.name && (own->host = ks_format(at->trace->keep, "%s %% of its CPU samples in %s",
+                                            ks_format_real(use.time, 0).text, use.name));
+}
+
+// The program's own function, with the libraries' that it calls; but `main` says less than those.
 static bool say_samples(surveyor *at, ks_run_stage *own) {
-  ks_job *job = at->trace->keep;
   ks_cpu_tally tally;
+  host_use code = {0};
+  KS_TRY(find_own_function(at, own->time, &code));
+  if (code.name && code.time >= SOME_PCT && strcmp(code.name, "main") != 0)
+    return say_share_of_samples(at, own, code);
   at->all.pid = at->model->steps->staged.pid;
   KS_TRY(ks_cpu_tally_file(&tally, at->trace, &at->whole,
                            (ks_sample_choice){false, KS_CAUSE_COUNT, true}));
@@ -152,9 +190,8 @@ static bool say_samples(surveyor *at, ks_run_stage *own) {
       top = spot;
   }
   if (!top || all < FEWEST_SAMPLES || ks_percent(top->self, all) < SOME_PCT) return true;
-  const char *name = ks_short_name(job, top->symbol);
-  return name && (own->host = ks_format(job, "%s %% of its CPU samples in %s",
-                                        ks_format_real(ks_percent(top->self, all), 0).text, name));
+  return say_share_of_samples(
+      at, own, (host_use){ks_short_name(at->trace->keep, top->symbol), ks_percent(top->self, all)});
 }
 
 static bool say_host(surveyor *at, ks_run_stage *own) {

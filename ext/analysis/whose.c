@@ -111,8 +111,8 @@ bool ks_whose_measure(const ks_whose *whose, size_t file, ks_trace *trace, const
   ks_ledger ledger;
   *own = (ks_file_whose){ks_groups_make(trace->keep, true), .languages = code->languages,
                          .has_first_lines = code->has_first_lines};
-  for (size_t i = 0; i < code->classes.count; i++) {
-    forward named = {ks_strings_at(&code->stacks.frames, i), code->classes.items[i]};
+  for (size_t i = 0; i < code->stacks.classes.count; i++) {
+    forward named = {ks_strings_at(&code->stacks.frames, i), code->stacks.classes.items[i]};
     if (named.class) KS_TRY(KS_PUSH(trace->keep, &own->forwards, named));
   }
   measure_graphs(own, view);

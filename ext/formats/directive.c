@@ -51,9 +51,12 @@ static bool read_clang_openmp(ks_slice name, ks_source_frame *frame) {
   return true;
 }
 
-// NVIDIA's OpenACC: main_58_gpu, and main_58_gpu__red for its reduction.
+// NVIDIA's OpenACC: main_58_gpu, main_58_gpu__red for its reduction, and main_58_gpu__1 for
+// a line's second kernel.
 static bool read_nvidia_openacc(ks_slice name, ks_source_frame *frame) {
+  int64_t count;
   (void)ks_slice_take_end(&name, "__red");
+  (void)take_last_line(&name, "__", &count);
   KS_TRY(ks_slice_take_end(&name, "_gpu") && take_last_line(&name, "_", &frame->line) &&
          !ks_slice_find(name, "__pgi_uacc"));
   // A static function's name comes after its file's path, and that after its length.

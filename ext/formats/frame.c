@@ -30,25 +30,30 @@ enum { LONGEST_NAME = 512, LONGEST_RULES = 10000 };
   "warnings, weakref, zipfile"
 
 // Frameworks that run from their source tree, and generated code.
-#define PYTHON_PATHS                                                                         \
-  "torch/_*/*, torch/nn/*, torch/autograd/*, torch/cuda/*, torch/optim/*, torch/amp/*, "     \
-  "torch/utils/*, torch/distributed/*, torch/fx/*, torch/profiler/*, torch/_ops.py, "        \
-  "torch/_tensor.py, torch/functional.py, torch/overrides.py, python/triton/*, jax/_src/*, " \
-  "torchinductor*/*, inductor_cache/*, torch_compile_cache/*, ?"                             \
-  "?/c????????????????????????"                                                              \
-  "???????????????????????????.py, <frozen *, <eval_with_key>*, <string>, <__array_function__*"
+#define PYTHON_PATHS                                                                          \
+  "torch/_*/*, torch/nn/*, torch/autograd/*, torch/cuda/*, torch/optim/*, torch/amp/*, "      \
+  "torch/utils/*, torch/distributed/*, torch/fx/*, torch/profiler/*, torch/_ops.py, "         \
+  "torch/_tensor.py, torch/functional.py, torch/overrides.py, python/triton/*, jax/_src/*, "  \
+  "torchinductor*/*, inductor_cache/*, torch_compile_cache/*, " INDUCTOR_FILE ", <frozen *, " \
+  "<eval_with_key>*, <string>, <__array_function__*"
+
+// A folder of two letters and a hash of 52. The literals are apart since "??/" is a trigraph.
+#define INDUCTOR_FILE \
+  "??"                \
+  "/c???????????????????????????????????????????????????.py"
 
 #define NATIVE_PATHS                                                                              \
   "[[]*, anon, python*, libpython*, _*.so, site-packages/*, dist-packages/*, usr/lib*/*, "        \
   "lib*-linux-gnu/*, lib[cmz][.-]*, ld[.-]*, libpthread*, libdl[.-]*, librt[.-]*, libstdc++*, "   \
-  "libc++*, libgcc*, libgfortran*, lib*omp[.0-9]*, libomptarget*, libcuda*, libcupti*, "          \
-  "libcudnn*, "                                                                                   \
-  "libcufft*, libcurand*, libcusolver*, libcusparse*, libcutensor*, libnv*, libnccl*, "           \
-  "libToolsInjection*, libacc*, libpg*, libtorch*, libc10*, libtensorflow*, lib*blas*, libmkl*, " \
-  "libfftw*, libtbb*, libmpi*, libopen-*, libuc[mpst][._]*, libfabric*, libibverbs*, libhdf5*, "  \
-  "libnetcdf*, libav*, libsw*, libjpeg*, libpng*, libopencv*, libcrypto*, libffi*, libLLVM*, "    \
-  "julia, libjulia*, sys.so, nt*.dll, ntoskrnl.exe, KERNEL*, kernel32.dll, ucrtbase*, msvc*, "    \
-  "vcruntime*, nv*.dll, cu*64_*.dll, ToolsInjection*, *.sys"
+  "libc++*, libgcc*, libunwind*, libgfortran*, lib*omp[.0-9]*, libomptarget*, libcuda*, "         \
+  "libcupti*, libcudnn*, libcufft*, libcufile*, libcurand*, libcusolver*, libcusparse*, "         \
+  "libcutensor*, libnpp*, libnv*, libnccl*, libToolsInjection*, libacc*, libpg*, libtorch*, "     \
+  "libc10*, libtriton*, libtensorflow*, libxla*, xla_*.so, libjax*, libonnxruntime*, lib*blas*, " \
+  "liblapack*, libmkl*, libfftw*, libtbb*, libmpi*, libopen-*, libpmi*, libhwloc*, libnuma*, "    \
+  "libuc[mpst][._]*, libfabric*, libibverbs*, libmlx5*, libhdf5*, libnetcdf*, libav*, libsw*, "   \
+  "libjpeg*, libpng*, libopencv*, libcrypto*, libffi*, libLLVM*, julia, libjulia*, sys.so, "      \
+  "nt*.dll, ntoskrnl.exe, KERNEL*, kernel32.dll, ucrtbase*, msvc*, vcruntime*, nv*.dll, "         \
+  "cu*64_*.dll, ToolsInjection*, *.sys"
 
 // What is linked into a program, or made for it by the compiler.
 #define NATIVE_FUNCTIONS                                                                   \
@@ -200,14 +205,30 @@ void ks_frame_label(ks_text *label, ks_source_frame frame) {
   ks_text_add(label, frame.function.bytes, frame.function.size);
 }
 
+static bool text_matches(ks_text *text, const char *pattern) {
+  return ks_text_finish(text) &&
+         (strcmp(pattern, text->bytes) == 0 || sqlite3_strglob(pattern, text->bytes) == 0);
+}
+
 static bool part_matches(ks_slice part, const char *pattern, ks_text *scratch) {
   scratch->size = 0;
   ks_text_add(scratch, part.bytes, part.size);
-  return ks_text_finish(scratch) &&
-         (strcmp(pattern, scratch->bytes) == 0 || sqlite3_strglob(pattern, scratch->bytes) == 0);
+  return text_matches(scratch, pattern);
 }
 
-bool ks_frame_label_matches(const char *label, const char *pattern, ks_text *scratch) {
+static bool matches_as_said(const char *label, const char *class, const char *pattern,
+                            ks_text *scratch) {
+  const char *function = strrchr(label, ' ');
+  KS_TRY(function);
+  scratch->size = 0;
+  ks_text_printf(scratch, "%s%s%s", class ? class : "", class ? "." : "", function + 1);
+  if (text_matches(scratch, pattern)) return true;
+  ks_text_printf(scratch, " (%.*s)", (int)(function - label), label);
+  return ks_text_finish(scratch) && strcmp(pattern, scratch->bytes) == 0;
+}
+
+bool ks_frame_label_matches(const char *label, const char *class, const char *pattern,
+                            ks_text *scratch) {
   enum { MOST_PARTS = 32 };
   ks_slice whole = ks_slice_of(label);
   size_t parts = 0;
@@ -218,7 +239,7 @@ bool ks_frame_label_matches(const char *label, const char *pattern, ks_text *scr
         (label[i] != '/' && part_matches((ks_slice){label, i}, pattern, scratch)))
       return true;
   }
-  return part_matches(whole, pattern, scratch);
+  return part_matches(whole, pattern, scratch) || matches_as_said(label, class, pattern, scratch);
 }
 
 const char *ks_qualified_name(ks_job *job, const char *symbol) {

@@ -25,8 +25,10 @@ bool ks_is_fortran_file(ks_slice file);
 void ks_frame_label(ks_text *label, ks_source_frame frame);
 
 // Whether a name or GLOB pattern means a label: all of it, its function, its file, or its file and
-// line. A failure is kept by `scratch`.
-bool ks_frame_label_matches(const char *label, const char *pattern, ks_text *scratch);
+// line; or as sentences have it, "Block.forward (model.py:88)", with or without the place. `class`
+// may be NULL. A failure is kept by `scratch`.
+bool ks_frame_label_matches(const char *label, const char *class, const char *pattern,
+                            ks_text *scratch);
 
 // A C++ function with its namespaces, but no return type, template or parameters. In `job`; "" on
 // a failure.

@@ -4,20 +4,13 @@
 // Also notes what ks_seen_check needs to explain an argument that selects nothing.
 static bool choose(const ks_stacks *stacks, ks_job *job, const char *pattern, ks_job *keep,
                    ks_seen_stacks *seen, const bool **inside) {
-  enum { MOST_LISTED = 100 };  // more than a message has room for
   seen->any = stacks->all.count > 0;
   if (!pattern) return true;
-  ks_strings matched = ks_strings_make(job), listed = matched;
+  ks_strings matched = ks_strings_make(job);
   ks_text list = {.job = keep};
   KS_TRY(*inside = ks_stacks_match(stacks, job, pattern, &matched));
   seen->known = matched.all.count > 0;
-  for (uint32_t i = 0; !seen->known && i < stacks->all.count && listed.all.count < MOST_LISTED;
-       i++) {
-    const char *name = ks_stack_name(stacks, ks_stack_pooled(stacks, i));
-    size_t known = listed.all.count, number;
-    KS_TRY(ks_strings_add(&listed, name, strlen(name), &number));
-    if (number == known) ks_text_list(&list, name);
-  }
+  KS_TRY(seen->known || ks_stacks_list(stacks, job, pattern, &list));
   return !list.size || (seen->names = ks_text_finish(&list));
 }
 

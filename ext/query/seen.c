@@ -155,7 +155,7 @@ static bool check_code(const ks_seen *seen, const ks_selection *selection) {
   KS_TRY(!selection->in_module || ks_seen_check_stacks(seen, true, false, selection->in_module));
   KS_TRY(!selection->in_code || ks_seen_check_stacks(seen, false, true, selection->in_code));
   if (selection->in_module && !seen->modules.known)
-    return ks_fail(job, KS_NO_ROWS "no module is called '%s'; the modules are: %s",
+    return ks_fail(job, KS_NO_ROWS "no module is called '%s'; time_by('module') lists them, as: %s",
                    selection->in_module, seen->modules.names);
   return !selection->in_code || seen->code.known ||
          ks_fail(job, KS_NO_ROWS "no code is called '%s'; time_by('code') lists it, as: %s",

@@ -35,6 +35,21 @@ def test_a_capture_in_the_same_file_or_in_another(db, tmp_path, api):
         operators(db, alone)
 
 
+def test_a_capture_leaves_the_run_s_times_alone(db, files, tmp_path):
+    sql = "SELECT min(start_ns), max(end_ns) FROM run_stages(?)"
+    whole = db.execute(sql, files[:1]).fetchone()
+    screen = "SELECT answer FROM kstats_answer(?)"
+    [with_capture] = db.execute(f"{screen} WHERE capture = ?", files).fetchone()
+    [run] = (line for line in with_capture.splitlines() if line.startswith("Run "))
+    assert run in db.execute(screen, files[:1]).fetchone()[0].splitlines()
+    assert db.execute(sql, files[:1]).fetchone() == whole
+    both = replay(capture(Program())).save(tmp_path / "both.json")
+    before = db.execute(sql, [both]).fetchone()
+    assert operators(db, both) == WANTED
+    assert db.execute(sql, [both]).fetchone() == before
+    assert before[0] == 0
+
+
 def test_shapes_give_rates_and_floors(db, files):
     sql = "SELECT flops FROM op_stats(?) WHERE capture = ? AND op = 'aten::mm'"
     assert db.execute(sql, files).fetchone() == (3 * 2 * 1024 * 512 * 256,)
@@ -145,3 +160,25 @@ def test_nsys_says_which_node_each_call_made(profile):
         )
     rows = profile.connect().execute("SELECT op, kernel_ns FROM op_stats")
     assert dict(rows) == {"mine::graph2_node1": 100, "mine::graph2_node0": 200}
+
+
+def test_a_diff_does_not_credit_the_operators_that_a_graph_hides(db, tmp_path):
+    def run(name, product, in_graph=False):
+        p = Program()
+        for step in range(8):
+            with p.step(step):
+                with p.op("aten::add"):
+                    p.launch("add", 300)
+                if in_graph:
+                    p.call("cudaGraphLaunch")
+                    p.work("sgemm", product)
+                else:
+                    with p.op("aten::mm"):
+                        p.launch("sgemm", product)
+                p.wait()
+        return p.save(tmp_path / f"{name}.json")
+
+    sql = "SELECT item, delta_ns FROM run_diff(?, ?) WHERE section = 'op' AND delta_ns"
+    eager = run("eager", 400)
+    assert db.execute(sql, [eager, run("quicker", 200)]).fetchall() == [("aten::mm", -200)]
+    assert db.execute(sql, [eager, run("graph", 400, in_graph=True)]).fetchall() == []

@@ -31,6 +31,45 @@ def test_samples_stand_for_the_time_around_them(profile):
     assert times(db, "idle", "code_path") == {"main > io::parse": 700, "main > fill": 310}
 
 
+@pytest.mark.parametrize(
+    ("resumes", "function", "wanted"),
+    [
+        (2450, "load", {"load": 2000}),
+        (2450, "save", {"load": 550, None: 800, "save": 650}),
+        (9450, "load", {"load": 1200, None: 7800}),
+    ],
+)
+def test_a_short_hole_in_one_function_s_samples_is_its_own(profile, resumes, function, wanted):
+    launch(profile, "first", 890)
+    launch(profile, "second", resumes + 540)
+    for time in range(0, 500, 100):
+        add_sample(profile, 1050 + time, "load()", "main")
+        add_sample(profile, resumes + time + 50 * (time == 400), f"{function}()", "main")
+    assert times(profile.connect(), "idle") == wanted
+
+
+@pytest.mark.parametrize("library", ["libnppicc.so.12", "libunwind.so.8", "libcufile.so.0"])
+def test_libraries_are_passed_over(profile, library):
+    launch(profile, "first", 1000)
+    add_sample(profile, 1005, ("convert", f"/opt/tools/{library}"), "decode()", "main")
+    assert times(profile.connect(), "compute") == {"decode": 100}
+
+
+@pytest.mark.parametrize(
+    ("caller", "said"),
+    [
+        ("shuffle()", "100 % of its CPU samples in shuffle"),
+        ("main", "60 % of its CPU samples in random"),
+    ],
+)
+def test_a_slow_start_is_given_to_the_program_s_own_function(profile, caller, said):
+    launch(profile, "first", 100_000)
+    for n in range(100):
+        add_sample(profile, 1000 * n + 5, ("random" if n < 60 else "memcpy", LIBC), caller)
+    sql = "SELECT evidence FROM run_stages WHERE kind = 'start_up'"
+    assert profile.connect().execute(sql).fetchall() == [(said,)]
+
+
 def test_a_launch_goes_only_by_samples_within_launches(profile):
     for start in range(1000, 6000, 1000):
         launch(profile, "seen(float*)", start)
@@ -145,6 +184,8 @@ def test_openacc_names_the_line_and_the_variable(profile):
         ("__omp_offloading_802_5a1c_main_l12", "main:12"),
         ("__omp_offloading_fd00_3b__ZN4heat4stepEv_l31_1", "heat::step:31"),
         ("lb_step_107_gpu__red", "lb_step:107"),
+        ("lb_step_242_gpu__1", "lb_step:242"),
+        ("lb_step_242_gpu__1__red", "lb_step:242"),
         ("_12_home_me_a_c_fill_44_gpu", "fill:44"),
         ("solve_$ck_L12_3", "solve:12"),
         ("main$_omp_fn$0", "main"),

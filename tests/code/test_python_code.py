@@ -64,6 +64,9 @@ def test_layers_pool_by_their_class(db, path):
         ("in_code = 'model.py:8'", 200),
         ("in_code = 'model.py:8 rotate'", 200),
         ("in_code = 'train_*'", 1700),
+        ("in_code = 'Block.forward'", 1400),
+        ("in_code = 'Block.forward (model.py:20)'", 1400),
+        ("in_code = 'rotate (model.py:8)'", 200),
         ("in_module = 'Block'", 1400),
         ("in_module = 'Linear_1'", 600),
         ("in_module = 'Block_0' AND in_code = 'rotate'", 100),
@@ -78,15 +81,22 @@ def test_launches_are_chosen_at_any_depth(db, path, condition, total):
 @pytest.mark.parametrize(
     ("condition", "message"),
     [
-        ("in_code = 'rot'", "no code is called 'rot'.*model.py:8 rotate"),
+        ("in_code = 'rot'", "no code is called 'rot'.*as: model.py:8 rotate$"),
         ("in_code = '_call_impl'", "no code is called"),
-        ("in_module = 'Conv'", "the modules are: Block, Linear$"),
+        ("in_module = 'Conv'", "as: Block, Linear$"),
+        ("in_module = 'linear'", "as: Linear$"),
+        ("in_code = 'Linear.forward'", "no code is called"),
         ("in_code = 'load'", "no launch belongs to 'load'"),
     ],
 )
 def test_a_choice_of_nothing_is_explained(db, path, condition, message):
     with pytest.raises(sqlite3.OperationalError, match=message):
         db.execute(f"SELECT * FROM kernel_stats(?) WHERE {condition}", [path])
+
+
+def test_a_target_that_is_nearly_right_gets_the_name(db, path):
+    with pytest.raises(sqlite3.OperationalError, match=r"no module is called 'Lin'.*as: Linear$"):
+        db.execute("SELECT * FROM what_if('module:Lin', 0.5, ?)", [path])
 
 
 def test_a_trace_without_frames_says_how_to_record_them(db, tmp_path):

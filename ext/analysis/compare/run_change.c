@@ -301,9 +301,12 @@ static bool add_phases(ks_run_change *runs, section *into, int side) {
   return true;
 }
 
+// Kernels that move into a graph lose their operators, which would seem to have become quicker.
 static bool add_operators(ks_run_change *runs, section *into, int side) {
-  if (!ks_extras_have_operators(&runs->sides[KS_BEFORE].extras) ||
-      !ks_extras_have_operators(&runs->sides[KS_AFTER].extras))
+  enum { MOST_LOST_PCT = 10 };  // of kernel time
+  const ks_extras *before = &runs->sides[KS_BEFORE].extras, *after = &runs->sides[KS_AFTER].extras;
+  if (!ks_extras_have_operators(before) || !ks_extras_have_operators(after) ||
+      fabs(ks_extras_operator_pct(before) - ks_extras_operator_pct(after)) > MOST_LOST_PCT)
     return true;
   const ks_operator_times *all = &runs->sides[side].extras.operators;
   for (const ks_operator_time *row = all->rows.items; row < KS_END(&all->rows); row++)

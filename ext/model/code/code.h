@@ -40,10 +40,8 @@ typedef struct {
   ks_code_layer layers[KS_CODE_LAYERS];  // the first that has a stack decides
   size_t layer_count;
   ks_type_code *of_type;  // or NULL
-  KS_VECTOR(const char *)
-  classes;               // by frame, as far as it goes: the module's that it is the forward of
-  unsigned languages;    // of KS_IN_PYTHON and its like
-  bool has_first_lines;  // a frame's line is its function's first, not the one that was running
+  unsigned languages;     // of KS_IN_PYTHON and its like
+  bool has_first_lines;   // a frame's line is its function's first, not the one that was running
 } ks_code;
 
 static inline bool ks_has_code(const ks_code *code) {

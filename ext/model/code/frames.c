@@ -196,8 +196,8 @@ static bool find_classes(loader *all) {
       ks_alloc(all->job, all->model->host.threads.all.count, sizeof *last_starts);
   uint32_t hint = 0, end_hint = 0;
   KS_TRY(last_starts);
-  while (code->classes.count < code->stacks.frames.all.count)
-    KS_TRY(KS_PUSH(all->model->job, &code->classes, NULL));
+  while (code->stacks.classes.count < code->stacks.frames.all.count)
+    KS_TRY(KS_PUSH(all->model->job, &code->stacks.classes, NULL));
   for (const ks_range *call = all->traced.all.items; call < KS_END(&all->traced.all); call++) {
     ks_stack_entry entry = all->entries.items[call->title];
     int64_t last_start = last_starts[call->thread];
@@ -216,10 +216,11 @@ static bool find_classes(loader *all) {
     module = ks_stacks_common(&modules->stacks, module, at_end);
     if (module == KS_NO_INDEX) continue;
     const char *class = ks_stack_name(&modules->stacks, ks_stack_pooled(&modules->stacks, module));
-    const char **known = &code->classes.items[entry.number];
+    const char **known = &code->stacks.classes.items[entry.number];
     *known = !*known || *known == class ? class : several;
   }
-  for (const char **class = code->classes.items; class < KS_END(&code->classes); class ++) {
+  for (const char **class = code->stacks.classes.items; class < KS_END(&code->stacks.classes);
+       class ++) {
     if (*class == several) *class = NULL;
   }
   return ks_poll(all->job);

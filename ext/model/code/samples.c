@@ -32,9 +32,12 @@ static bool make_line(const spreader *at, ks_ranges *ranges, ks_stack_line *line
                             host->threads.all.count);
 }
 
-// Up to halfway to its neighbours, but a thread that sleeps takes none.
+// Up to halfway to its neighbours, but a thread that sleeps takes none. Nor may one that is in the
+// kernel, so a short hole between two samples of one stack is that stack's.
 static bool spread_nearby(const spreader *at, ks_stack_line *line) {
+  enum { MOST_PERIODS_BRIDGED = 16 };
   const ks_range_list *all = &at->samples.all;
+  const ks_stack_entry *entries = at->samples.entries;
   ks_ranges slices = {0};
   size_t *last = ks_alloc(at->job, at->model->host.threads.all.count, sizeof *last);  // plus 1
   int64_t period;
@@ -47,9 +50,11 @@ static bool spread_nearby(const spreader *at, ks_stack_line *line) {
     slice->start -= period, slice->end += period;
     if (last[slice->thread]) {
       ks_range *before = &slices.all.items[last[slice->thread] - 1];
-      int64_t middle = time - (time - all->items[last[slice->thread] - 1].start) / 2;
-      before->end = KS_MIN(before->end, middle);
-      slice->start = KS_MAX(slice->start, middle);
+      int64_t hole = time - all->items[last[slice->thread] - 1].start, middle = time - hole / 2;
+      bool is_bridged = hole / MOST_PERIODS_BRIDGED <= period &&
+                        entries[before->title].number == entries[slice->title].number;
+      before->end = is_bridged ? middle : KS_MIN(before->end, middle);
+      slice->start = is_bridged ? middle : KS_MAX(slice->start, middle);
     }
     last[slice->thread] = i + 1;
   }

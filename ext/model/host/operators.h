@@ -38,6 +38,11 @@ static inline uint32_t ks_operator_call_around(const ks_operators *operators, ui
                            ks_range_index_inner(&operators->index, thread, held, hints));
 }
 
+// The calls that this file recorded, without those that captures add.
+static inline ks_range_list ks_recorded_operator_calls(const ks_operators *operators) {
+  return (ks_range_list){operators->calls.all.items, operators->indexed, 0};
+}
+
 // The call itself or, of a replay's, the captured one, which lies among those around it.
 static inline uint32_t ks_operator_call_as_made(const ks_operators *operators, uint32_t call) {
   const ks_range *own = &operators->calls.all.items[call];

@@ -112,7 +112,11 @@ static bool means(const char *pattern, const char *name) {
 static const char *meant_name(const ks_stacks *stacks, uint32_t stack, const char *pattern,
                               ks_text *scratch) {
   const char *name = ks_stack_name(stacks, stack);
-  if (!stacks->of_modules) return ks_frame_label_matches(name, pattern, scratch) ? name : NULL;
+  if (!stacks->of_modules) {
+    uint32_t frame = stacks->all.items[stack].frame;
+    const char *owner = frame < stacks->classes.count ? stacks->classes.items[frame] : NULL;
+    return ks_frame_label_matches(name, owner, pattern, scratch) ? name : NULL;
+  }
   const char *class = ks_stack_name(stacks, ks_stack_pooled(stacks, stack));
   return means(pattern, class) ? class : means(pattern, name) ? name : NULL;
 }
@@ -130,6 +134,24 @@ const bool *ks_stacks_match(const ks_stacks *stacks, ks_job *job, const char *pa
       return NULL;
   }
   return ks_job_ok(job) ? inside : NULL;
+}
+
+static bool list_names(const ks_stacks *stacks, ks_job *job, const char *part, ks_text *list) {
+  enum { MOST_LISTED = 100 };  // more than a message has room for
+  ks_strings listed = ks_strings_make(job);
+  for (uint32_t i = 0; i < stacks->all.count && listed.all.count < MOST_LISTED; i++) {
+    const char *name = ks_stack_name(stacks, ks_stack_pooled(stacks, i));
+    size_t known = listed.all.count, number;
+    KS_TRY(ks_poll_step(job, i));
+    if (part && !ks_contains_nocase(name, part)) continue;
+    KS_TRY(ks_strings_add(&listed, name, strlen(name), &number));
+    if (number == known) ks_text_list(list, name);
+  }
+  return true;
+}
+
+bool ks_stacks_list(const ks_stacks *stacks, ks_job *job, const char *part, ks_text *list) {
+  return list_names(stacks, job, part, list) && (list->size || list_names(stacks, job, NULL, list));
 }
 
 uint32_t ks_stack_line_at(const ks_stack_line *line, uint32_t thread, int64_t time, uint32_t *hint,

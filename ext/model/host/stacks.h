@@ -15,6 +15,9 @@ typedef struct {
   ks_strings frames;
   KS_VECTOR(ks_stack_top) all;
 
+  // Of code, by frame and as far as it goes: the module's class that it is the forward of, or NULL.
+  KS_VECTOR(const char *) classes;
+
   // Private.
   ks_keys pushes;                // by stack and frame
   KS_VECTOR(uint32_t) outcomes;  // by push
@@ -64,6 +67,9 @@ void ks_stack_add_path(const ks_stacks *stacks, uint32_t stack, ks_text *path);
 // by its class too. The frames that are meant are added to `names`.
 const bool *ks_stacks_match(const ks_stacks *stacks, ks_job *job, const char *pattern,
                             ks_strings *names);
+
+// Lists the names that hold `part`, in any case; if none does, those of the first stacks.
+bool ks_stacks_list(const ks_stacks *stacks, ks_job *job, const char *part, ks_text *list);
 
 // From this time on a thread is in this stack.
 typedef struct __attribute__((packed, aligned(4))) {

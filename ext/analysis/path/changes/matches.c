@@ -135,6 +135,20 @@ static bool add_calls(matcher *match) {
          ks_scale_host(match->change, calls, KS_ANY_CALL, NULL, match->target->factor);
 }
 
+static bool fail_no_stack(const ks_graph *graph, bool of_code, const char *name) {
+  const char *noun = of_code ? "code" : "module";
+  ks_text list = {.job = graph->job};
+  KS_TRY(ks_seen_check_stacks(&graph->all->kernels.seen, !of_code, of_code, name));
+  for (size_t i = 0; i < graph->file_count && !list.size; i++) {
+    const ks_host *host = &graph->files[i].view->model->host;
+    KS_TRY(ks_stacks_list(of_code ? &host->code.stacks : &host->operators.modules.stacks,
+                          graph->job, name, &list));
+  }
+  return ks_text_finish(&list) &&
+         ks_fail(graph->job, "no %s is called '%s'; time_by('%s') lists what there is, as: %s",
+                 noun, name, noun, list.bytes);
+}
+
 static bool fail_no_scope(const ks_graph *graph, ks_scope_kind kind, const char *name) {
   const ks_seen *seen = &graph->all->kernels.seen;
   bool operators = false;
@@ -145,12 +159,7 @@ static bool fail_no_scope(const ks_graph *graph, ks_scope_kind kind, const char 
   for (size_t i = 0; i < graph->file_count; i++) {
     operators |= graph->files[i].view->model->host.operators.calls.all.count > 0;
   }
-  if (kind >= KS_MODULE_SCOPE) {
-    const char *noun = kind == KS_CODE_SCOPE ? "code" : "module";
-    return ks_seen_check_stacks(seen, kind == KS_MODULE_SCOPE, kind == KS_CODE_SCOPE, name) &&
-           ks_fail(graph->job, "no %s is called '%s'; time_by('%s') lists what there is", noun,
-                   name, noun);
-  }
+  if (kind >= KS_MODULE_SCOPE) return fail_no_stack(graph, kind == KS_CODE_SCOPE, name);
   return operators ? ks_fail(graph->job, "no operator is called '%s'; op_stats lists them", name)
                    : fail_unrecorded(graph, KS_OPERATOR_RECORDS);
 }

@@ -60,7 +60,7 @@ static bool match_file(matcher *match, ks_job *job, const ks_view *view, ks_file
     own->titles[i] = wants_title(match, view, i);
     KS_TRY(ks_poll_step(job, i));
   }
-  ks_ranges calls = {.all = {operators->calls.all.items, operators->indexed, 0}};
+  ks_ranges calls = {.all = ks_recorded_operator_calls(operators)};
   const ks_ranges *ranges = kind == KS_RANGE_SCOPE ? &host->ranges : &calls;
   return !count || ks_range_index_make(&own->index, job, ranges, &host->threads,
                                        kind == KS_RANGE_SCOPE && host->scope == KS_PROCESS_SCOPE,
