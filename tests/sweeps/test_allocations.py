@@ -4,8 +4,9 @@ import os
 import sys
 
 import pytest
-from support import catalogue, chrome, programs
+from support import catalogue, chrome, programs, pytorch_program
 from support.host import shared
+from support.jobs import Job
 from support.scratch import PROFILE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the linker's --wrap")
@@ -27,6 +28,11 @@ def starve(*arguments, cwd=None):
     rounds = [line.split() for line in programs.run("starve", *arguments, cwd=cwd).splitlines()]
     assert [name for name, *_ in rounds] == ["kstats", "sqlite"]
     return {name: int(refusals) for name, _, _, refusals in rounds}
+
+
+def uncached(profile):
+    """An argument that has the connection keep nothing, which would pass for a leak."""
+    return f"(SELECT '{profile}' WHERE kstats_config('cache_mib', 0) = 0)"
 
 
 def test_loading():
@@ -102,6 +108,34 @@ def test_a_folder_of_traces_and_other_files(tmp_path, profile):
     chrome.save(tmp_path / "job/rank.json", host + work)
     (tmp_path / "job/notes.txt").write_text("no recording")
     # Files that are new are kept only after a while, which would look like a leak.
-    uncached = f"(SELECT '{profile}' WHERE kstats_config('cache_mib', 0) = 0)"
-    sql = f"SELECT answer, html FROM kstats_answer({uncached})"
+    sql = f"SELECT answer, html FROM kstats_answer({uncached(profile)})"
+    assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())
+
+
+@pytest.mark.parametrize("profile", ["rank*", "labelled.json", "sorted.json"])
+def test_ranks_in_groups_and_merged_traces(tmp_path, profile):
+    job = Job(2, 1, 2, steps=2, slow={1: 1.3}, more=["broadcast"])
+    job.save(tmp_path, "export")
+    events = [(rank, event) for rank in range(job.count) for event in job.events(rank)]
+    labelled = [event | {"pid": f"[TP{rank}] {event['pid']}"} for rank, event in events]
+    chrome.save(tmp_path / "labelled.json", labelled)
+    chrome.save(tmp_path / "sorted.json", sorted((e for _, e in events), key=lambda e: e["ts"]))
+    sql = f"SELECT * FROM rank_stats({uncached(profile)}), collective_stats({uncached(profile)})"
+    assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())
+
+
+@pytest.mark.parametrize(
+    ("table", "profile", "condition"),
+    [
+        ("kstats_answer(", "training.json", "1"),
+        ("time_by('code_path,module_path,op', ", "training.json", "steps = 'all'"),
+        ("time_by('code_path,module_path,op', ", "replay.json", "capture = 'capture.json'"),
+        ("what_if('code:rotate', 0.5, ", "training.json", "1"),
+    ],
+)
+def test_code_and_captures(tmp_path, table, profile, condition):
+    pytorch_program.training().save(tmp_path / "training.json")
+    for write in (pytorch_program.capture, pytorch_program.replay):
+        write(pytorch_program.Program(), "hip").save(tmp_path / f"{write.__name__}.json")
+    sql = f"SELECT * FROM {table}{uncached(profile)}) WHERE {condition}"
     assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())
