@@ -14,6 +14,8 @@ enum { LONGEST_NAME = 512, LONGEST_RULES = 10000 };
   "torch, functorch, torchgen, triton, triton_kernels, jax, jaxlib, tensorflow, numpy, scipy, " \
   "cupy, cupyx, numba, nvidia, nvtx, einops, flash_attn, flashinfer, xformers, aiter, apex, "   \
   "transformer_engine, sgl_kernel, deep_gemm, PIL, tqdm, zmq, packaging, pydantic, sympy, "     \
+  "pandas, pyarrow, h5py, sklearn, skimage, cv2, matplotlib, fsspec, requests, urllib3, yaml, " \
+  "regex, msgspec, cloudpickle, psutil, safetensors, sentencepiece, tensorboard, wandb, "       \
   "IPython, ipykernel, ipykernel_launcher, tornado, traitlets, typing_extensions, _pytest, pluggy"
 
 // PyTorch's profiler writes its files with no folder. Those that people name their own scripts

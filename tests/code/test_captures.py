@@ -1,6 +1,8 @@
 """A replayed graph's kernels get their operators, shapes, modules and code from its capture."""
 
+import json
 import sqlite3
+from pathlib import Path
 
 import pytest
 from support.profiles import PID, global_id
@@ -182,3 +184,13 @@ def test_a_diff_does_not_credit_the_operators_that_a_graph_hides(db, tmp_path):
     eager = run("eager", 400)
     assert db.execute(sql, [eager, run("quicker", 200)]).fetchall() == [("aten::mm", -200)]
     assert db.execute(sql, [eager, run("graph", 400, in_graph=True)]).fetchall() == []
+
+
+@pytest.mark.parametrize("api", ["cuda", "hip"])
+def test_merged_ranks_that_each_capture(db, tmp_path, api):
+    one = replay(capture(Program(), api), api).save(tmp_path / "one.json")
+    events = json.loads(Path(one).read_text())["traceEvents"]
+    merged = [e | {"pid": f"[TP0{rank}] {e['pid']}"} for rank in (0, 1) for e in events]
+    (tmp_path / "merged.json").write_text(json.dumps({"traceEvents": merged}))
+    twice = {op: [2 * time, 2 * calls] for op, (time, calls) in WANTED.items()}
+    assert operators(db, str(tmp_path / "merged.json")) == twice

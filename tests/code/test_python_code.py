@@ -1,10 +1,12 @@
 """Code and modules from the frames of PyTorch's traces."""
 
+import json
 import random
 import re
 import sqlite3
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from slow_code import Trace
@@ -137,6 +139,8 @@ def test_frames_are_read_after_a_question_that_needed_none(db, path):
         ("/src/pytorch/torch/nn/modules/module.py", False),
         ("/home/someone/torch/train.py", True),
         ("profile.py", True),
+        ("pandas/core/indexing.py", False),
+        (f"/cache/ab/c{'a' * 51}.py", False),
         ("threading.py", False),
         ("logging/__init__.py", False),
         ("app/logging/queue.py", True),
@@ -317,3 +321,15 @@ def test_the_page_draws_the_trees_and_names_no_folder(db, path):
     )
     assert "train.py:30 &lt;module&gt;" in found
     assert "first line" in page
+
+
+@pytest.mark.parametrize("frames_later", [False, True])
+def test_a_merged_trace_keeps_each_rank_s_code(db, path, tmp_path, frames_later):
+    events = json.loads(Path(path).read_text())["traceEvents"]
+    merged = [e | {"pid": f"[TP0{rank}] {e['pid']}"} for rank in (0, 1) for e in events]
+    both = str(tmp_path / "merged.json")
+    Path(both).write_text(json.dumps({"traceEvents": merged}))
+    if frames_later:
+        db.execute("SELECT * FROM kernel_stats(?)", [both]).fetchall()
+    sql = "SELECT item, total_ns FROM time_by('code_path,module_path,activity', ?)"
+    assert dict(db.execute(sql, [both])) == {item: 2 * ns for item, ns in db.execute(sql, [path])}

@@ -267,6 +267,16 @@ static bool drop_askers_label(void *context, ks_record *record) {
   return drop_label(context, &record->note.values[KS_ASKER], NULL);
 }
 
+// Frames are not always read, so they must add no process.
+static bool drop_frames_label(void *context, ks_record *record) {
+  const untangler *all = context;
+  size_t number;
+  if (!label_of(record->code.pid)) return true;
+  KS_TRY(ks_keys_find(&all->pids, &record->code.pid, &number));
+  record->code.pid = *ks_keys_at(&all->taken, number);
+  return true;
+}
+
 static bool note_process(void *tally, int64_t *pid, int64_t *device) {
   (void)device;
   ks_chrome_note(tally, KS_CALLERS, *pid);
@@ -278,6 +288,7 @@ static bool drop_labels(untangler *all, ks_chrome_tally *tally) {
   tally->extremes[KS_CALLERS].least = tally->extremes[KS_CALLERS].greatest = KS_NULL;
   return ks_records_revise_places(records, drop_label, all) &&
          ks_records_revise(records, KS_NOTES, drop_askers_label, all) &&
+         ks_records_revise(records, KS_CODE_RECORDS, drop_frames_label, all) &&
          ks_records_revise_places(records, note_process, tally);
 }
 
