@@ -129,8 +129,8 @@ static bool load_file(void *context, size_t index, ks_trace *trace, const ks_vie
          (!overview->names_code || ks_whose_measure(&overview->whose, index, trace, view)) &&
          ks_overhead_of(&file->overhead, trace, view) &&
          (!overview->complete ||
-          (ks_warnings_of(trace, view, &file->overhead, &load->warnings[index]) &&
-           ks_run_measure(&file->run, trace, view))) &&
+          ks_warnings_of(trace, view, &file->overhead, &load->warnings[index])) &&
+         (!(overview->complete || overview->replays) || ks_run_measure(&file->run, trace, view)) &&
          (!overview->visit || overview->visit(overview->visit_context, index, trace, view));
 }
 
@@ -221,7 +221,7 @@ bool ks_overview_load(ks_overview *overview) {
   overview->one_file_chosen = all->selection.parts & KS_FILE;
   all->selection.working_gpus = true;
   all->selection.parts = 0;  // or the summaries would be split
-  all->needs = KS_RUN_NEEDS | KS_STEP_REASONS | KS_WARNING_SOURCES | KS_MEMBER_NEEDS;
+  all->needs |= KS_RUN_NEEDS | KS_STEP_REASONS | KS_WARNING_SOURCES | KS_MEMBER_NEEDS;
   if (overview->names_code) KS_TRY(ks_whose_prepare(&overview->whose, all));
   if (overview->replays)
     KS_TRY((overview->graph = ks_alloc(job, 1, sizeof(ks_graph))) &&

@@ -22,7 +22,7 @@ typedef struct {
   ks_waits waits;
   ks_overhead overhead;
   int64_t turns;  // the selected steps of its devices; -1 where the selection is not of steps
-  ks_run run;     // only in a complete overview
+  ks_run run;     // only in one that is complete, or replays
 } ks_file_overview;
 
 typedef struct {

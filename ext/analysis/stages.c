@@ -165,6 +165,7 @@ static bool find_own_function(const surveyor *at, ks_interval stage, host_use *m
 }
 
 static bool say_share_of_samples(const surveyor *at, ks_run_stage *own, host_use use) {
+  own->function = use.name;
   return use.name && (own->host = ks_format(at->trace->keep, "%s %% of its CPU samples in %s",
                                             ks_format_real(use.time, 0).text, use.name));
 }
@@ -206,6 +207,7 @@ static bool say_host(surveyor *at, ks_run_stage *own) {
       (double)ks_length(ks_clip((ks_interval){own->time.start, at->run->first_record}, own->time))};
   if (100 * unseen.time >= MOST_PCT * length) most = &unseen;
   if ((own->host && most != &unseen) || 100 * most->time < SOME_PCT * length) return true;
+  own->function = NULL;
   own->host = ks_format(at->trace->keep,
                         most == &range  ? "%s %% in the range '%s'"
                         : most == &call ? "%s %% in %s"

@@ -9,9 +9,10 @@ typedef struct {
   int64_t busy;         // of the GPU that the stages are of
   uint32_t top_kernel;  // among the view's names; KS_NO_INDEX where no kernel ran
   double top_time;
-  double time_of_top;  // that the whole file's top kernel has in it
-  const char *name;    // of the range that spans it, or of its steps' ranges; or NULL
-  const char *host;    // what the host did in most of it, as "90 % in random"; or NULL
+  double time_of_top;    // that the whole file's top kernel has in it
+  const char *name;      // of the range that spans it, or of its steps' ranges; or NULL
+  const char *function;  // that has most of its CPU samples, where `host` says so; or NULL
+  const char *host;      // what the host did in most of it, as "90 % in random"; or NULL
 } ks_run_stage;
 
 typedef struct {

@@ -27,22 +27,19 @@ const char *ks_say_wait(const ks_overview *overview, const ks_wait_site *wait) {
   return text ? text : "";
 }
 
-static bool is_kind(const ks_finding *finding, const char *kinds) {
-  return ks_list_find(kinds, ks_slice_of(finding->kind)) >= 0;
+const char *ks_say_longest_wait(const ks_overview *overview) {
+  const ks_wait_sites *waits = &overview->whose.waits;
+  const char *text = waits->count ? ks_format(overview->job, ", the longest %s",
+                                              ks_say_wait(overview, waits->items))
+                                  : "";
+  return text ? text : "";
 }
 
 static ks_time_choice time_of(const ks_finding *finding) {
-  if (finding->kernel) return (ks_time_choice){KS_ALL_WORK, .kernel = finding->kernel->name};
-  if (finding->category) return (ks_time_choice){KS_ALL_WORK, .category = finding->category};
-  if (finding->phase) return (ks_time_choice){KS_ALL_WORK, KS_ALL_CAUSES, .phase = finding->phase};
-  if (ks_slice_starts(ks_slice_of(finding->kind), "idle_"))
-    return (ks_time_choice){.causes = 1U << finding->mend.cause};
-  if (is_kind(finding, "launch_bound"))
-    return (ks_time_choice){.causes =
-                                1 << KS_CAUSE_HOST | 1 << KS_CAUSE_LAUNCH | 1 << KS_CAUSE_API};
-  if (is_kind(finding, "pageable_copies, exposed_copies"))
-    return (ks_time_choice){.work = 1 << KS_COPY};
-  return (ks_time_choice){.work = is_kind(finding, "exposed_comm") ? 1 << KS_COMMUNICATION : 0};
+  bool has_own = finding->whose.work || finding->whose.causes;
+  return has_own || !finding->kernel
+             ? finding->whose
+             : (ks_time_choice){KS_ALL_WORK, .kernel = finding->kernel->name};
 }
 
 static bool is_worth_naming(const ks_overview *overview, const ks_finding *finding) {
@@ -50,8 +47,8 @@ static bool is_worth_naming(const ks_overview *overview, const ks_finding *findi
   unsigned languages = overview->whose.languages;
   KS_TRY(code && finding->culprit.code.pct >= LEAST_NAMED_PCT && strcmp(code, "main") != 0);
   // No code delays work that is queued, and the CPU samples have a sentence of their own.
-  KS_TRY(!is_kind(finding, "idle_queued, idle_unknown, idle_migration"));
-  if (is_kind(finding, "idle_host")) return languages & KS_IN_PYTHON;
+  KS_TRY(!ks_is_kind(finding, "idle_queued, idle_unknown, idle_migration"));
+  if (ks_is_kind(finding, "idle_host")) return languages & KS_IN_PYTHON;
   // A directive's kernel is named after it, and the code that replays a graph is not its kernels'.
   return !(finding->kernel && languages & (KS_IN_OPENACC | KS_IN_OPENMP) && !strchr(code, '.')) &&
          !(time_of(finding).work & 1 << KS_COMPUTE && overview->whose.is_mostly_uncaptured);
@@ -61,8 +58,8 @@ static void name_in_sentences(ks_review *review, ks_finding *finding) {
   const ks_overview *overview = review->overview;
   const ks_culprit *own = &finding->culprit;
   const ks_wait_sites *waits = &overview->whose.waits;
-  bool of_host = is_kind(finding, "idle_host");
-  if (is_kind(finding, "idle_sync, idle_copy") && waits->count) {
+  bool of_host = ks_is_kind(finding, "idle_host");
+  if (ks_is_kind(finding, "idle_sync, idle_copy") && waits->count) {
     ks_finding_add_clause(review, finding,
                           ks_format(review->job, "the host waits longest for %s",
                                     ks_say_wait(overview, waits->items)));
@@ -78,6 +75,35 @@ static void name_in_sentences(ks_review *review, ks_finding *finding) {
   finding->advice = "Speed up that code, or let it run while the GPU works; time_by('cause,code') "
                     "lists the rest.";
   finding->next_command = NULL;
+}
+
+// The phase with most of the idle time, if it has half.
+static const char *find_idle_phase(const ks_overview *overview) {
+  const ks_groups *phases = &overview->phases;
+  for (const ks_group *own = phases->all.items; own < KS_END(&phases->all); own++) {
+    if (own->sums->idle_ns > overview->usage.idle / 2)
+      return ks_time_value(phases, own, KS_BY_PHASE);
+  }
+  return NULL;
+}
+
+bool ks_name_place(const ks_review *review, ks_finding *fix, const char *otherwise) {
+  const ks_overview *overview = review->overview;
+  const ks_culprit *own = &fix->culprit;
+  KS_TRY(!overview->whose.times.all.count ||
+         ks_culprit_of(&fix->culprit, &overview->whose, time_of(fix)));
+  const char *phase = fix->whose.causes & 1 << KS_CAUSE_HOST ? find_idle_phase(overview) : NULL;
+  const char *place = (fix->whose.work || fix->whose.causes) && is_worth_naming(overview, fix)
+                          ? ks_say_code(overview, own->code.name)
+                          : NULL;
+  if (place && own->code.pct < ALL_PCT)
+    place = ks_format(review->job, "%s %s", KS_PERCENT(own->code.pct, 100), place);
+  if (!place && phase) place = ks_format(review->job, "in '%s'", phase);
+  if (!place) place = otherwise;
+  if (place)
+    fix->summary =
+        ks_format(review->job, "%.*s, %s.", (int)strlen(fix->summary) - 1, fix->summary, place);
+  return ks_job_ok(review->job);
 }
 
 bool ks_findings_name_code(ks_review *review) {

@@ -1,12 +1,7 @@
 #include "findings/findings.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "findings/code.h"
-#include "findings/gains.h"
-#include "findings/ncu_command.h"
-#include "findings/rule.h"
+#include "findings/plan/planned.h"
 #include "util/sort.h"
 
 enum { MOST_OF_A_KIND = 3 };
@@ -24,9 +19,16 @@ static ks_rule *const rules[] = {
 
 static int by_impact(const void *left, const void *right, void *context) {
   (void)context;
-  const ks_finding *a = left, *b = right;
-  return a->ends_run != b->ends_run ? KS_COMPARE(b->ends_run, a->ends_run)
-                                    : KS_COMPARE(b->impact, a->impact);
+  return KS_COMPARE(((const ks_finding *)right)->impact, ((const ks_finding *)left)->impact);
+}
+
+static int rank_of(const ks_finding *finding) {
+  return finding->leads ? 0 : finding->title ? 1 : 2;
+}
+
+static int by_rank(const void *left, const void *right, void *context) {
+  (void)context;
+  return KS_COMPARE(rank_of(left), rank_of(right));
 }
 
 // A fourth finding of one kind says nothing new. Hot kernels have a limit of their own.
@@ -42,39 +44,25 @@ static void drop_repeats(ks_findings *findings) {
   findings->count = kept;
 }
 
-bool ks_findings_make(const ks_overview *overview, bool commands, ks_findings *findings) {
+static void keep_printable(ks_job *job, ks_finding *finding) {
+  const char **texts[] = {&finding->summary, &finding->advice, &finding->how, &finding->title,
+                          &finding->evidence};
+  for (size_t i = 0; i < KS_COUNT(texts); i++) {
+    if (*texts[i]) *texts[i] = ks_printable(job, *texts[i]);
+  }
+}
+
+bool ks_findings_make(const ks_overview *overview, ks_findings *findings) {
   ks_job *job = overview->job;
+  ks_review review = ks_review_of(overview);
   *findings = (ks_findings){0};
-  ks_review review = {.job = job,
-                      .overview = overview,
-                      .findings = findings,
-                      .explained = ks_alloc(job, overview->series.all.count, sizeof(size_t))};
-  KS_TRY(review.explained);
+  review.findings = findings;
+  KS_TRY(review.explained = ks_alloc(job, overview->series.all.count, sizeof(size_t)));
   for (size_t i = 0; i < KS_COUNT(rules); i++) KS_TRY(rules[i](&review));
   KS_TRY(ks_sort(job, findings->items, findings->count, sizeof(ks_finding), by_impact, NULL));
   drop_repeats(findings);
-  KS_TRY(ks_findings_name_code(&review) && ks_find_start_up(&review) &&
-         ks_findings_predict(&review));
-  for (size_t i = 0; i < findings->count; i++) {
-    findings->items[i].summary = ks_printable(job, findings->items[i].summary);
-    findings->items[i].advice = ks_printable(job, findings->items[i].advice);
-  }
-  KS_TRY(ks_job_ok(job));
-  return !commands || ks_ncu_commands_write(overview, findings);
-}
-
-double ks_expected_gain(const ks_overview *overview, const ks_finding *finding) {
-  if (strcmp(finding->kind, KS_START_UP) == 0) return -INFINITY;
-  if (finding->ends_run) return INFINITY;
-  return finding->gain ? (double)finding->saved
-                       : (double)finding->impact / 2 / (double)KS_MAX(overview->gpus, 1);
-}
-
-static int by_gain(const void *a, const void *b, void *overview) {
-  return KS_COMPARE(ks_expected_gain(overview, b), ks_expected_gain(overview, a));
-}
-
-bool ks_findings_rank(const ks_overview *overview, ks_findings *findings) {
-  return ks_sort(overview->job, findings->items, findings->count, sizeof(ks_finding), by_gain,
-                 (void *)overview);
+  KS_TRY(ks_findings_name_code(&review) && ks_findings_plan(&review) && ks_find_start_up(&review) &&
+         ks_sort(job, findings->items, findings->count, sizeof(ks_finding), by_rank, NULL));
+  for (size_t i = 0; i < findings->count; i++) keep_printable(job, &findings->items[i]);
+  return ks_job_ok(job);
 }

@@ -4,7 +4,7 @@
 // query selected. So the file's launches are counted again, with no selection.
 #pragma once
 
-#include "findings/findings.h"
+#include "findings/finding.h"
 
 // Sets next_command of the findings that have an example.
 bool ks_ncu_commands_write(const ks_overview *overview, ks_findings *findings);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-static const char *fit_to_vendor(const ks_review *review, const char *advice) {
+const char *ks_fit_to_vendor(const ks_review *review, const char *advice) {
   const ks_vendor *vendor = ks_overview_help(review->overview)->vendor;
   ks_text text = {.job = review->job};
   for (const char *at = advice; at && *at; at++) {
@@ -24,7 +24,7 @@ static const char *fit_to_vendor(const ks_review *review, const char *advice) {
 }
 
 bool ks_review_add(ks_review *review, double impact, ks_finding finding) {
-  finding.advice = fit_to_vendor(review, finding.advice);
+  finding.advice = ks_fit_to_vendor(review, finding.advice);
   // Durations that overlap can add to more time than there was.
   int64_t span = review->overview->usage.span;
   int64_t most = finding.kernel ? review->overview->usage.busy : span;

@@ -4,12 +4,14 @@
 #include <inttypes.h>
 
 #include "findings/evidence.h"
-#include "findings/findings.h"
+#include "findings/finding.h"
+#include "findings/language.h"
 #include "util/units.h"
 
 typedef struct {
   ks_job *job;
   const ks_overview *overview;
+  ks_language language;
   ks_findings *findings;
 
   // By series: how many of its first launches a rule has explained, so that later ones skip them.
@@ -18,6 +20,10 @@ typedef struct {
   bool slow_steps_told, launch_bound_told;
 } ks_review;
 
+static inline ks_review ks_review_of(const ks_overview *overview) {
+  return (ks_review){overview->job, overview, .language = ks_language_of(overview)};
+}
+
 typedef bool ks_rule(ks_review *review);
 
 ks_rule ks_find_dominant_categories, ks_find_slow_steps, ks_find_contention, ks_find_costly_phases,
@@ -25,8 +31,11 @@ ks_rule ks_find_dominant_categories, ks_find_slow_steps, ks_find_contention, ks_
     ks_find_shape_spread, ks_find_uneven_launches, ks_find_small_grids, ks_find_idle_time,
     ks_find_costly_copies, ks_find_costly_communication, ks_find_memory_leak;
 
-// In advice, {API}, {api} and {SM} become the vendor's words: CUDA, cuda and SM.
-// `finding` lacks its impact. Text that could not be made is NULL, and then the job has failed.
+// {API}, {api} and {SM} become the vendor's words: CUDA, cuda and SM.
+const char *ks_fit_to_vendor(const ks_review *review, const char *advice);
+
+// Fits its advice likewise. `finding` lacks its impact. Text that could not be made is NULL, and
+// then the job has failed.
 bool ks_review_add(ks_review *review, double impact, ks_finding finding);
 
 // Ends the summary with "; clause.". Either is NULL where the job has failed.

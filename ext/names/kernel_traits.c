@@ -25,10 +25,11 @@ static const struct {
   const char *parts;
   ks_element element;
 } elements[] = {
-    {"e2m1", {1, KS_FP4}},
-    {"e4m3, e5m2", {1, KS_FP8}},
-    {"bf16, BFloat16, bfloat16, _BBS_, _BSS_, _tst_, _tss_", {2, KS_BF16}},
-    {"Half, half, f16, fp16, _h884, _h1688, hgemm, _HHS_, _HSS_, _hsh_, _hss_", {2, KS_FP16}},
+    {"e2m1, E2m1, fp4, Fp4, FP4", {1, KS_FP4}},
+    {"e4m3, e5m2, E4m3, E5m2, loat8, fp8, Fp8, FP8", {1, KS_FP8}},
+    {"bf16, BFloat16, bfloat16, Bfloat16, BF16, Bf16, _BBS_, _BSS_, _tst_, _tss_", {2, KS_BF16}},
+    {"Half, half, f16, fp16, Fp16, FP16, loat16, _h884, _h1688, hgemm, _HHS_, _HSS_, _hsh_, _hss_",
+     {2, KS_FP16}},
     {"OpaqueType<1u, OpaqueType<(unsigned int)1>", {1, KS_PRECISIONS}},
     {"OpaqueType<2, OpaqueType<(unsigned int)2", {2, KS_PRECISIONS}},
     {"OpaqueType<4, OpaqueType<(unsigned int)4", {4, KS_PRECISIONS}},

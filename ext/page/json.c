@@ -41,7 +41,7 @@ const char *ks_draw_json(const ks_document *document) {
   static const char *const kinds[] = {
       [KS_HEADLINE] = "headline", [KS_REMARK] = "remark", [KS_ALERT] = "alert",
       [KS_STACK] = "bar",         [KS_SHARES] = "shares", [KS_TABLE] = "table",
-      [KS_RANKING] = "ranking",   [KS_LIST] = "list",     [KS_PARAGRAPHS] = "paragraphs"};
+      [KS_PLAN] = "plan",         [KS_LIST] = "list",     [KS_PARAGRAPHS] = "paragraphs"};
   ks_text out = {.job = document->job};
   ks_text_printf(&out,
                  "{\"version\": %d, \"kstats\": \"" KSTATS_VERSION

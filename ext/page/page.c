@@ -16,11 +16,11 @@ static const struct {
   const char *id, *title;
   ks_section *write;  // after the answer's blocks of this section
 } sections[] = {
+    {"findings", "What to fix", ks_write_findings},
     {"steps", "Steps", ks_write_steps},
     {"inside", "Inside a step", ks_write_inside_steps},
     {"breakdowns", "Where the time goes", NULL},
     {"code", "Modules and code", ks_write_flames},
-    {"findings", "What to fix", ks_write_findings},
     {"shares", "Kernel time", ks_write_shares},
     {"limits", "Speed of light", ks_write_limits},
     {"kernels", "Hot kernels", ks_write_kernels},

@@ -27,23 +27,20 @@ static bool is_named(const void *pattern, const char *name, ks_call_kind kind) {
   return sqlite3_strglob(pattern, name) == 0;
 }
 
-static double quarter(const void *floor, size_t file, const ks_operation *operation,
-                      double duration) {
-  (void)file, (void)operation;
-  return ks_toward_floor(duration, 0.25, *(const double *)floor);
-}
-
 static bool add_edit(ks_change *change, const char *edit, const char *what, const double *number) {
   const ks_graph *graph = change->graph;
   ks_choice work, calls;
+  ks_launched launched;
   const ks_scope *range = ks_scope_make(graph, KS_RANGE_SCOPE, what, false);
   KS_TRY(range && ks_choose_types(&work, graph, is_wanted, &(wanted){graph, what}) &&
          ks_choose_calls(&calls, graph, is_named, what));
 #define IS(name) (strcmp(edit, name) == 0)
   if (IS("scale")) return ks_scale_work(change, work, *number);
-  if (IS("quarter")) return ks_set_durations(change, work, quarter, number);
-  if (IS("remove")) return ks_remove_work(change, work, *number);
-  if (IS("graph")) return ks_replay_from_graph(change, work, *number != 0);
+  if (IS("remove"))
+    return ks_find_launched(&launched, graph, work) && ks_remove_work(change, &launched, *number);
+  if (IS("graph"))
+    return ks_find_captured(&launched, graph, work, (int64_t)*number, false) &&
+           ks_replay_from_graph(change, &launched, 0);
   if (IS("aside")) return ks_move_aside(change, work, *number ? KS_PIPELINED : KS_WHEN_READY);
   if (IS("catch_up"))
     return ks_remove_lateness(change, 0, strtol(what, NULL, 10), (int64_t)*number);
@@ -55,12 +52,10 @@ static bool add_edit(ks_change *change, const char *edit, const char *what, cons
   return ks_choose_cause(&calls, graph, ks_cause_named(what)) && ks_remove_calls(change, calls);
 }
 
-static bool print_limit(const ks_change *changes, size_t count, int64_t span) {
-  ks_change all = {.graph = changes->graph};
+static bool print_limit(const ks_change *all, int64_t span) {
   ks_replay replay;
   ks_path_shares shares;
-  for (size_t i = 0; i < count; i++) KS_TRY(ks_change_add(&all, &changes[i]));
-  KS_TRY(ks_replay_make(&replay, &all) && ks_path_sum(all.graph, &replay, false, &shares));
+  KS_TRY(ks_replay_make(&replay, all) && ks_path_sum(all->graph, &replay, false, &shares));
   CHECK(replay.prediction.outcome.span == span);
   for (size_t i = 0; i < shares.count; i++) span -= shares.items[i].on_path;
   CHECK(span == 0);
@@ -79,13 +74,14 @@ static bool price(ks_views *all, size_t count, char **words) {
   for (size_t i = 0; i < count; i++, words += 3) {
     changes[i].graph = graph;
     numbers[i] = strtod(words[2], NULL);
-    KS_TRY(add_edit(&changes[i], words[0], words[1], &numbers[i]));
+    KS_TRY((!i || ks_change_add(&changes[i], &changes[i - 1])) &&
+           add_edit(&changes[i], words[0], words[1], &numbers[i]));
   }
-  KS_TRY(ks_predict_in_turn(changes, count, predictions));
+  KS_TRY(ks_predict(changes, count, predictions));
   printf("%.1f\n", ks_outcome_of(graph, graph->body.bounds).step);
   for (size_t i = 0; i < count; i++)
     printf("%.1f\n", predictions[i].failed ? NAN : predictions[i].outcome.step);
-  return print_limit(changes, count, predictions[count - 1].outcome.span);
+  return print_limit(&changes[count - 1], predictions[count - 1].outcome.span);
 }
 
 int main(int count, char **arguments) {

@@ -80,14 +80,20 @@ class Run:
 
 def findings(db, source="profile_findings", *parameters):
     """The rows, after checking what holds for every finding."""
-    found = rows(db, f"SELECT *, label, name FROM {source}", *parameters)
+    found = rows(db, f"SELECT *, label, name, evidence, low_ns, high_ns FROM {source}", *parameters)
     assert "start_up" not in [row["kind"] for row in found[:-1]]
-    impacts = [row["impact_ns"] for row in found if row["kind"] != "start_up"]
-    assert impacts == sorted(impacts, reverse=True)
+    plan = [row for row in found if row["saved_ns"] is not None]
+    assert found[: len(plan)] == plan or found[0]["kind"] in ("memory_leak", "hidden_graphs")
+    afters = [row["step_after_ns"] for row in plan if row["step_after_ns"] is not None]
+    assert afters == sorted(afters, reverse=True)
+    assert all(
+        row["low_ns"] <= row["step_after_ns"] <= row["high_ns"] and row["how"] for row in plan
+    )
     for row in found:
         assert 0 < row["impact_pct"] <= 100
         assert row["summary"].endswith(".")
         assert row["advice"].endswith(".")
+        row["seen"] = row["evidence"] or row["summary"]
         assert tuples(db, row["evidence_sql"]), row["evidence_sql"]
     return found
 

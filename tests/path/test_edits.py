@@ -69,10 +69,7 @@ class Noise:
 def quartered(name, *more):
     if name == "launch" and "gemm" in more[0].name:
         work = more[0]
-        more = (
-            replace(work, duration=max(work.duration // 4, min(work.duration, 60 * US))),
-            *more[1:],
-        )
+        more = replace(work, duration=work.duration // 4), *more[1:]
     yield name, *more
 
 
@@ -86,14 +83,14 @@ def without_syncs(name, *more):
 
 
 @pytest.mark.parametrize("seed", [0, 6, 7])
-def test_floors_fusion_and_no_waits_in_turn(tmp_path, seed):
+def test_quicker_kernels_fusion_and_no_waits_in_turn(tmp_path, seed):
     program = random_program(seed, {"streams", "syncs", "autograd"})
-    floored = rewritten(program, quartered)
-    fused = rewritten(floored, without_elementwise)
+    quicker = rewritten(program, quartered)
+    fused = rewritten(quicker, without_elementwise)
     check(
         tmp_path,
         program,
-        (("quarter", "gemm", 60 * US), floored),
+        (("scale", "gemm", 0.25), quicker),
         (("remove", "elementwise", 1), fused),
         (("no_wait", "*", 0), rewritten(fused, without_syncs)),
     )
@@ -139,20 +136,21 @@ def captured(graphs, between=()):
 
 
 def test_a_graph(tmp_path):
-    check(tmp_path, loop(eager()), (("graph", "all", 0), loop(captured(1))))
+    check(tmp_path, loop(eager()), (("graph", "all", 50 * US), loop(captured(1))))
 
 
 def test_a_wait_divides_a_graph(tmp_path):
     wait = [SYNC, think(100)]
-    check(tmp_path, loop(eager(wait)), (("graph", "all", 0), loop(captured(2, wait))))
+    check(tmp_path, loop(eager(wait)), (("graph", "all", 50 * US), loop(captured(2, wait))))
 
 
-def test_a_graph_through_a_wait(tmp_path):
-    check(tmp_path, loop(eager([SYNC, think(100)])), (("graph", "all", 1), loop(captured(1))))
+def test_the_hosts_own_work_divides_a_graph(tmp_path):
+    work = [think(300)]
+    check(tmp_path, loop(eager(work)), (("graph", "all", 50 * US), loop(captured(2, work))))
 
 
 def test_a_replay_is_no_launch_to_capture(tmp_path):
-    (recorded, predicted), _ = price(tmp_path, loop(captured(2)), ("graph", "all", 0))
+    (recorded, predicted), _ = price(tmp_path, loop(captured(2)), ("graph", "all", 50 * US))
     assert predicted == recorded
 
 

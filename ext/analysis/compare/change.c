@@ -102,7 +102,7 @@ static int find_direction(const ks_stratum *strata, size_t count, double excess,
 
 // Where shapes move apart their tests cancel, so one that makes most of the change speaks alone.
 static void try_single_strata(const ks_stratum *strata, size_t count, double net_change,
-                              ks_change *change) {
+                              ks_tested_change *change) {
   int direction = KS_COMPARE(net_change, 0);
   double weight = total_weight(strata, count);
   for (const ks_stratum *stratum = strata; stratum < strata + count; stratum++) {
@@ -117,7 +117,7 @@ static void try_single_strata(const ks_stratum *strata, size_t count, double net
 }
 
 static void measure_tails(const ks_stratum *strata, size_t count, double min_change_pct,
-                          ks_change *change) {
+                          ks_tested_change *change) {
   double weight = total_weight(strata, count), time = 0;
   for (size_t i = 0; i < count; i++)
     time += (double)strata[i].launches * ks_sample_mean(strata[i].after);
@@ -141,8 +141,9 @@ static void measure_tails(const ks_stratum *strata, size_t count, double min_cha
   }
 }
 
-ks_change ks_change_measure(const ks_stratum *strata, size_t count, double min_change_pct) {
-  ks_change change = {.speed_pct = NAN, .p_value = NAN, .tail_pct = NAN, .tail_p_value = NAN};
+ks_tested_change ks_change_measure(const ks_stratum *strata, size_t count, double min_change_pct) {
+  ks_tested_change change = {
+      .speed_pct = NAN, .p_value = NAN, .tail_pct = NAN, .tail_p_value = NAN};
   if (!count) return change;
   double typical_before = 0, typical_after = 0;
   for (const ks_stratum *stratum = strata; stratum < strata + count; stratum++) {
@@ -163,7 +164,7 @@ ks_change ks_change_measure(const ks_stratum *strata, size_t count, double min_c
   return change;
 }
 
-const char *ks_change_verdict(const ks_change *change, double p_value, double tail_p_value,
+const char *ks_change_verdict(const ks_tested_change *change, double p_value, double tail_p_value,
                               double min_change_pct) {
   int direction = p_value <= significance ? change->direction : 0;
   if (direction > 0 || (tail_p_value <= significance && change->speed_effect > 0)) return "slower";

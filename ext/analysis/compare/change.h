@@ -28,10 +28,10 @@ typedef struct {
   double p_value;
   int direction;  // 1 or -1 where p_value is evidence of slower or faster, by at least the minimum
   double tail_pct, tail_p_value;
-} ks_change;
+} ks_tested_change;
 
-ks_change ks_change_measure(const ks_stratum *strata, size_t count, double min_change_pct);
+ks_tested_change ks_change_measure(const ks_stratum *strata, size_t count, double min_change_pct);
 
 // The p-values are the change's own, adjusted for the number of kernels.
-const char *ks_change_verdict(const ks_change *change, double p_value, double tail_p_value,
+const char *ks_change_verdict(const ks_tested_change *change, double p_value, double tail_p_value,
                               double min_change_pct);

@@ -25,7 +25,7 @@ typedef struct {
   ks_sample vacated[KS_SIDES];  // of the shapes that the other side launched less often
   size_t surplus[KS_SIDES];     // by how many launches
   KS_VECTOR(ks_stratum) strata;
-  ks_change change;
+  ks_tested_change change;
   double adjusted_p;
   const char *verdict;
 } kernel_row;

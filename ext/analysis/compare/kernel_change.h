@@ -7,7 +7,7 @@
 typedef struct {
   const char *label, *name, *verdict;
   int64_t calls[2], total[2];  // before and after
-  ks_change change;
+  ks_tested_change change;
   double adjusted_p;
 } ks_kernel_change;
 

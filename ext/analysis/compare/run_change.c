@@ -386,7 +386,7 @@ static const char *gpu_of(const ks_overview *side) {
 
 bool ks_runs_compare(ks_run_change *runs) {
   ks_overview *sides = runs->sides;
-  const ks_overview unloaded[KS_SIDES] = {sides[KS_BEFORE], sides[KS_AFTER]};
+  const ks_overview *unloaded = memcpy(runs->unloaded, sides, sizeof runs->unloaded);
   const ks_selection *selection = &unloaded->views.selection;
   KS_TRY(load_side(sides, KS_BEFORE) && load_side(sides, KS_AFTER));
   runs->by_step = ks_sample_count(&sides[KS_BEFORE].loop.durations) &&

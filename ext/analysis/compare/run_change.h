@@ -9,6 +9,8 @@ typedef struct {
   ks_overview sides[KS_SIDES];
   double min_change_pct;
 
+  ks_overview unloaded[KS_SIDES];  // as they were given
+
   // The answer, the kinds of step, and from `first_part` on the parts of a step in their order.
   // Within each later section, the biggest change comes first.
   KS_VECTOR(ks_run_figure) figures;

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/path/cover.h"
 #include "util/os/paging.h"
 
 enum { BETWEEN_POLLS = 8192, FEW_NODES = 20000 };
@@ -216,32 +215,4 @@ bool ks_predict(const ks_change *changes, size_t count, ks_prediction *predictio
   size_t threads = graph->body.nodes.count < FEW_NODES ? 1 : (size_t)graph->job->threads;
   return ks_parallel(graph->job, KS_MIN(threads, count), predict_some,
                      &(predictor){changes, predictions, count, 0});
-}
-
-bool ks_predict_in_turn(const ks_change *changes, size_t count, ks_prediction *predictions) {
-  if (!count) return true;
-  ks_change all = {.graph = changes->graph};
-  ks_change *sums = ks_alloc(all.graph->job, count, sizeof *sums);
-  KS_TRY(sums);
-  for (size_t i = 0; i < count; i++) KS_TRY(ks_change_add(&all, &changes[i]));
-  for (size_t i = 0, edits = 0; i < count; i++) {
-    sums[i] = all;
-    sums[i].edits.count = edits += changes[i].edits.count;
-  }
-  return ks_predict(sums, count, predictions);
-}
-
-bool ks_work_growth(const ks_change *change, double *growth) {
-  const ks_graph *graph = change->graph;
-  ks_editor editor;
-  KS_TRY(ks_editor_make(&editor, graph->job, change));
-  *growth = 0;
-  for (size_t i = 0; i < graph->body.nodes.count; i++) {
-    const ks_node *node = ks_node_at(graph, i);
-    double own = node->kind == KS_WORK_NODE ? ks_effect_of(&editor, i).growth : 0;
-    KS_TRY(ks_poll_step(graph->job, i));
-    if (!own || ks_left_out(ks_view_of(graph, node), ks_node_operation(graph, node))) continue;
-    *growth += own * ks_step_weight(graph, ks_view_of(graph, node)->model->step_of[node->source]);
-  }
-  return true;
 }

@@ -13,9 +13,6 @@ typedef struct {
 // Each change takes one pass over the nodes, and the passes share the threads.
 bool ks_predict(const ks_change *changes, size_t count, ks_prediction *predictions);
 
-// Each after all those before it.
-bool ks_predict_in_turn(const ks_change *changes, size_t count, ks_prediction *predictions);
-
 // The end of a step waited this much longer, for work that was moved aside.
 typedef struct {
   int64_t node;
@@ -35,10 +32,6 @@ typedef struct {
 
 // In the graph's job.
 bool ks_replay_make(ks_replay *replay, const ks_change *change);
-
-// By how much the change alters the time of the operations, in the selected steps if there are any.
-// On a sample this is an estimate, by which to judge it.
-bool ks_work_growth(const ks_change *change, double *growth);
 
 // What each of a node's edges allows, before its own growth. -INFINITY where it has none.
 static inline double ks_allowed_by_a(const ks_node *node, const double *shifts) {

@@ -218,6 +218,10 @@ ks_outcome ks_outcome_of(const ks_graph *graph, const ks_bound_time *bounds) {
   const ks_lane_steps *busiest = find_busiest(graph);
   double time = 0, steps = 0;
   for (const ks_bound_run *run = graph->runs.items; run < KS_END(&graph->runs); run++) {
+    // By default a sweep, or a loop that is the lesser part, is not taken for the run's steps.
+    if (graph->all->selection.steps.which == KS_STEADY_IF_FOUND &&
+        !graph->files[run->file].view->filters_steps)
+      continue;
     if (!run->steps || ks_is_bystander(run->steps, busiest) ||
         bounds[run->first + run->count - 1].time == KS_NULL)
       continue;

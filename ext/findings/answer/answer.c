@@ -1,25 +1,27 @@
 #include "findings/answer/answer.h"
 
+#include "findings/findings.h"
+
 // In the order in which they are shown. The page has fuller lists than those of the last three.
 static ks_answer_part *const parts[] = {
-    ks_answer_headline,    ks_answer_alerts,    ks_answer_passed_over, ks_answer_run,
-    ks_answer_loops,       ks_answer_steps,     ks_answer_kinds,       ks_answer_left_out,
-    ks_answer_biggest,     ks_answer_selection, ks_answer_slow_steps,  ks_answer_ranks,
-    ks_answer_collectives, ks_answer_code,      ks_answer_waits,       ks_answer_operators,
-    ks_answer_floor,       ks_answer_ncu,       ks_answer_memory,      ks_answer_bound,
-    ks_answer_host_code,   ks_answer_stack,     ks_answer_stages,      ks_answer_categories,
-    ks_answer_phases,      ks_answer_mends,     ks_answer_kernels,     ks_answer_warnings,
+    ks_answer_headline,   ks_answer_alerts,    ks_answer_passed_over, ks_answer_selection,
+    ks_answer_run,        ks_answer_stack,     ks_answer_plan,        ks_answer_loops,
+    ks_answer_steps,      ks_answer_kinds,     ks_answer_left_out,    ks_answer_biggest,
+    ks_answer_slow_steps, ks_answer_ranks,     ks_answer_collectives, ks_answer_code,
+    ks_answer_waits,      ks_answer_operators, ks_answer_floor,       ks_answer_ncu,
+    ks_answer_memory,     ks_answer_bound,     ks_answer_host_code,   ks_answer_stages,
+    ks_answer_categories, ks_answer_phases,    ks_answer_kernels,     ks_answer_warnings,
 };
 
 // What a terminal shows without scrolling.
 enum { SCREEN_LINES = 40 };
 
 bool ks_answer_load(ks_answer *answer, ks_overview *overview, bool commands) {
-  *answer =
-      (ks_answer){.overview = overview, .review = {.job = overview->job, .overview = overview}};
+  *answer = (ks_answer){.overview = overview};
   overview->complete = overview->replays = overview->names_code = true;
-  return ks_overview_load(overview) && ks_findings_make(overview, commands, &answer->findings) &&
-         ks_findings_rank(overview, &answer->findings) && ks_choose_mends(answer);
+  KS_TRY(ks_overview_load(overview));
+  answer->review = ks_review_of(overview);
+  return ks_findings_make(overview, &answer->findings) && ks_choose_shown(answer, commands);
 }
 
 bool ks_answer_write(ks_answer *answer, ks_document *document) {

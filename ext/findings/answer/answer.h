@@ -7,14 +7,14 @@
 #include "findings/answer/document.h"
 #include "findings/rule.h"
 
-enum { KS_MOST_MENDS = 3 };
+enum { KS_MOST_SHOWN = 3 };
 
 typedef struct {
   const ks_overview *overview;
   ks_review review;  // to word things as the findings do
   ks_findings findings;
-  const ks_finding *mends[KS_MOST_MENDS];  // in the findings' order
-  size_t mend_count;
+  const ks_finding *shown[KS_MOST_SHOWN];  // in the findings' order
+  size_t shown_count;
 
   // Optional, between loading and writing: rows of kernel_stats to list in place of all kernels,
   // and the condition that chose them.
@@ -25,19 +25,25 @@ typedef struct {
   ks_document *document;
 } ks_answer;
 
-// Loads an overview that is ready to load, and ranks its findings.
+// Loads an overview that is ready to load, and makes its findings.
 bool ks_answer_load(ks_answer *answer, ks_overview *overview, bool commands);
 bool ks_answer_write(ks_answer *answer, ks_document *document);
 
 // It adds nothing where it has nothing to say.
 typedef bool ks_answer_part(ks_answer *answer);
 
-ks_answer_part ks_choose_mends, ks_answer_headline, ks_answer_alerts, ks_answer_run,
-    ks_answer_biggest, ks_answer_loops, ks_answer_stages, ks_answer_kinds, ks_answer_steps,
-    ks_answer_left_out, ks_answer_selection, ks_answer_slow_steps, ks_answer_ranks,
-    ks_answer_collectives, ks_answer_operators, ks_answer_memory, ks_answer_bound, ks_answer_floor,
-    ks_answer_ncu, ks_answer_host_code, ks_answer_stack, ks_answer_categories, ks_answer_phases,
-    ks_answer_mends, ks_answer_kernels, ks_answer_warnings;
+ks_answer_part ks_answer_headline, ks_answer_alerts, ks_answer_run, ks_answer_biggest,
+    ks_answer_loops, ks_answer_stages, ks_answer_kinds, ks_answer_steps, ks_answer_left_out,
+    ks_answer_selection, ks_answer_slow_steps, ks_answer_ranks, ks_answer_collectives,
+    ks_answer_operators, ks_answer_memory, ks_answer_bound, ks_answer_floor, ks_answer_ncu,
+    ks_answer_host_code, ks_answer_stack, ks_answer_categories, ks_answer_phases, ks_answer_plan,
+    ks_answer_kernels, ks_answer_warnings;
+
+// Also writes the lines for ncu: that of the finding that is shown, or all.
+bool ks_choose_shown(ks_answer *answer, bool all_commands);
+
+// For the headline: " Two changes would make it about 125 ms.", " It is healthy.", or "".
+const char *ks_say_prospect(const ks_answer *answer);
 
 // A bar of the four parts of a step. `scale` is the time of a full one on the page, or 0.
 bool ks_add_stack(ks_document *document, const char *title, const double times[KS_STEP_PART_COUNT],

@@ -9,7 +9,7 @@ enum {
   PAGE_PER_MILLE = 1,
 };
 
-static bool add_verdict(const ks_diff *diff, ks_document *document) {
+static bool add_verdict(const ks_diff *diff, bool briefly, ks_document *document) {
   const ks_run_change *runs = &diff->runs;
   const ks_run_figure *answer = runs->figures.items;
   ks_block *headline = KS_ADD_BLOCK(
@@ -18,6 +18,7 @@ static bool add_verdict(const ks_diff *diff, ks_document *document) {
   KS_TRY(KS_ADD_ROW(headline, ks_say_verdict(runs), answer->verdict, answer->section,
                     answer->before, answer->after, ks_figure_change_pct(answer), answer->p_value,
                     answer->low_pct, answer->high_pct) &&
+         (briefly || ks_add_made_fixes(runs, document)) &&
          ks_add_remark(document, "why", "Why", ks_say_explanation(runs)) &&
          ks_add_remark(document, "note", "Note", answer->note));
   if (runs->by_step && !document->for_page) {
@@ -81,8 +82,9 @@ static bool add_figures(const ks_run_change *runs, ks_document *document) {
 
 bool ks_diff_write(const ks_diff *diff, bool briefly, ks_document *document) {
   document->question = "diff";
-  KS_TRY(add_verdict(diff, document) && (briefly || (add_figures(&diff->runs, document) &&
-                                                     ks_add_kernel_changes(diff, document))));
+  KS_TRY(
+      add_verdict(diff, briefly, document) &&
+      (briefly || (add_figures(&diff->runs, document) && ks_add_kernel_changes(diff, document))));
   if (document->for_page) return true;
   ks_warnings both = {0};
   for (const ks_overview *side = diff->runs.sides; side < diff->runs.sides + KS_SIDES; side++) {

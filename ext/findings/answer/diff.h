@@ -22,6 +22,7 @@ typedef struct {
 // With `briefly`, it has no tables.
 bool ks_diff_write(const ks_diff *diff, bool briefly, ks_document *document);
 bool ks_add_kernel_changes(const ks_diff *diff, ks_document *document);
+bool ks_add_made_fixes(const ks_run_change *runs, ks_document *document);
 bool ks_add_gates(const ks_diff *diff, ks_document *document);
 
 // "The later run is 13 % slower: a step went from 16.7 ms to 18.9 ms."

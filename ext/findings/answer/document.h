@@ -54,12 +54,12 @@ typedef struct {
 // Outside tables and bars, a row is drawn as its drawn columns' text, joined by spaces.
 typedef enum {
   KS_HEADLINE,
-  KS_REMARK,   // a line whose title is a word or two: "Ranks"
-  KS_ALERT,    // a remark that puts the answer in doubt
-  KS_STACK,    // one bar, from rows of name, time_ns and share_pct
-  KS_SHARES,   // a small table of some whole, divided: name, share_pct, ...
-  KS_TABLE,    // with its title above and its note below
-  KS_RANKING,  // a numbered list
+  KS_REMARK,  // a line whose title is a word or two: "Ranks"
+  KS_ALERT,   // a remark that puts the answer in doubt
+  KS_STACK,   // one bar, from rows of name, time_ns and share_pct
+  KS_SHARES,  // a small table of some whole, divided: name, share_pct, ...
+  KS_TABLE,   // with its title above and its note below
+  KS_PLAN,    // numbered: title, outcome, summary and how. With no title, the last two as prose.
   KS_LIST,
   KS_PARAGRAPHS,
 } ks_block_kind;

@@ -124,8 +124,8 @@ static const char *say_no_match(const ks_overview *overview) {
 }
 
 static bool is_advised(const ks_answer *answer, const ks_ncu_finding *finding) {
-  for (size_t i = 0; i < answer->mend_count; i++) {
-    if (strcmp(answer->mends[i]->advice, finding->text) == 0) return true;
+  for (size_t i = 0; i < answer->shown_count; i++) {
+    if (strstr(answer->shown[i]->advice, finding->text)) return true;
   }
   return false;
 }

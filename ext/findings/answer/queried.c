@@ -62,17 +62,25 @@ static const char *say_outcome(const ks_query *query, const ks_block *row) {
          after = ks_block_number(row, 0, has_steps ? "predicted_step_ns" : "predicted_ns");
   ks_targets targets;
   if (!ks_targets_read(&targets, query->job, ks_argument_text(query, "target"),
-                       ks_argument_number(query, "factor", NAN)))
+                       ks_argument_number(query, "factor", NAN), KS_FIX_NAMES))
     return NULL;
   ks_text text = {.job = query->job};
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
+    if (targets.words & KS_FIX(name))
+      ks_text_printf(&text, "%s %s",
+                     !text.size                  ? "With"
+                     : targets.words >> name > 1 ? ","
+                                                 : " and",
+                     ks_fix_name_of(name));
+  }
   for (size_t i = 0; i < targets.all.count; i++) {
     const ks_target *target = &targets.all.items[i];
-    ks_text_printf(&text,
-                   !i                          ? "If %s took %s times as long"
-                   : i + 1 < targets.all.count ? ", %s %s times"
-                                               : " and %s %s times",
-                   target->text,
-                   ks_format_value(ks_real_value(target->factor), KS_PLAIN_UNIT).text);
+    ks_text_printf(
+        &text,
+        !i ? text.size ? ", and if %s took %s times as long" : "If %s took %s times as long"
+        : i + 1 < targets.all.count ? ", %s %s times"
+                                    : " and %s %s times",
+        target->text, ks_format_value(ks_real_value(target->factor), KS_PLAIN_UNIT).text);
   }
   const char *kind = ks_block_text(row, 0, "step_kind");
   ks_text_printf(&text, ", %s%s would ",
@@ -83,8 +91,12 @@ static const char *say_outcome(const ks_query *query, const ks_block *row) {
   if (fabs(after - before) <= least_change * before) {
     ks_text_printf(&text, "still take %s.", KS_NS(before));
   } else {
-    ks_text_printf(&text, "take %s in place of %s: %s %s.", KS_NS(after), KS_NS(before),
-                   KS_NS(fabs(after - before)), after < before ? "less" : "more");
+    ks_text_printf(&text, "take %s", KS_NS(after));
+    if (targets.words)
+      ks_text_printf(&text, " (%s to %s)", KS_NS(ks_block_number(row, 0, "low_ns")),
+                     KS_NS(ks_block_number(row, 0, "high_ns")));
+    ks_text_printf(&text, " in place of %s: %s %s.", KS_NS(before), KS_NS(fabs(after - before)),
+                   after < before ? "less" : "more");
   }
   return ks_text_finish(&text);
 }

@@ -12,7 +12,7 @@ enum {
   MOST_SLOW_STEPS = 3,
 };
 
-static void say_main_part(const ks_overview *overview, ks_text *text) {
+static void say_main_part(const ks_overview *overview, ks_text *text, bool briefly) {
   static const char *const verbs[KS_STEP_PART_COUNT][2] = {
       {"computes", "compute"},
       {"only communicates", "only communicate"},
@@ -25,6 +25,13 @@ static void say_main_part(const ks_overview *overview, ks_text *text) {
     if (ks_usage_part(usage, part) > ks_usage_part(usage, main)) main = part;
   }
   if (ks_percent(ks_usage_part(usage, main), usage->span) < LOSS_PCT) main = KS_STEP_COMPUTE;
+  static const char *const nouns[KS_STEP_PART_COUNT] = {"compute", "communication", "copies",
+                                                        "idle"};
+  if (briefly) {
+    ks_text_printf(text, ", %s of it %s", KS_PERCENT(ks_usage_part(usage, main), usage->span),
+                   nouns[main]);
+    return;
+  }
   bool many = overview->gpus > 1;
   ks_text_printf(text, ", and the %s %s for %s of the time",
                  many ? ks_say_count(text->job, overview->gpus, "GPU", "GPUs") : "GPU",
@@ -55,8 +62,10 @@ bool ks_answer_headline(ks_answer *answer) {
     if (100 * fabs(mean - median) > SKEW_PCT * median)
       ks_text_printf(&text, " on average (the median %s)", KS_NS(median));
   }
-  say_main_part(overview, &text);
-  ks_text_printf(&text, ".");
+  const char *prospect = ks_say_prospect(answer);
+  KS_TRY(prospect);
+  say_main_part(overview, &text, *prospect);
+  ks_text_printf(&text, ".%s", prospect);
   ks_block *block = KS_ADD_BLOCK(answer->document, KS_HEADLINE, "answer",
                                  "headline; gpu_steps, kernels, calls, total_ns, findings");
   return KS_ADD_ROW(block, ks_text_finish(&text), overview->turns, overview->kernels.all.count,

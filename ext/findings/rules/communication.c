@@ -62,11 +62,8 @@ static bool find_slow_rank(ks_review *review, double *reported) {
     return true;
   if (paired) *reported = waited;
 
-  ks_finding finding = {.kind = "slow_rank", .summary = summarise_slow_rank(review)};
-  if (paired && computes_more)
-    finding.mend = (ks_mend){.target = KS_MEND_SLOW_RANK,
-                             .factor = 100 / (100 + slow->vs_median_pct),
-                             .assumption = "it computed as fast as the median rank"};
+  ks_finding finding = {
+      .kind = "slow_rank", .fix = KS_BALANCE_RANKS, .summary = summarise_slow_rank(review)};
   finding.advice =
       computes_more
           ? "It spends longer in kernels. Compare it with another rank in kernel_diff: if every "
@@ -90,8 +87,8 @@ bool ks_find_costly_communication(ks_review *review) {
   if (review->overview->doubts_exposure ||
       !ks_matters_to_span(review, (double)usage->exposed_communication - waited))
     return true;
-  ks_finding finding = {.kind = "exposed_comm",
-                        .mend = KS_HALVED(KS_MEND_COMMUNICATION, "communication")};
+  ks_finding finding = {
+      .kind = "exposed_comm", .fix = KS_OVERLAP_COMM, .whose.work = 1 << KS_COMMUNICATION};
   finding.summary = ks_format(
       review->job,
       "Communication runs for %s, with no compute beside it; that is %s of all communication.",

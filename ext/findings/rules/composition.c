@@ -1,4 +1,4 @@
-// A phase or a kind of kernel that takes much of the time, and has a known mend.
+// A phase or a kind of kernel that takes much of the time, and has a known fix.
 #include "findings/rule.h"
 
 enum {
@@ -15,9 +15,8 @@ static const struct {
   const char *advice;
 } categories[] = {
     {KS_ELEMENTWISE, 30,
-     "Each reads and writes whole tensors to do next to no arithmetic, so fuse them: torch.compile "
-     "does, as do fused norms, activations and attention (scaled_dot_product_attention). A "
-     "narrower data type cuts their traffic too."},
+     "Each reads and writes whole tensors to do next to no arithmetic, so fuse them. A narrower "
+     "data type cuts their traffic too."},
     {KS_LAYOUT, 10,
      "They only rearrange data: keep one layout throughout (channels_last for convolutions), and "
      "write results where they are needed in place of concatenating them."},
@@ -37,8 +36,8 @@ static bool review_category(ks_review *review, size_t rule) {
   ks_job *job = review->job;
   ks_finding finding = {.kind = "dominant_category",
                         .advice = categories[rule].advice,
-                        .category = ks_category_name(category),
-                        .mend = KS_HALVED(KS_MEND_CATEGORY, "these kernels")};
+                        .fix = KS_FUSE,
+                        .whose = {KS_ALL_WORK, .category = ks_category_name(category)}};
   const char *name = ks_category_name(category);
   finding.summary =
       ks_format(job, "%c%s kernels take %s, %s of kernel time, in %s; the biggest is %s.",
@@ -69,22 +68,25 @@ static double unfused_time(const ks_overview *overview, const char *phase) {
   return time;
 }
 
-static const char *advise_phase(const ks_review *review, const char *name, const ks_sums *sums) {
+static const char *advise_phase(const ks_review *review, const char *name, const ks_sums *sums,
+                                ks_fix_name *fix) {
+  *fix = KS_FUSED_OPTIMIZER;
   double launches = (double)sums->kernels / (double)review->overview->turns;
   if (launches >= MANY_LAUNCHES && ks_contains_nocase(name, "zero_grad"))
-    return "It fills each gradient with zeros: pass set_to_none=True, which launches nothing.";
+    return "It fills each gradient with zeros: drop the gradients instead, which launches nothing.";
   if (launches >= MANY_LAUNCHES && ks_contains_nocase(name, "optim") &&
       2 * unfused_time(review->overview, name) > (double)sums->kernel_ns)
     return "It updates one tensor at a time, with several kernels each. A fused optimizer does it "
-           "in a few launches: pass fused=True or foreach=True, or compile the optimizer's step.";
+           "in a few launches.";
+  *fix = ks_is_mostly_replayed(review->overview) ? KS_FUSE : KS_GRAPHS;
   if (launches >= VERY_MANY_LAUNCHES && sums->kernel_ns < sums->kernels * TINY_KERNEL_NS &&
       !review->launch_bound_told)
     return ks_is_mostly_replayed(review->overview)
                ? "Its kernels are so short that their number is the cost, even replayed from a "
-                 "graph as they are: let torch.compile fuse them."
+                 "graph as they are: fuse them."
                : "Its kernels are so short that their number is the cost: capture the phase in a "
                  "{API} "
-                 "graph, or let torch.compile fuse them.";
+                 "graph, or fuse them.";
   return NULL;
 }
 
@@ -97,9 +99,8 @@ bool ks_find_costly_phases(ks_review *review) {
     const char *name = ks_time_value(phases, phase, KS_BY_PHASE);
     if (!(ks_percent(phase->durations.total, overview->usage.span) >= PHASE_PCT)) break;
     ks_finding finding = {.kind = "costly_phase",
-                          .advice = name ? advise_phase(review, name, sums) : NULL,
-                          .phase = name,
-                          .mend = KS_HALVED(KS_MEND_PHASE, "the range and its kernels")};
+                          .whose = {KS_ALL_WORK, KS_ALL_CAUSES, .phase = name}};
+    finding.advice = name ? advise_phase(review, name, sums, &finding.fix) : NULL;
     if (!finding.advice) continue;
     finding.summary =
         ks_format(review->job, "The range '%s' takes %s, and launches %s that average %s.", name,

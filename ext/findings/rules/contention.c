@@ -71,9 +71,9 @@ static bool measure(ks_job *job, const timed_runs *runs, ks_sample samples[2], c
   return true;
 }
 
-static bool add_finding(ks_review *review, const contention *worst, int64_t kernels, double impact,
-                        ks_mend mend) {
-  ks_finding finding = {.kind = "slower_beside_comm", .kernel = worst->kernel, .mend = mend};
+static bool add_finding(ks_review *review, const contention *worst, int64_t kernels,
+                        double impact) {
+  ks_finding finding = {.kind = "slower_beside_comm", .kernel = worst->kernel, .fix = KS_MEASURE};
   finding.summary = ks_format(
       review->job,
       "%s longer beside communication, which costs %s: %s%s takes %s there, and %s alone.",
@@ -118,13 +118,10 @@ bool ks_find_contention(ks_review *review) {
   if (!slower.count || lost < -3 * gained || !ks_matters_to_kernels(review, lost)) return true;
   const contention *worst = slower.items;
   int64_t kernels = 0;
-  ks_mend mend = {.assumption = "they all ran as fast as alone"};
   for (const contention *found = slower.items; found < KS_END(&slower); found++) {
     kernels += found == slower.items || found[-1].kernel != found->kernel;
     if (found->excess > worst->excess) worst = found;
     *ks_explained(review, found->series) = found->series->launches.count;
-    KS_TRY(ks_mend_series(review->job, &mend, found->series, 0, found->excess,
-                          (double)found->series->durations.total));
   }
-  return add_finding(review, worst, kernels, lost, mend);
+  return add_finding(review, worst, kernels, lost);
 }

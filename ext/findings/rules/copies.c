@@ -27,8 +27,8 @@ static bool find_pageable(ks_review *review, int64_t *reported) {
   if (!calls || !(ks_percent(total, overview->usage.span) >= PAGEABLE_PCT)) return true;
   *reported = total;
 
-  ks_finding finding = {.kind = "pageable_copies",
-                        .mend = KS_HALVED(KS_MEND_PAGEABLE_COPIES, "these copies")};
+  ks_finding finding = {
+      .kind = "pageable_copies", .fix = KS_PIN_MEMORY, .whose.work = 1 << KS_COPY};
   finding.summary = ks_format(
       job, "Pageable memory is copied for %s, in %s%s%s%s.", ks_say_loss(review, (double)total),
       ks_say_each(review, calls, "copy", "copies"), sized ? ", at " : "",
@@ -37,8 +37,7 @@ static bool find_pageable(ks_review *review, int64_t *reported) {
   finding.advice = sized && bytes / calls < SMALL_COPY_BYTES
                        ? "These copies are small, so their number is the cost: gather them into "
                          "one pinned buffer, or keep the values on the GPU."
-                       : "Use pinned memory ({api}MallocHost; in PyTorch, pin_memory=True with "
-                         "non_blocking=True): it copies faster, and can overlap kernels.";
+                       : "Use pinned memory: it copies faster, and can overlap kernels.";
   finding.evidence_sql = ks_evidence_sql(
       overview,
       (ks_evidence){
@@ -79,8 +78,11 @@ bool ks_find_costly_copies(ks_review *review) {
     return true;
 
   ks_finding finding = {.kind = "exposed_copies",
-                        .mend = KS_HALVED(KS_MEND_COPIES, "all copies"),
+                        .fix = KS_OVERLAP_COPIES,
+                        .whose.work = 1 << KS_COPY,
                         .advice = advise_exposed(ks_group_name(&overview->copies, biggest))};
+  if (strstr(ks_group_name(&overview->copies, biggest), "Unified"))
+    finding.fix = KS_PREFETCH_MANAGED;
   finding.summary = ks_format(
       review->job, "Copies run for %s, with no kernel beside them; %s %s, with %s in %s.",
       ks_say_loss(review, (double)exposed),

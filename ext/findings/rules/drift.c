@@ -22,7 +22,6 @@ typedef struct {
   double impact;
   int64_t kernels;
   const ks_kernel_view *last_counted;
-  ks_mend mend;
 } direction;
 
 static bool cut_quarters(ks_review *review, const ks_group *series, ks_sample *sample,
@@ -73,8 +72,7 @@ static bool add_finding(ks_review *review, const direction *all, bool slower) {
   if (!all->worst.kernel || !ks_matters_to_kernels(review, all->impact)) return true;
   const drift *worst = &all->worst;
   ks_job *job = review->job;
-  ks_finding finding = {.kind = "drift", .kernel = worst->kernel, .mend = all->mend};
-  finding.mend.assumption = "their best pace held throughout";
+  ks_finding finding = {.kind = "drift", .kernel = worst->kernel, .fix = KS_MEASURE};
   finding.summary = ks_format(
       job,
       "%s %s over the run, which costs %s: the median of %s%s goes from %s in the first quarter "
@@ -114,8 +112,6 @@ bool ks_find_drift(ks_review *review) {
       KS_TRY(measure(review, &sample, &found));
       if (found.excess <= 0) continue;
       direction *all = found.last > found.first ? &slower : &faster;
-      KS_TRY(ks_mend_series(review->job, &all->mend, found.series, 0, found.excess,
-                            (double)found.series->durations.total));
       all->impact += found.excess;
       all->kernels += all->last_counted != kernel;
       all->last_counted = kernel;

@@ -2,22 +2,20 @@
 #include <string.h>
 
 #include "findings/limits.h"
+#include "findings/sampled/bound.h"
 
 enum {
   HOT_SET_PCT = 80,
   LEAST_SHARE_PCT = 5,  // of kernel time
   LEAST_SPAN_PCT = 2,
   MOST_HOT_KERNELS = 5,
-  MOST_TO_PROFILE = 2,  // of those with no known mend
+  MOST_TO_PROFILE = 2,  // of those with no known fix
   SHORT_KERNEL_NS = 10000,
 };
 
 #define LAYOUT_ADVICE                                                                         \
   "It only converts between memory layouts for cuDNN: keep the model and its inputs in NHWC " \
   "(channels_last) and it goes away."
-#define FP32_ADVICE                                                                               \
-  "This FP32 matrix product does not use tensor cores: if the GPU has them and accuracy allows, " \
-  "turn on TF32, or use BF16 or FP16."
 #define SHARE_COLUMNS "label, share_pct, cum_share_pct, total_ns, calls, bar"
 
 static size_t count_hot_set(const ks_kernel_views *kernels) {
@@ -35,32 +33,72 @@ static const char *say_hot_set(ks_job *job, const ks_kernel_views *kernels, size
   return text ? text : "";
 }
 
-// Library kernels whose names give the mend away. The first match wins.
+// Library kernels whose names give the fix away. The first match wins.
 static const struct {
-  const char *part, *advice;
+  const char *part;
+  ks_fix_name fix;
+  const char *advice;
 } known_kernels[] = {
-    {"nchwToNhwc", LAYOUT_ADVICE},
-    {"nhwcToNchw", LAYOUT_ADVICE},
-    {"direct_copy_kernel",
+    {"nchwToNhwc", KS_TUNE_KERNEL, LAYOUT_ADVICE},
+    {"nhwcToNchw", KS_TUNE_KERNEL, LAYOUT_ADVICE},
+    {"direct_copy_kernel", KS_FUSE,
      "It only copies tensors or converts their type: remove needless .to(), .contiguous() and "
-     "reshapes of strided tensors, or let torch.compile fuse them."},
-    {"elementwise_kernel", "Memory traffic bounds elementwise kernels: fuse chains of them "
-                           "(torch.compile, a fused optimizer) or use a narrower data type."},
-    {"_sgemm_", FP32_ADVICE},
-    {"gemm_f32f32_f32f32", FP32_ADVICE},
-    {"_scudnn_", "This FP32 convolution does not use tensor cores: if the GPU has them and "
-                 "accuracy allows, use FP16 or BF16, with channels_last."},
-    {"gemv", "A product with a single vector is bound by reading the matrix: batch several "
-             "vectors, or store the weights in fewer bits."},
+     "reshapes of strided tensors."},
+    {"elementwise_kernel", KS_FUSE,
+     "Memory traffic bounds elementwise kernels: fuse them with their neighbours, or use a "
+     "narrower data type."},
+    {"gemv", KS_TUNE_KERNEL,
+     "A product with a single vector is bound by reading the matrix: batch several "
+     "vectors, or store the weights in fewer bits."},
 };
 
-static const char *known_mend(const ks_kernel_view *kernel) {
-  for (size_t i = 0; i < KS_COUNT(known_kernels); i++) {
-    if (strstr(kernel->name, known_kernels[i].part)) return known_kernels[i].advice;
+static void advise_by_name(ks_finding *finding) {
+  const ks_kernel_view *kernel = finding->kernel;
+  for (size_t i = 0; i < KS_COUNT(known_kernels) && !finding->advice; i++) {
+    if (strstr(kernel->name, known_kernels[i].part))
+      finding->advice = known_kernels[i].advice, finding->fix = known_kernels[i].fix;
   }
-  if (kernel->calls >= 100 && ks_sample_mean(&kernel->durations) < SHORT_KERNEL_NS)
-    return KS_BATCHING_ADVICE;
-  return NULL;
+  if (!finding->advice && kernel->calls >= 100 &&
+      ks_sample_mean(&kernel->durations) < SHORT_KERNEL_NS)
+    finding->advice = KS_BATCHING_ADVICE, finding->fix = KS_FUSE;
+}
+
+// Its user can change neither its code nor, for the better, its type of number.
+static bool is_tuned(const ks_review *review, const ks_kernel_view *kernel) {
+  ks_element element = ks_kernel_traits_of(kernel->name).element;
+  return kernel->category <= KS_MOE && element.bytes < 4 &&
+         (ks_is_library_kernel(kernel->name) || ks_is_framework(review->language));
+}
+
+// Returns its impact.
+static double advise(const ks_review *review, ks_finding *finding) {
+  const ks_kernel_limit *limit = ks_limit_of(review->overview, finding->kernel);
+  const ks_verdict *verdict = &limit->verdict;
+  if (verdict->source != KS_BY_NCU) advise_by_name(finding);
+  // What its name gives away is the more exact, unless samples say otherwise.
+  if (finding->advice &&
+      (verdict->source != KS_BY_METRICS || ks_bears_out_name(limit, finding->kernel)))
+    return (double)finding->kernel->total;
+  if (verdict->source != KS_BY_METRICS && verdict->bound != KS_LATENCY_LIMIT &&
+      verdict->floor > 0 && ks_tunable_time(limit) == 0) {
+    finding->fix = KS_NO_FIX;
+    finding->advice =
+        verdict->bound == KS_MEMORY_LIMIT
+            ? "That is about the most that can be reached, so there is nothing to tune: only fewer "
+              "bytes would help, by a narrower data type or by fusing it with its neighbours."
+            : "That is about the most that can be reached, so there is nothing to tune: only less "
+              "arithmetic or a narrower data type would help.";
+    return verdict->judged_ns - verdict->achievable;
+  }
+  const char *tuning =
+      verdict->source == KS_BY_LAUNCH ? NULL : ks_advise_tuning(review, finding->kernel);
+  if (tuning) finding->advice = tuning, finding->fix = KS_TUNE_KERNEL;
+  if (!finding->advice && is_tuned(review, finding->kernel)) {
+    finding->fix = KS_NO_FIX;
+    finding->advice = "It is a library's tuned kernel, so only less work or a narrower data type "
+                      "would help much.";
+  }
+  return (double)finding->kernel->total;
 }
 
 static const char *advise_profiling(const ks_review *review, const ks_kernel_view *kernel) {
@@ -125,7 +163,8 @@ static bool add_hot_kernel(ks_review *review, ks_finding finding, double impact,
       ks_evidence_sql(review->overview, (ks_evidence){.columns = SHARE_COLUMNS,
                                                       .table = "kernel_share",
                                                       .ending = ks_format(job, "LIMIT %zu", hot)});
-  if (finding.mend.target && limit->verdict.source != KS_BY_NCU)
+  if (limit->verdict.source != KS_BY_NCU &&
+      (finding.fix != KS_NO_FIX || limit->verdict.source == KS_BY_LAUNCH))
     finding.example = ks_typical_launch(kernel->shapes.items[0].series);
   return ks_review_add(review, impact, finding);
 }
@@ -141,24 +180,16 @@ bool ks_find_hot_kernels(ks_review *review) {
     // Graphs and communication have rules of their own, and profiling a launch is no help with
     // either.
     if (kernel->graph || kernel->communication) continue;
-    ks_finding finding = {.kind = "hot_kernel",
-                          .kernel = kernel,
-                          .advice = known_mend(kernel),
-                          .mend = KS_HALVED(KS_MEND_KERNEL, "it")};
-    double impact = (double)kernel->total;
-    ks_advise_on_limit(review, &finding, &impact);
-    finding.only_measures = !finding.advice;
-    // The finding about its category, or about tiny kernels, has the same mend.
+    ks_finding finding = {.kind = "hot_kernel", .kernel = kernel, .fix = KS_MEASURE};
+    double impact = advise(review, &finding);
+    // The finding about its category, or about tiny kernels, has the same fix.
     bool told = review->categories_told >> kernel->category & 1;
-    if (told && (kernels->categories[kernel->category].top != kernel || finding.only_measures))
-      continue;
+    if (told && (kernels->categories[kernel->category].top != kernel || !finding.advice)) continue;
     if (review->launch_bound_told && finding.advice &&
         strcmp(finding.advice, KS_BATCHING_ADVICE) == 0)
       continue;
-    // The rule about small grids tells of the rest.
-    bool is_small = finding.advice && strcmp(finding.advice, KS_SMALL_GRID_ADVICE) == 0;
-    if ((finding.only_measures || is_small) && to_profile++ >= MOST_TO_PROFILE) continue;
-    if (finding.only_measures) finding.advice = advise_profiling(review, kernel);
+    if (!finding.advice && to_profile++ >= MOST_TO_PROFILE) continue;
+    if (!finding.advice) finding.advice = advise_profiling(review, kernel);
     KS_TRY(add_hot_kernel(review, finding, impact, hot, added++ == 0));
   }
   return true;
@@ -166,9 +197,7 @@ bool ks_find_hot_kernels(ks_review *review) {
 
 bool ks_find_hidden_graphs(ks_review *review) {
   const ks_kernel_views *kernels = &review->overview->kernels;
-  ks_finding finding = {.kind = "hidden_graphs",
-                        .only_measures = true,
-                        .mend = KS_HALVED(KS_MEND_GRAPHS, "the graphs")};
+  ks_finding finding = {.kind = "hidden_graphs", .fix = KS_MEASURE};
   int64_t total = 0, calls = 0, graphs = 0;
   for (size_t i = 0; i < kernels->all.count; i++) {
     const ks_kernel_view *kernel = &kernels->all.items[i];

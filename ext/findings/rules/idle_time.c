@@ -9,8 +9,7 @@ static const struct {
 } causes[KS_CAUSE_COUNT] = {
     [KS_CAUSE_SYNC] = {"idle_sync", "while the CPU waits in synchronizing calls",
                        "Each wait drains the queue, and the GPU then waits for the next launch. "
-                       "Remove waits from the loop (in PyTorch: .item(), .cpu(), printing a "
-                       "tensor), or order streams and devices with events.",
+                       "Remove waits from the loop, or order streams and devices with events.",
                        false},
     [KS_CAUSE_COPY] = {"idle_copy", "while the CPU is in copy calls",
                        "A synchronous or pageable copy blocks the thread that launches: use "
@@ -68,19 +67,24 @@ static const struct {
                           true},
 };
 
-#define UNBLOCKED \
-  { .target = KS_MEND_WAITS, .assumption = "no call waited for the GPU" }
-
-static const ks_mend mends[KS_CAUSE_COUNT] = {
-    [KS_CAUSE_SYNC] = UNBLOCKED,
-    [KS_CAUSE_COPY] = UNBLOCKED,
-    [KS_CAUSE_ALLOC] = KS_HALVED(KS_MEND_CALLS, "these calls"),
-    [KS_CAUSE_LAUNCH] = KS_HALVED(KS_MEND_CALLS, "these calls"),
-    [KS_CAUSE_API] = KS_HALVED(KS_MEND_CALLS, "these calls"),
-    [KS_CAUSE_MPI] = KS_HALVED(KS_MEND_CALLS, "these calls"),
-    [KS_CAUSE_OS] = KS_HALVED(KS_MEND_HOST_CODE, "the host's own code and waits"),
-    [KS_CAUSE_HOST] = KS_HALVED(KS_MEND_HOST_CODE, "the host's own code"),
-};
+static ks_fix_name fix_of(ks_cause cause) {
+  switch (cause) {
+    case KS_CAUSE_SYNC:
+    case KS_CAUSE_COPY:
+      return KS_NO_SYNC;
+    case KS_CAUSE_ALLOC:
+      return KS_REUSE_MEMORY;
+    case KS_CAUSE_MPI:
+      return KS_OVERLAP_COMM;
+    case KS_CAUSE_MIGRATION:
+      return KS_PREFETCH_MANAGED;
+    case KS_CAUSE_API:
+    case KS_CAUSE_HOST:
+      return KS_FASTER_HOST_CODE;
+    default:
+      return KS_MEASURE;
+  }
+}
 
 static ks_evidence gaps_of(ks_review *review, const char *condition) {
   return (ks_evidence){.columns = review->overview->varying & KS_FILE
@@ -117,10 +121,10 @@ static bool find_launch_bound(ks_review *review, ks_waits *explained) {
   *explained = all;
   review->launch_bound_told = true;
 
-  ks_finding finding = {.kind = "launch_bound"};
-  // A faster host does not close the gaps before work that is already queued.
-  if (all.idle[KS_CAUSE_QUEUED] < idle / 2)
-    finding.mend = (ks_mend)KS_HALVED(KS_MEND_HOST, "the host's code and calls");
+  ks_finding finding = {
+      .kind = "launch_bound",
+      .fix = ks_is_mostly_replayed(overview) ? KS_FUSE : KS_GRAPHS,
+      .whose.causes = 1 << KS_CAUSE_HOST | 1 << KS_CAUSE_LAUNCH | 1 << KS_CAUSE_API};
   finding.summary = ks_format(
       review->job, "%s for %s, between tiny kernels: %s bring %s of work each, after a wait of %s.",
       ks_say_gpus(review, "is idle", "are idle"), ks_say_loss(review, (double)idle),
@@ -131,7 +135,7 @@ static bool find_launch_bound(ks_review *review, ks_waits *explained) {
           ? "These kernels are replayed from a graph already, and still cost more to start than to "
             "run: fuse them, or give each more work."
           : "Launching costs more than these kernels do: capture them in a {API} graph, fuse "
-            "them (torch.compile, foreach or fused optimizers), or give each more work.";
+            "them, or give each more work.";
   ks_evidence evidence = gaps_of(review, NULL);
   evidence.place = &place;
   evidence.from = all.worst.time.start;
@@ -188,8 +192,8 @@ static bool add_cause(ks_review *review, ks_cause cause, const idle_sum *sum) {
                         .next_command = causes[cause].sample
                                             ? ks_overview_help(review->overview)->sampling_command
                                             : NULL};
-  finding.mend = mends[cause];
-  finding.mend.cause = cause;
+  finding.fix = fix_of(cause);
+  finding.whose.causes = 1U << cause;
   const char *call = sum->longest->host_call;
   if (cause == KS_CAUSE_LAUNCH && call && ks_call_kind_of(KS_CALL_RECORDS, call).replays)
     finding.advice = "Replaying a graph takes time for each of its nodes, and more when they are "

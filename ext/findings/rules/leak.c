@@ -31,12 +31,17 @@ bool ks_find_memory_leak(ks_review *review) {
   if (leaking > 1)
     ks_text_printf(&summary, " It also grows on %s.",
                    ks_say_count(review->job, leaking - 1, "other rank", "other ranks"));
-  ks_finding finding = {
-      .kind = "memory_leak", .summary = ks_text_finish(&summary), .ends_run = true};
-  finding.advice =
+  ks_finding finding = {.kind = "memory_leak",
+                        .summary = ks_text_finish(&summary),
+                        .fix = KS_REUSE_MEMORY,
+                        .leads = true};
+  finding.advice = ks_format(
+      review->job,
       "Unless the program means to keep it, a long run will be out of memory. Look for a list or a "
-      "cache that each step adds to, or a missing free; in PyTorch, keep .item() or a copy on the "
-      "CPU in place of the tensor.";
+      "cache that each step adds to, %s.",
+      review->language <= KS_PYTORCH
+          ? "and keep .item() or a copy on the CPU in place of the tensor"
+          : "or a missing free");
   finding.evidence_sql = ks_evidence_sql(
       review->overview,
       (ks_evidence){.columns = "step_number, peak_bytes, end_bytes, growth_per_step_bytes",

@@ -67,11 +67,7 @@ static bool review_kernel(ks_review *review, const ks_kernel_view *kernel) {
   // Most library kernels run on several sizes, so this takes more than other rules do.
   if (100 * impact < LEAST_SHARE_PCT * (double)review->overview->kernels.total) return true;
 
-  ks_finding finding = {.kind = "shape_spread",
-                        .kernel = kernel,
-                        .mend = KS_HALVED(KS_MEND_SERIES, "the slow shape")};
-  for (size_t i = 0; i < slow->series_count; i++)
-    KS_TRY(KS_PUSH(job, &finding.mend.series, (ks_series_mend){&slow->series[i], 0, 0.5, 0}));
+  ks_finding finding = {.kind = "shape_spread", .kernel = kernel, .fix = KS_MEASURE};
   finding.summary =
       ks_format(job,
                 "Launch shape explains the spread of %s: with %s it takes %s (%zu of %" PRId64

@@ -49,10 +49,10 @@ static bool count_warmup(slow_start *start) {
 }
 
 static bool add_finding(ks_review *review, const slow_start *worst, int64_t kernels, double impact,
-                        int64_t warmup, ks_mend mend) {
+                        int64_t warmup) {
   ks_job *job = review->job;
   bool one = worst->count == 1;
-  ks_finding finding = {.kind = "slow_start", .kernel = worst->kernel, .mend = mend};
+  ks_finding finding = {.kind = "slow_start", .kernel = worst->kernel, .fix = KS_MEASURE};
   finding.summary = ks_format(
       job, "Slow first launches of %s cost %s: the first %s of %s%s %s %s, and later ones take %s.",
       ks_say_count(job, kernels, "kernel", "kernels"), KS_NS(impact),
@@ -81,7 +81,6 @@ bool ks_find_slow_start(ks_review *review) {
       (overview->turns && overview->loop.first > 1) || !ks_launches_are_comparable(overview))
     return true;
   slow_start worst = {0};
-  ks_mend mend = {.assumption = "the first launches took no longer than the rest"};
   ks_sample later = {0};
   int64_t kernels = 0, warmup = 0;
   double impact = 0;
@@ -95,8 +94,6 @@ bool ks_find_slow_start(ks_review *review) {
       if (start.excess < 0.0005 * (double)overview->kernels.total || !count_warmup(&start))
         continue;
       *ks_explained(review, start.series) = start.count;
-      KS_TRY(
-          ks_mend_series(review->job, &mend, start.series, start.limit, start.excess, start.total));
       impact += start.excess;
       warmup = KS_MAX(warmup, start.warmup);
       if (start.excess > worst.excess) worst = start;
@@ -104,5 +101,5 @@ bool ks_find_slow_start(ks_review *review) {
     kernels += impact > before;
   }
   return !worst.kernel || !ks_matters_to_kernels(review, impact) ||
-         add_finding(review, &worst, kernels, impact, warmup, mend);
+         add_finding(review, &worst, kernels, impact, warmup);
 }

@@ -1,7 +1,7 @@
 // Launches with too few blocks to give every SM one.
 #include <math.h>
 
-#include "findings/limits.h"
+#include "findings/rule.h"
 
 // Shorter kernels gain little from more blocks; launch_bound is the rule for them.
 enum { SHORTEST_NS = 10000 };
@@ -60,10 +60,10 @@ static filling measure(const ks_overview *overview, const device_sums *sums,
 }
 
 static bool add_finding(ks_review *review, const ks_kernel_view *kernel, const filling *worst,
-                        double impact, ks_mend mend) {
+                        double impact) {
   ks_job *job = review->job;
   const ks_group *series = worst->series;
-  ks_finding finding = {.kind = "small_grid", .kernel = kernel, .mend = mend};
+  ks_finding finding = {.kind = "small_grid", .kernel = kernel, .fix = KS_FILL_GPU};
   finding.summary = ks_format(
       job, "%s runs for %s in %s with only %s (%s) for the %" PRId64 " %ss of its %s%s%s.",
       kernel->label, ks_say_cost(review, (double)series->durations.total),
@@ -72,7 +72,13 @@ static bool add_finding(ks_review *review, const ks_kernel_view *kernel, const f
       worst->sms, ks_overview_help(review->overview)->vendor->processor,
       series->key.sm_count ? "context" : "GPU", ks_say_place(review, &series->key),
       impact > worst->waste ? ", and has more launches with too few" : "");
-  finding.advice = KS_SMALL_GRID_ADVICE;
+  bool is_library = ks_is_library_kernel(kernel->name);
+  finding.advice =
+      is_library ? "A library chose this grid from the size of its input: give each call more "
+                   "work, as by a bigger batch, or run other work beside it on another stream."
+                 : "A block runs on one {SM}, so most of the GPU has nothing to do: split the work "
+                   "into more blocks, batch several launches into one, or run other work beside it "
+                   "on another stream.";
   finding.evidence_sql =
       ks_evidence_sql(review->overview,
                       (ks_evidence){.columns = "grid, block, calls, total_ns, p50_ns",
@@ -90,18 +96,15 @@ bool ks_find_small_grids(ks_review *review) {
   for (size_t i = 0, count = ks_review_kernel_count(review); i < count; i++) {
     const ks_kernel_view *kernel = &review->overview->kernels.all.items[i];
     filling worst = {0};
-    ks_mend mend = {.assumption = "its work spread over the whole GPU"};
     double impact = 0;
     // Communication kernels take few SMs on purpose.
     for (size_t k = 0; k < kernel->series_count && !kernel->communication; k++) {
       filling found = measure(review->overview, &sums, &kernel->series[k]);
-      KS_TRY(ks_mend_series(review->job, &mend, found.series, 0, found.waste,
-                            (double)found.series->durations.total));
       impact += found.waste;
       if (found.waste > worst.waste) worst = found;
     }
     if (worst.series && ks_matters_to_kernels(review, impact))
-      KS_TRY(add_finding(review, kernel, &worst, impact, mend));
+      KS_TRY(add_finding(review, kernel, &worst, impact));
   }
   return true;
 }

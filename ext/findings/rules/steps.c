@@ -1,7 +1,7 @@
 // Steps that take longer than the rest, and the time before the first steady one.
 #include "findings/rule.h"
 
-enum { MOST_LISTED = 6, FEWEST_STEPS = 4, START_UP_PCT = 5 };
+enum { MOST_LISTED = 6, FEWEST_STEPS = 4, START_UP_PCT = 5, MOST_OF_RUN_PCT = 80 };
 
 static const char *const slow_advice[KS_STEP_PART_COUNT] = {
     [KS_STEP_COMPUTE] =
@@ -72,7 +72,7 @@ bool ks_find_slow_steps(ks_review *review) {
   ks_finding finding = {.kind = "slow_step",
                         .summary = ks_text_finish(&text),
                         .advice = slow_advice[reason.part],
-                        .mend = {.target = KS_MEND_STEPS, .assumption = "no step were slow"}};
+                        .fix = reason.part == KS_STEP_IDLE ? KS_FASTER_HOST_CODE : KS_MEASURE};
   finding.evidence_sql = ks_evidence_sql(
       overview, (ks_evidence){.columns = "step, duration_ns, vs_median_pct, why, file, device",
                               .table = "gpu_steps",
@@ -83,9 +83,42 @@ bool ks_find_slow_steps(ks_review *review) {
   return ks_review_add(review, impact, finding);
 }
 
+// In a run with no loop, the GPU's work may be the least of it.
+static bool find_host_stage(ks_review *review) {
+  const ks_overview *overview = review->overview;
+  const ks_run *run = ks_overview_run(overview);
+  for (const ks_run_stage *own = run->stages.items; own < KS_END(&run->stages); own++) {
+    if (!own->function || own->busy ||
+        ks_percent(ks_length(own->time), ks_run_length(run)) < MOST_OF_RUN_PCT)
+      continue;
+    ks_finding finding = {.kind = KS_START_UP,
+                          .fix = KS_FASTER_HOST_CODE,
+                          .impact = ks_length(own->time),
+                          .impact_pct = ks_percent(ks_length(own->time), ks_run_length(run)),
+                          .leads = true};
+    finding.title = ks_format(review->job, "Speed up %s, on the host", own->function);
+    finding.summary =
+        ks_format(review->job, "The host works alone for %s of the run's %s, with %s.",
+                  KS_NS(finding.impact), KS_NS(ks_run_length(run)), own->host);
+    finding.how = finding.advice =
+        "Make that code parallel, move it to the GPU, or keep its result from one run to the next.";
+    finding.evidence_sql =
+        ks_evidence_sql(overview, (ks_evidence){.columns = "stage, kind, duration_ns, evidence",
+                                                .table = "run_stages",
+                                                .timeline = true,
+                                                .no_ranges = true,
+                                                .all_steps = true});
+    return ks_job_ok(review->job) && KS_PUSH(review->job, review->findings, finding);
+  }
+  return true;
+}
+
 bool ks_find_start_up(ks_review *review) {
   const ks_overview *overview = review->overview;
   const ks_loop *loop = &overview->loop;
+  const ks_selection *selection = &overview->views.selection;
+  if (!loop->found_by && !ks_selects_part(selection) && !selection->steps.stage)
+    return find_host_stage(review);
   if (!ks_overview_is_steady(overview) ||
       100 * (double)loop->before < START_UP_PCT * (double)overview->usage.span)
     return true;
@@ -96,7 +129,7 @@ bool ks_find_start_up(ks_review *review) {
   // word.
   if (each < 2 * median || median <= 0) return true;
   ks_job *job = review->job;
-  ks_finding finding = {.kind = KS_START_UP};
+  ks_finding finding = {.kind = KS_START_UP, .fix = KS_MEASURE};
   finding.summary = ks_format(
       job,
       "Start-up takes %s, as long as %s steps, from the first GPU operation to the first steady "

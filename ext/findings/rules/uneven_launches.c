@@ -98,11 +98,12 @@ static ks_chosen_launch first_slow_launch(const unevenness *found) {
 }
 
 static bool add_finding(ks_review *review, const ks_kernel_view *kernel, const unevenness *worst,
-                        double impact, ks_mend mend) {
+                        double impact) {
   bool tail = worst->slow_calls * 100 < worst->calls * TAIL_PCT || worst->slow_calls == 1;
   pattern found = find_pattern(worst);
   if (found == PERIODIC && ks_has_hidden_size(kernel)) return true;
-  ks_finding finding = {.kind = tail ? "long_tail" : "two_speeds", .kernel = kernel, .mend = mend};
+  ks_finding finding = {
+      .kind = tail ? "long_tail" : "two_speeds", .kernel = kernel, .fix = KS_MEASURE};
   bool reaches = (double)worst->longest >= SLOW_RATIO * worst->slow;
   finding.summary = ks_format(
       review->job,
@@ -128,20 +129,17 @@ bool ks_find_uneven_launches(ks_review *review) {
   for (size_t i = 0, count = ks_review_kernel_count(review); i < count; i++) {
     const ks_kernel_view *kernel = &review->overview->kernels.all.items[i];
     unevenness worst = {0};
-    ks_mend mend = {.assumption = "the slow launches took no longer than the rest"};
     double impact = 0;
     for (size_t k = 0; k < kernel->series_count && !kernel->communication; k++) {
       const ks_group *series = &kernel->series[k];
       unevenness found = {.series = series, .first = *ks_explained(review, series)};
       KS_TRY(ks_poll_step(review->job, k) && measure(review->job, &scratch, &found));
-      KS_TRY(ks_mend_series(review->job, &mend, series, found.limit, found.excess,
-                            found.excess + (double)found.slow_calls * found.usual));
       impact += found.excess;
       if (found.excess > worst.excess) worst = found;
     }
     if (worst.series && ks_matters_to_kernels(review, impact) &&
         impact >= 0.1 * (double)kernel->total)
-      KS_TRY(add_finding(review, kernel, &worst, impact, mend));
+      KS_TRY(add_finding(review, kernel, &worst, impact));
   }
   return true;
 }

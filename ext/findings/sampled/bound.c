@@ -50,13 +50,12 @@ const char *ks_say_bound(ks_job *job, const ks_activity *at) {
   return ks_text_finish(&text);
 }
 
-void ks_advise_on_bound(const ks_review *review, ks_finding *finding) {
-  ks_sampled_bound bound = ks_limit_of(review->overview, finding->kernel)->activity.bound;
-  // A mend that the kernel's name gives away is the more exact, where the samples bear it out.
-  bool borne_out =
-      bound == (ks_has_hidden_size(finding->kernel) && !strstr(finding->kernel->name, "gemv")
-                    ? KS_ISSUE_BOUND
-                    : KS_DRAM_BOUND);
-  if (bounds[bound].advice && !(finding->advice && borne_out))
-    finding->advice = bounds[bound].advice;
+const char *ks_bound_advice(ks_sampled_bound bound) {
+  return bounds[bound].advice;
+}
+
+bool ks_bears_out_name(const ks_kernel_limit *limit, const ks_kernel_view *kernel) {
+  return limit->activity.bound == (ks_has_hidden_size(kernel) && !strstr(kernel->name, "gemv")
+                                       ? KS_ISSUE_BOUND
+                                       : KS_DRAM_BOUND);
 }

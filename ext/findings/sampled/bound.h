@@ -9,5 +9,8 @@ const char *ks_bound_name(ks_sampled_bound bound);
 // "it is bound by DRAM bandwidth, at 91 % of the peak in 400 samples". There must be a verdict.
 const char *ks_say_bound(ks_job *job, const ks_activity *at);
 
-// Gives a hot kernel's finding the advice that its samples call for, if they do.
-void ks_advise_on_bound(const ks_review *review, ks_finding *finding);
+// NULL where the samples call for none.
+const char *ks_bound_advice(ks_sampled_bound bound);
+
+// Whether they agree with the advice that the kernel's name gives away.
+bool ks_bears_out_name(const ks_kernel_limit *limit, const ks_kernel_view *kernel);

@@ -75,6 +75,15 @@ const char *ks_say_host_code(const ks_overview *overview) {
   return ks_text_finish(&text);
 }
 
+const char *ks_top_host_function(const ks_overview *overview) {
+  const ks_hotspots *all = &overview->host_code.functions;
+  const ks_hotspot *caller =
+      is_plumbing(overview->job, all->spots.items) ? common_caller(overview->job, all, 1) : NULL;
+  ks_text text = {.job = overview->job};
+  add_function(&text, caller ? caller : all->spots.items);
+  return ks_text_finish(&text) ? text.bytes : "";
+}
+
 static bool is_mostly_python(const ks_overview *overview) {
   const ks_hotspots *all = &overview->host_code.functions;
   int64_t own = 0;

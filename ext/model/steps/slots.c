@@ -4,6 +4,9 @@
 #include "stats/select.h"
 #include "util/sort.h"
 
+// An idle GPU starts what is launched well within this.
+enum { LONGEST_LATENCY_NS = 1000000 };
+
 // Work outside the loops begins after the last pause that is this many times all the work before
 // it.
 enum { LONG_PAUSE = 20 };
@@ -55,8 +58,10 @@ static size_t own_run(const ks_step_finder *find, uint32_t *slot_of, size_t firs
     lane->all.first_start = KS_MIN(lane->all.first_start, own->start);
     own->start = KS_NULL;
   }
-  if (own->start == KS_NULL)
+  if (own->start == KS_NULL) {
     own->start = all[first].start, own->linked = all[first].call != KS_NO_INDEX;
+    own->held_back = own->linked && ks_queue_time(find->model, &all[first]) > LONGEST_LATENCY_NS;
+  }
   if (!slot) limit = own->time < most_before_pause * process->work ? first + 1 : limit;
   size_t i = first;
   do {
@@ -127,11 +132,13 @@ static bool tile(const ks_step_finder *find, ks_lane_steps *lane, const ks_slot_
     // A turn with no kernel lasts to its own end on the host, so that its time is not the next's.
     if (!lane->steps[n - 1].launches)
       lane->times[n] = KS_MIN(KS_MAX(lane->times[n], loop->bounds[n]), next);
-    if (own->start != KS_NULL && own->start < next) next = own->start, linked = own->linked;
+    if (own->start != KS_NULL && own->start < next)
+      next = own->start, linked = own->linked && !(own->held_back && before < loop->bounds[0]);
     if (lane->steps[n - 1].launches) loop->turns[n - 1].state = KS_STEADY;
     lane->kernel_time += own->kernel_time;
   }
-  // A marked first step starts at its marker, or when the work before it has ended.
+  // A marked first step starts at its marker, or when the work before it has ended. If its launch
+  // is held back by nothing that was recorded, the GPU was still at the step before the recording.
   lane->times[0] = next == INT64_MAX || (loop->ranges && linked)
                        ? KS_MIN(next, KS_MAX(before, KS_MAX(loop->bounds[0], -KS_TIME_LIMIT)))
                        : next;

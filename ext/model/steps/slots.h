@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
   int64_t start;
   double time, kernel_time;
-  bool linked;
+  bool linked;     // its first operation has a call,
+  bool held_back;  // and starts long after that has returned
 } ks_slot_work;
 
 typedef struct {

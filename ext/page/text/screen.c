@@ -77,8 +77,7 @@ static void add_remarks(screen *to, const ks_block *block, const ks_block *last)
 }
 
 static void add_sentences(screen *to, const ks_block *block) {
-  bool is_list = block->kind == KS_LIST || block->kind == KS_RANKING,
-       cuts = to->cuts_lists && block->short_title;
+  bool is_list = block->kind == KS_LIST, cuts = to->cuts_lists && block->short_title;
   if (block->title) {
     add_gap(to);
     add_prose(to, "", cuts ? block->short_title : block->title, BOLD, false);
@@ -87,11 +86,45 @@ static void add_sentences(screen *to, const ks_block *block) {
     const char *text = ks_block_sentence(block, row);
     if (!*text) continue;
     if (!is_list || (!row && to->style.markdown)) add_gap(to);
-    add_prose(to,
-              block->kind == KS_RANKING ? ks_format(to->out.job, "%zu. ", row + 1)
-              : is_list                 ? "- "
-                                        : "",
-              text, block->kind == KS_HEADLINE ? BOLD : NULL, cuts);
+    add_prose(to, is_list ? "- " : "", text, block->kind == KS_HEADLINE ? BOLD : NULL, cuts);
+  }
+}
+
+// A title with its outcome at the right, a summary of one line, and how.
+static void add_fix(screen *to, const ks_block *plan, size_t row, const char *mark) {
+  ks_job *job = to->out.job;
+  const char *title = ks_one_line(job, ks_block_text(plan, row, "title")),
+             *outcome = ks_block_text(plan, row, "outcome"),
+             *summary = ks_block_text(plan, row, "summary"), *how = ks_block_text(plan, row, "how");
+  size_t room = to->prose_width - strlen(mark), taken = outcome ? ks_width(outcome) + 2 : 0;
+  if (to->style.markdown || room < taken + LEAST_HALF) {
+    add_prose(to, mark,
+              ks_format(job, "%s%s%s.", title, outcome ? ": " : "", outcome ? outcome : ""), BOLD,
+              false);
+    add_prose(to, "   ", summary, NULL, false);
+  } else {
+    title = ks_cut(job, title, room - taken, 1);
+    ks_text_printf(&to->out, "%s", mark);
+    paint(to, BOLD, ks_slice_of(title));
+    ks_text_printf(&to->out, "%*s%s\n   %s\n",
+                   outcome ? (int)(room - ks_width(title) - ks_width(outcome)) : 0, "",
+                   outcome ? outcome : "", ks_cut(job, ks_one_line(job, summary), room, 0.75));
+  }
+  // A command is copied, so it stays on one line.
+  if (!to->style.markdown && strstr(how, "YOUR_PROGRAM"))
+    ks_text_printf(&to->out, "   %s\n", ks_one_line(job, how));
+  else
+    add_prose(to, "   ", how, NULL, false);
+}
+
+static void add_plan(screen *to, const ks_block *plan) {
+  add_gap(to);
+  for (size_t row = 0; row < plan->rows; row++) {
+    const char *mark = ks_format(to->out.job, "%zu. ", row + 1);
+    if (mark && ks_block_text(plan, row, "title"))
+      add_fix(to, plan, row, mark);
+    else
+      add_prose(to, mark, ks_block_sentence(plan, row), NULL, false);
   }
 }
 
@@ -188,6 +221,8 @@ static size_t draw(screen *to, const ks_document *document) {
       add_remarks(to, block, last);
     else if (block->kind == KS_STACK)
       add_stack(to, block, last);
+    else if (block->kind == KS_PLAN)
+      add_plan(to, block);
     else if (add_pair(to, block))
       block = block->next;
     else
@@ -200,7 +235,7 @@ static size_t draw(screen *to, const ks_document *document) {
 }
 
 static void keep_to_ascii(ks_text *text) {
-  static const char drawing[] = "─…█▉▊▋▌▍▎▏▓▒░", stand_ins[] = "-~#####|||=+.";
+  static const char drawing[] = "─…█▉▊▋▌▍▎▏▓▒░→", stand_ins[] = "-~#####|||=+.>";
   size_t kept = 0;
   for (size_t at = 0; at < text->size; at++, kept++) {
     size_t found = 0;

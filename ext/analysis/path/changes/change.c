@@ -21,9 +21,12 @@ bool ks_scale_work(ks_change *change, ks_choice work, double factor) {
   return add(change, (ks_edit){KS_SCALES_WORK, work, .factor = factor});
 }
 
-bool ks_set_durations(ks_change *change, ks_choice work, ks_duration_rule *rule,
-                      const void *context) {
-  return add(change, (ks_edit){KS_SCALES_WORK, work, .rule = rule, .context = context});
+bool ks_scale_types(ks_change *change, ks_choice work, const double *factors) {
+  return add(change, (ks_edit){KS_SCALES_WORK, work, .factors = factors});
+}
+
+bool ks_scale_gaps(ks_change *change, ks_choice work, double factor) {
+  return add(change, (ks_edit){KS_SCALES_GAPS, work, .factor = factor});
 }
 
 bool ks_move_aside(ks_change *change, ks_choice work, ks_overlap overlap) {
@@ -123,14 +126,17 @@ static uint8_t *mark_calls(const ks_graph *graph, const launches *found) {
   return bits;
 }
 
-bool ks_remove_work(ks_change *change, ks_choice work, double dispatch) {
+bool ks_find_launched(ks_launched *launched, const ks_graph *graph, ks_choice work) {
   launches found;
-  ks_choice calls = {0};
-  return work.none || (find_launches(&found, change->graph, &work) &&
-                       (calls.nodes = mark_calls(change->graph, &found)) &&
-                       add(change, (ks_edit){.kind = KS_REMOVES_WORK, .choice = work}) &&
-                       ks_remove_calls(change, calls) &&
-                       ks_scale_host(change, calls, KS_BETWEEN_CALLS, NULL, dispatch));
+  *launched = (ks_launched){work, {.none = work.none}};
+  return work.none || (find_launches(&found, graph, &work) &&
+                       (launched->calls.nodes = mark_calls(graph, &found)));
+}
+
+bool ks_remove_work(ks_change *change, const ks_launched *launched, double dispatch) {
+  return add(change, (ks_edit){.kind = KS_REMOVES_WORK, .choice = launched->work}) &&
+         ks_remove_calls(change, launched->calls) &&
+         ks_scale_host(change, launched->calls, KS_BETWEEN_CALLS, NULL, dispatch);
 }
 
 // One process's series of launches, as it is followed through the nodes.
@@ -143,7 +149,8 @@ typedef struct {
 typedef struct {
   const ks_graph *graph;
   launches found;
-  bool through_waits;
+  int64_t longest_dispatch;
+  bool across_steps;
   size_t *first_thread;  // by file, among all files'
   bool *launches;        // by thread: whether it launches any of the chosen
   series *all;           // by the number of a process, counted likewise
@@ -156,9 +163,9 @@ static size_t thread_of(const capture *at, const ks_node *node) {
 
 static bool breaks_series(const capture *at, size_t number) {
   const ks_node *node = ks_node_at(at->graph, number);
-  unsigned waits = at->through_waits ? 0 : WAITS_FOR_GPU | 1 << KS_IMPLIED_WAIT;
+  unsigned waits = WAITS_FOR_GPU | 1 << KS_IMPLIED_WAIT;
   return node->kind == KS_MPI_NODE || ks_has_bit(at->found.others, number) ||
-         (node->b != KS_NO_INDEX && waits >> node->wait & 1);
+         node->own > at->longest_dispatch || (node->b != KS_NO_INDEX && waits >> node->wait & 1);
 }
 
 static bool follow_series(const capture *at, size_t number) {
@@ -167,13 +174,10 @@ static bool follow_series(const capture *at, size_t number) {
   const ks_api_call *call = ks_node_call(at->graph, node);
   const ks_host_thread *thread = &view->model->host.threads.all.items[call->thread];
   series *own = &at->all[at->first_thread[ks_file_of(at->graph, node)] + thread->process];
-  if (breaks_series(at, number)) {
-    own->open = false;
-    return true;
-  }
+  own->open &= !breaks_series(at, number);
   KS_TRY(!own->open || KS_PUSH(at->graph->job, &own->since, (uint32_t)number));
   if (!ks_has_bit(at->found.chosen, number)) return true;
-  (void)ks_steps_keep(view, thread->pid, call->start, &own->near);
+  if (!at->across_steps) (void)ks_steps_keep(view, thread->pid, call->start, &own->near);
   for (size_t i = 0; own->open && own->near == own->step && i < own->since.count; i++)
     ks_set_bit(at->within, own->since.items[i]);
   own->open = true;
@@ -211,13 +215,17 @@ static bool is_launched_alone(void *context, const ks_graph *graph, const ks_nod
   return work->call != KS_NO_INDEX && !ks_is_replayed(model, work);
 }
 
-bool ks_replay_from_graph(ks_change *change, ks_choice work, bool through_waits) {
-  capture at = {.graph = change->graph, .through_waits = through_waits};
-  KS_TRY(ks_narrow_work(&work, change->graph, is_launched_alone, NULL));
-  if (work.none) return true;
-  KS_TRY(find_launches(&at.found, change->graph, &work) && mark_series(&at));
-  ks_choice within = {.nodes = at.within};
-  return add(change, (ks_edit){KS_TIGHTENS, work, .latency = GRAPH_LATENCY_NS}) &&
-         ks_scale_host(change, within, KS_BETWEEN_CALLS | KS_ANY_CALL, NULL, 0) &&
-         end_waits(change, within, WAITS_FOR_GPU | WAITS_IN_CALLS);
+bool ks_find_captured(ks_launched *captured, const ks_graph *graph, ks_choice work,
+                      int64_t longest_dispatch, bool across_steps) {
+  capture at = {.graph = graph, .longest_dispatch = longest_dispatch, .across_steps = across_steps};
+  KS_TRY(ks_narrow_work(&work, graph, is_launched_alone, NULL) &&
+         (work.none || (find_launches(&at.found, graph, &work) && mark_series(&at))));
+  *captured = (ks_launched){work, {.nodes = at.within, .none = work.none}};
+  return true;
+}
+
+bool ks_replay_from_graph(ks_change *change, const ks_launched *captured, double left) {
+  return add(change, (ks_edit){KS_TIGHTENS, captured->work, .latency = GRAPH_LATENCY_NS}) &&
+         ks_scale_host(change, captured->calls, KS_BETWEEN_CALLS | KS_ANY_CALL, NULL, left) &&
+         end_waits(change, captured->calls, WAITS_IN_CALLS);
 }

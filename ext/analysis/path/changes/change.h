@@ -4,16 +4,6 @@
 // one removes stays removed. They never alter the graph, so any number of changes may share one,
 // and they touch only the process, the device and the range that its selection chooses. A function
 // here that takes a choice of operations passes over the host's nodes in it, and the reverse.
-//
-//   to model                                  use
-//   a narrower type, a tuned or wider kernel  ks_set_durations, ks_scale_work
-//   fusion; a copy that is not made           ks_remove_work, and the above for what stays
-//   a CUDA graph                              ks_replay_from_graph
-//   no .item(); a copy that does not block    ks_remove_waits
-//   copies or collectives beside compute      ks_move_aside, with the above if they block
-//   faster host code; input that is ready     ks_scale_host
-//   a memory pool                             ks_remove_calls, of ks_choose_cause
-//   a rank that catches up                    ks_remove_lateness
 #pragma once
 
 #include "analysis/path/changes/scope.h"
@@ -33,27 +23,33 @@ bool ks_change_add(ks_change *change, const ks_change *other);
 
 bool ks_scale_work(ks_change *change, ks_choice work, double factor);
 
-// An operation's new duration, given the one that it has so far. It is asked on any thread, and
-// more than once; `file` and `operation` are as in the graph's views.
-typedef double ks_duration_rule(const void *context, size_t file, const ks_operation *operation,
-                                double duration);
-bool ks_set_durations(ks_change *change, ks_choice work, ks_duration_rule *rule,
-                      const void *context);
+// The same with a factor for each of the graph's keys.
+bool ks_scale_types(ks_change *change, ks_choice work, const double *factors);
 
-// For such a rule: scaled, but not below a floor that it was above.
-static inline double ks_toward_floor(double duration, double factor, double floor) {
-  return KS_MAX(duration * factor, KS_MIN(duration, floor));
-}
+// Scales the time between each operation and the one before it.
+bool ks_scale_gaps(ks_change *change, ks_choice work, double factor);
 
-// The operations go, with the gaps before them, and so do the calls that launch nothing else, with
-// their waits. The host's time before each such call is scaled by `dispatch`.
-bool ks_remove_work(ks_change *change, ks_choice work, double dispatch);
+// Some operations, and the calls that launch nothing else.
+typedef struct {
+  ks_choice work, calls;
+} ks_launched;
 
-// Each unbroken series of their launches in a step becomes one: the host's time from its first call
-// to its last is gone, and each operation follows the one before it within half a microsecond. Any
-// other launch breaks a series, as does MPI, and a wait for the GPU unless `through_waits`, which
-// removes it. What is replayed from a graph already is no launch to capture.
-bool ks_replay_from_graph(ks_change *change, ks_choice work, bool through_waits);
+bool ks_find_launched(ks_launched *launched, const ks_graph *graph, ks_choice work);
+
+// The operations go, with the gaps before them, and so do the calls, with their waits. The host's
+// time before each such call is scaled by `dispatch`.
+bool ks_remove_work(ks_change *change, const ks_launched *launched, double dispatch);
+
+// Makes `calls` those that a graph of these operations would spare: all but the first of each
+// unbroken series of their launches. Any other launch breaks a series, as do MPI, a wait for the
+// GPU, more of the host's own time than `longest_dispatch`, and a step's end unless `across_steps`.
+// What is replayed from a graph already is no launch to capture.
+bool ks_find_captured(ks_launched *captured, const ks_graph *graph, ks_choice work,
+                      int64_t longest_dispatch, bool across_steps);
+
+// The host's time in and before those calls is scaled by `left`, and each operation follows the one
+// before it within half a microsecond.
+bool ks_replay_from_graph(ks_change *change, const ks_launched *captured, double left);
 
 typedef enum {
   KS_WHEN_READY,  // each starts no sooner than it could before, as a collective in DDP

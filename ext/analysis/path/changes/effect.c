@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/path/cover.h"
+
 enum { ANY_REASON = 0xFF };
 
 // The parts that the own time of a kind of node is made of.
@@ -15,8 +17,13 @@ static void scale(double *growth, double factor) {
   *growth = (1 + *growth) * factor - 1;
 }
 
+static double factor_of(const ks_edit *edit, size_t key) {
+  return edit->factors ? edit->factors[key] : edit->factor;
+}
+
 // Of the edits that choose it.
-static void edit_key(ks_key_effect *key, const ks_edit *edit, ks_node_kind kind, bool by_node) {
+static void edit_key(ks_key_effect *key, size_t number, const ks_edit *edit, ks_node_kind kind,
+                     bool by_node) {
   bool on_host = kind < KS_WORK_NODE;
   if (edit->kind == KS_ENDS_WAITS) {
     key->varies |= on_host && !by_node ? edit->reasons : 0;
@@ -29,8 +36,8 @@ static void edit_key(ks_key_effect *key, const ks_edit *edit, ks_node_kind kind,
   } else if (on_host) {
     if (edit->parts & parts_of(kind) & KS_ANY_CALL) scale(&key->growth, edit->factor);
     if (edit->parts & KS_BETWEEN_CALLS) scale(&key->growth_between, edit->factor);
-  } else if (edit->kind == KS_SCALES_WORK && !edit->rule) {
-    scale(&key->growth, edit->factor);
+  } else if (edit->kind == KS_SCALES_WORK) {
+    scale(&key->growth, factor_of(edit, number));
   } else {
     key->varies = ANY_REASON;
   }
@@ -48,7 +55,7 @@ static void add_edit(ks_editor *editor, const ks_edit *edit) {
       for (size_t i = file->first_key[kind]; i < file->first_key[kind + 1]; i++) {
         ks_key_effect *key = &editor->keys[i];
         if (edit->choice.keys && !edit->choice.keys[i]) continue;
-        edit_key(key, edit, kind, nodes);
+        edit_key(key, i, edit, kind, nodes);
         bool divided = kind == KS_HOST_NODE && key->growth != key->growth_between;
         key->calls = divided ? file->view->model->host.calls.all.items : NULL;
       }
@@ -145,11 +152,12 @@ static ks_effect edit_gpu(const ks_change *change, size_t number) {
     if (edit->kind == KS_CATCHES_UP) catch_up(graph, edit, node, &effect);
     if (node->kind == KS_JOIN_NODE || !ks_is_chosen(graph, &edit->choice, number)) continue;
     if (edit->kind == KS_SCALES_WORK && works) {
-      time = edit->rule ? fmax(0, edit->rule(edit->context, ks_file_of(graph, node),
-                                             ks_node_operation(graph, node), time))
-                        : time * edit->factor;
+      time *= factor_of(edit, node->key);
     } else if (edit->kind == KS_TIGHTENS) {
-      effect.by_a = fmin(effect.by_a, edit->latency - latency_of(graph, node));
+      double latency = latency_of(graph, node);
+      if (latency < KS_SKEW_NS) effect.by_a = fmin(effect.by_a, edit->latency - latency);
+    } else if (edit->kind == KS_SCALES_GAPS) {
+      effect.by_a += (edit->factor - 1) * latency_of(graph, node);
     } else if (edit->kind == KS_REMOVES_WORK) {
       removed = true;
     } else if (edit->kind == KS_MOVES_ASIDE && works) {

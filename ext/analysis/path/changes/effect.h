@@ -4,10 +4,11 @@
 #include "analysis/path/changes/change.h"
 
 typedef enum {
-  KS_SCALES_WORK,  // by `factor`, or by `rule`
+  KS_SCALES_WORK,  // by `factor`, or by its key's among `factors`
   KS_SCALES_HOST,  // its `parts` within `scope`, by `factor`
   KS_ENDS_WAITS,   // those of `reasons`
   KS_TIGHTENS,     // an operation follows `a` within `latency`
+  KS_SCALES_GAPS,  // the time since `a`, by `factor`
   KS_REMOVES_WORK,
   KS_MOVES_ASIDE,
   KS_CATCHES_UP,  // the choice is of one GPU's collectives
@@ -17,8 +18,7 @@ struct ks_edit {
   ks_edit_kind kind;
   ks_choice choice;
   double factor, latency;
-  ks_duration_rule *rule;
-  const void *context;
+  const double *factors;
   unsigned parts;
   const ks_scope *scope;  // its choice then has only the nodes that reach into it
   unsigned reasons;       // a bit for each ks_wait_reason

@@ -10,6 +10,7 @@ typedef struct {
   ks_scope *scope;
   const char *name;
   bool pattern;
+  bool (*wants)(const char *name);  // in place of those two
   ks_text scratch;
 } matcher;
 
@@ -19,6 +20,7 @@ static bool note_name(matcher *match, const char *name) {
 }
 
 static bool means(const matcher *match, const char *name) {
+  if (match->wants) return match->wants(name);
   return strcmp(name, match->name) == 0 ||
          (match->pattern && sqlite3_strglob(match->name, name) == 0);
 }
@@ -74,15 +76,14 @@ static bool has_autograd(const ks_model *model) {
   return false;
 }
 
-const ks_scope *ks_scope_make(const ks_graph *graph, ks_scope_kind kind, const char *name,
-                              bool pattern) {
+static const ks_scope *make(const ks_graph *graph, ks_scope_kind kind, matcher match) {
   ks_job *job = graph->job;
   ks_scope *scope = ks_alloc(job, 1, sizeof *scope);
   if (!scope || !(scope->files = ks_alloc(job, graph->file_count, sizeof *scope->files)))
     return NULL;
   scope->kind = kind;
   scope->names = ks_strings_make(job);
-  matcher match = {scope, name, pattern, {.job = job}};
+  match.scope = scope, match.scratch.job = job;
   for (size_t i = 0; i < graph->file_count; i++) {
     const ks_view *view = graph->files[i].view;
     if (!match_file(&match, job, view, &scope->files[i])) return NULL;
@@ -90,6 +91,15 @@ const ks_scope *ks_scope_make(const ks_graph *graph, ks_scope_kind kind, const c
                        has_autograd(view->model) && note_name(&match, KS_BACKWARD_NAME);
   }
   return ks_job_ok(job) ? scope : NULL;
+}
+
+const ks_scope *ks_scope_make(const ks_graph *graph, ks_scope_kind kind, const char *name,
+                              bool pattern) {
+  return make(graph, kind, (matcher){.name = name, .pattern = pattern});
+}
+
+const ks_scope *ks_scope_of_ranges(const ks_graph *graph, bool (*wants)(const char *name)) {
+  return make(graph, KS_RANGE_SCOPE, (matcher){.wants = wants});
 }
 
 // As in_range has it: the main thread's ranges count for a thread that has none then, or that works
@@ -168,37 +178,49 @@ static bool was_captured_inside(const ks_model *model, const ks_operation *work,
   return call != KS_NO_INDEX;
 }
 
-static bool is_launched_inside(void *context, const ks_graph *graph, const ks_node *node) {
-  scope_test *test = context;
+bool ks_is_launched_in(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                       const ks_node *node) {
   const ks_model *model = ks_view_of(graph, node)->model;
   const ks_operation *work = ks_node_operation(graph, node);
-  const ks_file_scope *own = &test->scope->files[ks_file_of(graph, node)];
+  const ks_file_scope *own = &scope->files[ks_file_of(graph, node)];
   const ks_api_call *call = ks_call_of(model, work);
-  if (test->scope->kind >= KS_MODULE_SCOPE) {
-    test->cursor.model = model;
-    ks_site_seek_operation(sites_of(&test->cursor, test->scope), work);
-    return is_in_stacks(&test->cursor.sites, test->scope, own);
+  KS_TRY(scope->names.all.count);
+  if (scope->kind >= KS_MODULE_SCOPE) {
+    cursor->model = model;
+    ks_site_seek_operation(sites_of(cursor, scope), work);
+    return is_in_stacks(&cursor->sites, scope, own);
   }
-  if (test->scope->kind == KS_OPERATOR_SCOPE && was_captured_inside(model, work, own)) return true;
+  if (scope->kind == KS_OPERATOR_SCOPE && was_captured_inside(model, work, own)) return true;
   KS_TRY(call);
-  ks_scope_seek(&test->cursor, test->scope, graph, node, call->thread,
+  ks_scope_seek(cursor, scope, graph, node, call->thread,
                 (ks_interval){call->start, KS_MAX(call->end, call->start + 1)});
-  return test->cursor.inside;
+  return cursor->inside;
+}
+
+static bool is_launched_inside(void *context, const ks_graph *graph, const ks_node *node) {
+  scope_test *test = context;
+  return ks_is_launched_in(&test->cursor, test->scope, graph, node);
 }
 
 bool ks_narrow_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope) {
   return ks_narrow_work(choice, graph, is_launched_inside, &(scope_test){.scope = scope});
 }
 
+int64_t ks_time_in_scope(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                         const ks_node *node, ks_interval time) {
+  uint32_t thread = ks_node_call(graph, node)->thread;
+  int64_t inside = 0;
+  for (int64_t until; scope->names.all.count && time.start < time.end; time.start = until) {
+    until = ks_scope_seek(cursor, scope, graph, node, thread,
+                          (ks_interval){time.start, time.start + 1});
+    inside += cursor->inside ? KS_MIN(until, time.end) - time.start : 0;
+  }
+  return inside;
+}
+
 static bool reaches_inside(void *context, const ks_graph *graph, const ks_node *node) {
   scope_test *test = context;
-  uint32_t thread = ks_node_call(graph, node)->thread;
-  for (ks_interval left = ks_own_time(node); left.start < left.end;) {
-    left.start = ks_scope_seek(&test->cursor, test->scope, graph, node, thread,
-                               (ks_interval){left.start, left.start + 1});
-    if (test->cursor.inside) return true;
-  }
-  return false;
+  return ks_time_in_scope(&test->cursor, test->scope, graph, node, ks_own_time(node)) > 0;
 }
 
 bool ks_narrow_host_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope) {

@@ -20,6 +20,9 @@ typedef struct {
 const ks_scope *ks_scope_make(const ks_graph *graph, ks_scope_kind kind, const char *name,
                               bool pattern);
 
+// Of the ranges whose names `wants` accepts. Likewise.
+const ks_scope *ks_scope_of_ranges(const ks_graph *graph, bool (*wants)(const char *name));
+
 // For one scope. A zeroed one is ready.
 typedef struct {
   bool inside;
@@ -49,6 +52,13 @@ static inline int64_t ks_scope_seek(ks_scope_cursor *cursor, const ks_scope *sco
     ks_scope_search(cursor, scope, graph, node, thread, held);
   return cursor->most.start < cursor->most.end ? cursor->most.start + 1 : cursor->most.end;
 }
+
+// How much of some time of a host node's thread is inside.
+int64_t ks_time_in_scope(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                         const ks_node *node, ks_interval time);
+
+bool ks_is_launched_in(ks_scope_cursor *cursor, const ks_scope *scope, const ks_graph *graph,
+                       const ks_node *node);
 
 // Keeps the host's nodes with any time inside.
 bool ks_narrow_host_to_scope(ks_choice *choice, const ks_graph *graph, const ks_scope *scope);

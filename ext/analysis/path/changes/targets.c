@@ -40,16 +40,17 @@ static int find_kind(const char *text) {
   return ks_list_find(KS_TARGET_KINDS, trim(text, text + strcspn(text, ":*,")));
 }
 
-static bool ends_item(const char *start, const char *comma) {
+static bool ends_item(const char *start, const char *comma, const char *words) {
   ks_slice item = trim(start, comma);
   const char *after = comma + 1 + strcspn(comma + 1, ":*,");
   return !isnan(take_factor(&item)) || !memchr(item.bytes, ':', item.size) ||
          find_kind(start) == KS_CATEGORY_TARGET ||
+         (*after != ':' && ks_list_find(words, trim(comma + 1, after)) >= 0) ||
          (find_kind(comma + 1) >= (*after == ':' ? 0 : KS_HOST_TARGET) &&
           (*after != ':' || after[1] != ':'));
 }
 
-static bool read_kind(ks_job *job, ks_target *target) {
+static bool read_kind(ks_job *job, ks_target *target, const char *words) {
   const char *text = target->text, *colon = strchr(text, ':');
   target->kind = ks_list_find(KS_TARGET_KINDS, trim(text, colon ? colon : text + strlen(text)));
   target->name = colon ? colon + 1 + strspn(colon + 1, SPACES) : NULL;
@@ -59,17 +60,24 @@ static bool read_kind(ks_job *job, ks_target *target) {
     return ks_fail(job, "target is '%s', with no name; for all of them, write '%s*'", text, text);
   if (target->kind < 0 ||
       (target->name ? target->kind > KS_HOST_TARGET : target->kind < KS_HOST_TARGET))
-    return ks_fail(job, "target is '%s'; it must be " KS_TARGETS, text);
+    return ks_fail(job, "target is '%s'; it must be " KS_TARGETS ", or a fix: %s", text, words);
   return target->kind != KS_CATEGORY_TARGET || ks_find_category(target->name) >= 0 ||
          ks_fail(job, "there is no category '%s'; the categories are: " KS_CATEGORY_NAMES,
                  target->name);
 }
 
-static bool read_item(ks_targets *targets, ks_job *job, ks_slice item, double factor) {
+static bool read_item(ks_targets *targets, ks_job *job, ks_slice item, double factor,
+                      const char *words) {
   double own = take_factor(&item);
+  int word = ks_list_find(words, item);
+  if (word >= 0) {
+    targets->words |= 1U << word;
+    return isnan(own) || ks_fail(job, "the fix '%.*s' has a price of its own; leave out its factor",
+                                 (int)item.size, item.bytes);
+  }
   ks_target target = {ks_format(job, "%.*s", (int)item.size, item.bytes), 0, NULL,
                       isnan(own) ? factor : own};
-  KS_TRY(target.text && read_kind(job, &target));
+  KS_TRY(target.text && read_kind(job, &target, words));
   if (!isnan(own) && !isnan(factor))
     return ks_fail(job,
                    "'%s' has a factor of its own; leave out the argument factor, and give a "
@@ -87,18 +95,22 @@ static bool read_item(ks_targets *targets, ks_job *job, ks_slice item, double fa
   return KS_PUSH(job, &targets->all, target);
 }
 
-bool ks_targets_read(ks_targets *targets, ks_job *job, const char *list, double factor) {
+bool ks_targets_read(ks_targets *targets, ks_job *job, const char *list, double factor,
+                     const char *words) {
   enum { LONGEST_LIST = 20000, MOST_TARGETS = 100 };
   *targets = (ks_targets){0};
   if (strlen(list) > LONGEST_LIST)
     return ks_fail(job, "target is over %d bytes long; a part of a name will do", LONGEST_LIST);
   for (const char *start = list, *end = list;; end++) {
-    if (*end && (*end != ',' || !ends_item(start, end))) continue;
+    if (*end && (*end != ',' || !ends_item(start, end, words))) continue;
     if (targets->all.count == MOST_TARGETS)
       return ks_fail(job, "target lists over %d things; a GLOB pattern stands for many",
                      MOST_TARGETS);
-    KS_TRY(read_item(targets, job, trim(start, end), factor));
-    if (!*end) return true;
+    KS_TRY(read_item(targets, job, trim(start, end), factor, words));
+    if (!*end)
+      return targets->all.count || isnan(factor) ||
+             ks_fail(job, "a fix has a price of its own; leave out the argument factor, and give a "
+                          "file as WHERE profile = 'FILE'");
     start = end + 1;
   }
 }

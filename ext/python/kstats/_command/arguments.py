@@ -26,9 +26,9 @@ SUBCOMMANDS = {
     "what-if": ("PROFILE TARGET [FACTOR]", "predict the gain of a change"),
 }
 OPERANDS = {
-    "TARGET": "kernel:NAME, category:NAME, op:NAME, module:NAME, code:NAME, range:NAME, api:NAME, "
-    "comm, copy, host or host:RANGE; or a quoted list with factors, as "
-    "'category:gemm*0.4, host*0.5'",
+    "TARGET": "a fix, such as graphs or half_precision; or kernel:NAME, category:NAME, op:NAME, "
+    "module:NAME, code:NAME, range:NAME, api:NAME, comm, copy, host or host:RANGE; or a quoted "
+    "list of fixes and of targets with factors, as 'fuse, category:gemm*0.4'",
     "[FACTOR]": "what its durations are multiplied by, unless it says: 0.5 for twice as fast",
 }
 OUTPUTS = {
@@ -54,6 +54,7 @@ examples:
   kstats run.sqlite "SELECT * FROM gpu_steps WHERE state = 'slow'"
   kstats run.sqlite "SELECT name, meaning FROM kstats_help WHERE kind = 'table'"
   kstats 'rank*.sqlite' "SELECT * FROM rank_stats" --format csv
+  kstats what-if run.sqlite 'half_precision, graphs'
   kstats what-if run.sqlite category:elementwise 0.5
   kstats trace run.sqlite --where "steps = 7" -o step.json.gz
   kstats diff old.ncu-rep new.ncu-rep

@@ -1,0 +1,55 @@
+// The fixes that a later run has, with what was predicted beside what was gained.
+#include "findings/answer/diff.h"
+#include "findings/plan/planned.h"
+#include "findings/plan/recognition.h"
+
+// A rerun has none, and is not worth the graphs.
+static bool may_have_fixes(const ks_run_change *runs) {
+  const char *verdict = runs->figures.items->verdict;
+  return strcmp(verdict, "faster") == 0 || strcmp(verdict, "slower") == 0 ||
+         (strcmp(verdict, "same") != 0 &&
+          ks_figure_change_pct(runs->figures.items) < -runs->min_change_pct);
+}
+
+bool ks_add_made_fixes(const ks_run_change *runs, ks_document *document) {
+  ks_overview *sides = ks_alloc(document->job, KS_SIDES, sizeof *sides);
+  ks_recognition found;
+  if (!sides || !may_have_fixes(runs) || runs->gpus[KS_BEFORE]) return sides;
+  for (int side = KS_BEFORE; side < KS_SIDES; side++) {
+    sides[side] = runs->unloaded[side];
+    sides[side].replays = sides[side].views.selection.steps.main_kind = true;
+    KS_TRY(ks_overview_load(&sides[side]));
+  }
+  KS_TRY(ks_recognise_fixes(&found, &sides[KS_BEFORE], &sides[KS_AFTER]));
+  if (!found.made) return true;
+  // Where the steps are of several kinds, the prediction is for the main one.
+  const ks_run_figure *figure = runs->figures.items;
+  const char *kind = sides->loop.kind;
+  for (const ks_run_figure *own = figure + 1; kind && own < runs->figures.items + runs->first_part;
+       own++)
+    figure = strcmp(own->item, kind) == 0 ? own : figure;
+  ks_text names = {.job = document->job};
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
+    if (found.made & KS_FIX(name))
+      ks_text_printf(&names, "%s%s", names.size ? ", " : "", ks_fix_name_of(name));
+  }
+  double before = figure->before, gained = before - figure->after;
+  ks_gain gain = {0,
+                  before * (1 - found.likely),
+                  fmax(before * (1 - found.high), 0),
+                  before * (1 - found.low),
+                  before * found.likely,
+                  runs->by_step};
+  const char *predicted = ks_say_saving(document->job, &gain);
+  return predicted && ks_text_finish(&names) &&
+         KS_ADD_ROW(
+             KS_ADD_BLOCK(document, KS_REMARK, "fixes",
+                          "text; fixes, predicted_ns, low_ns, high_ns, after_ns", .title = "Fix"),
+             ks_format(document->job, "%s: predicted to save %s%s%s%s, and %s %s.", names.bytes,
+                       predicted, figure != runs->figures.items ? " a " : "",
+                       figure != runs->figures.items ? kind : "",
+                       figure != runs->figures.items ? " step" : "", gained < 0 ? "lost" : "saved",
+                       KS_NS(fabs(gained))),
+             names.bytes, before * found.likely, before * found.low, before * found.high,
+             figure->after);
+}

@@ -1,0 +1,141 @@
+#include "findings/plan/planned.h"
+
+#include "findings/code.h"
+#include "findings/plan/plan.h"
+
+const char *ks_say_saving(ks_job *job, const ks_gain *gain) {
+  ks_short_text saved = ks_format_ns(gain->saved),
+                bounds[] = {ks_format_ns(gain->least), ks_format_ns(gain->most)};
+  char *unit = strchr(saved.text, ' '), *low = strchr(bounds[0].text, ' '),
+       *high = strchr(bounds[1].text, ' ');
+  if (gain->least == 0 || strcmp(low, high) == 0) *low = 0;
+  if (!*low && strcmp(unit, high) == 0) *high = 0;
+  return ks_format(job, "%s (%s to %s)", saved.text, bounds[0].text, bounds[1].text);
+}
+
+static bool rests_on(const ks_proposal *proposal, ks_fix_name fix, const ks_finding *finding) {
+  KS_TRY(ks_is_kind(finding, ks_fixes[fix]->kinds) && !finding->title);
+  if (ks_is_kind(finding, "costly_phase")) return finding->fix == fix;
+  return !finding->kernel || ks_touches_kernel(proposal, finding->kernel);
+}
+
+// Takes its evidence out of the findings.
+static void take_evidence(ks_review *review, const ks_proposal *proposal, ks_finding *fix) {
+  ks_findings *findings = review->findings;
+  ks_text evidence = {.job = review->job};
+  size_t kept = 0;
+  for (const ks_finding *own = findings->items; own < KS_END(findings); own++) {
+    if (!rests_on(proposal, fix->fix, own)) {
+      findings->items[kept++] = *own;
+      continue;
+    }
+    if (!evidence.size) {
+      fix->kind = own->kind, fix->next_command = own->next_command, fix->example = own->example;
+      if (own->kernel) fix->kernel = own->kernel;
+      if (!proposal->kernel_times)
+        fix->impact = own->impact, fix->impact_pct = own->impact_pct,
+        fix->evidence_sql = own->evidence_sql;
+    }
+    ks_text_printf(&evidence, "%s%s", evidence.size ? " " : "", own->summary);
+  }
+  findings->count = kept;
+  fix->evidence = evidence.size ? ks_text_finish(&evidence) : NULL;
+}
+
+static void set_gain(const ks_review *review, const ks_plan_step *step, const ks_proposal *proposal,
+                     ks_finding *fix) {
+  double before = ks_outcome_time(step->before), after = ks_outcome_time(step->after);
+  ks_text remark = {.job = review->job};
+  fix->is_priced = true;
+  // A profiler's cycles are replayed side by side.
+  double cycles = (double)review->overview->devices / (double)KS_MAX(review->overview->gpus, 1);
+  double in_all = (double)(step->before.span - step->after.span) * cycles;
+  fix->gain = (ks_gain){llround(fmin(in_all, (double)KS_TIME_LIMIT)),
+                        before - after,
+                        fmax(before - step->range.high, 0),
+                        before - step->range.low,
+                        after,
+                        !isnan(step->before.step)};
+  fix->basis = ks_say_basis(proposal);
+  if (proposal->of_host && ks_host_is_inflated(&review->overview->overhead))
+    ks_text_printf(&remark, "Part of that is the profiler's.");
+  if (step->instead != KS_NO_FIX)
+    ks_text_printf(&remark, "%sIf that cannot be done, %s saves about %s.", remark.size ? " " : "",
+                   ks_fix_name_of(step->instead), KS_NS(step->saved_instead));
+  fix->remark = remark.size ? ks_text_finish(&remark) : NULL;
+}
+
+static const char *advise(const ks_review *review, const ks_finding *fix) {
+  const char *gain = fix->is_priced ? ks_say_saving(review->job, &fix->gain) : "";
+  ks_text text = {.job = review->job};
+  ks_text_printf(&text, "%s. %s%s", fix->title, fix->how,
+                 fix->how[strlen(fix->how) - 1] == '.' ? "" : ".");
+  if (gain && *gain)
+    ks_text_printf(&text, " That saves %s of %s of %s.", gain,
+                   fix->gain.of_step ? "a step" : "a span",
+                   KS_NS(fix->gain.after + fix->gain.saved));
+  if (fix->remark) ks_text_printf(&text, " %s", fix->remark);
+  return ks_text_finish(&text);
+}
+
+static bool add_fix(ks_review *review, const ks_plan *plan, const ks_plan_step *step,
+                    const ks_proposal *proposal) {
+  const ks_overview *overview = review->overview;
+  const char *kinds = ks_fixes[step->fix]->kinds;
+  size_t count;
+  int64_t impact = llround(fmin(proposal->stake, (double)overview->usage.span));
+  ks_finding fix = {.kind = ks_format(review->job, "%.*s", (int)strcspn(kinds, ","), kinds),
+                    .fix = step->fix,
+                    .impact = impact,
+                    .impact_pct = ks_percent(impact, overview->usage.span),
+                    .summary = proposal->summary,
+                    .evidence_sql = ks_evidence_sql(overview, ks_fixes[step->fix]->evidence),
+                    .how = proposal->how,
+                    .kernel = ks_most_touched(proposal, &count),
+                    .whose = proposal->whose,
+                    .title = proposal->title};
+  take_evidence(review, proposal, &fix);
+  if (plan->is_priced) set_gain(review, step, proposal, &fix);
+  fix.advice = advise(review, &fix);
+  return ks_job_ok(review->job) && ks_name_place(review, &fix, proposal->place) &&
+         KS_PUSH(review->job, review->findings, fix);
+}
+
+// False for one that goes, since its fix saves next to nothing.
+static bool settle(const ks_proposals *proposals, const ks_plan *plan, ks_finding *finding) {
+  for (ks_fix_name name = 0; finding->kernel && name < KS_FIX_COUNT; name++) {
+    if (ks_is_advised(&proposals->all[name]) && rests_on(&proposals->all[name], name, finding)) {
+      finding->fix = name;
+      break;
+    }
+  }
+  if (finding->title || finding->leads || finding->fix >= KS_FIX_COUNT) return true;
+  const ks_proposal *proposal = &proposals->all[finding->fix];
+  KS_TRY(!(plan->futile & KS_FIX(finding->fix)) || !rests_on(proposal, finding->fix, finding));
+  if (proposal->objection && strcmp(proposal->objection, KS_NEEDS_LOOP) != 0) {
+    finding->advice =
+        ks_format(proposals->review->job, "The usual fix, %s, is not advised, since %s.",
+                  ks_fix_name_of(finding->fix), proposal->objection);
+    finding->fix = KS_MEASURE;
+  } else if (!finding->kernel || ks_touches_kernel(proposal, finding->kernel)) {
+    finding->how = proposal->how;
+    if (finding->kernel)
+      finding->advice = ks_format(proposals->review->job, "%s.", proposal->title);
+  }
+  return true;
+}
+
+bool ks_findings_plan(ks_review *review) {
+  ks_findings *findings = review->findings;
+  ks_proposals *proposals = ks_alloc(review->job, 1, sizeof *proposals);
+  ks_plan plan;
+  KS_TRY(proposals && ks_proposals_make(proposals, review) && ks_plan_make(&plan, proposals));
+  for (const ks_plan_step *step = plan.steps; step < plan.steps + plan.count; step++)
+    KS_TRY(add_fix(review, &plan, step, &proposals->all[step->fix]));
+  size_t kept = 0;
+  for (ks_finding *own = findings->items; own < KS_END(findings); own++) {
+    if (settle(proposals, &plan, own)) findings->items[kept++] = *own;
+  }
+  findings->count = kept;
+  return ks_job_ok(review->job);
+}

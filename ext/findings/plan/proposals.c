@@ -1,0 +1,83 @@
+#include "findings/plan/proposals.h"
+
+// Told the true change, replays of real pairs were off by a median of this share of the step.
+static const double replay_error = 0.036;
+
+// A change that does little leaves little to be wrong about.
+static const double most_error_of_gain = 0.25;
+
+const ks_fix *const ks_fixes[KS_FIX_COUNT] = {
+    &ks_half_precision_fix, &ks_fused_attention_fix,  &ks_fused_optimizer_fix,
+    &ks_load_ahead_fix,     &ks_prefetch_managed_fix, &ks_pin_memory_fix,
+    &ks_reuse_memory_fix,   &ks_balance_ranks_fix,    &ks_fuse_fix,
+    &ks_graphs_fix,         &ks_no_sync_fix,          &ks_keep_on_gpu_fix,
+    &ks_overlap_copies_fix, &ks_overlap_comm_fix,     &ks_fill_gpu_fix,
+    &ks_tune_kernel_fix,    &ks_host_code_fix};
+
+bool ks_proposals_make(ks_proposals *proposals, const ks_review *review) {
+  const ks_graph *graph = review->overview->graph;
+  *proposals = (ks_proposals){review, .recorded = ks_outcome_of(graph, graph->body.bounds)};
+  KS_TRY(ks_survey_make(&proposals->survey, review->overview));
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
+    ks_proposal *own = &proposals->all[name];
+    *own = (ks_proposal){review, &proposals->survey, .all = proposals->all};
+    KS_TRY(ks_fixes[name]->find(own) && ks_job_ok(review->job));
+    if (!own->title) own->title = ks_fixes[name]->title;
+    own->how = ks_fit_to_vendor(
+        review, own->how ? own->how : ks_wording(ks_fixes[name]->how, review->language));
+  }
+  return ks_job_ok(review->job);
+}
+
+ks_fix_set ks_complete_fixes(const ks_proposals *proposals, ks_fix_set fixes) {
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++)
+    fixes |=
+        fixes & KS_FIX(name) && proposals->all[name].stake > 0 ? proposals->all[name].needs : 0;
+  return fixes;
+}
+
+bool ks_add_fixes(ks_change *change, ks_proposals *proposals, ks_fix_set fixes, ks_fix_set varied,
+                  ks_outlook outlook) {
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
+    ks_proposal *own = &proposals->all[name];
+    ks_outlook taken = varied & KS_FIX(name) ? outlook : KS_LIKELY;
+    ks_change *edits = &own->changes[taken];
+    if (!(fixes & KS_FIX(name)) || !(own->stake > 0)) continue;
+    if (!edits->graph) {
+      edits->graph = change->graph;
+      KS_TRY(ks_fixes[name]->edit(own, edits, taken));
+    }
+    KS_TRY(ks_change_add(change, edits));
+  }
+  return true;
+}
+
+ks_time_range ks_range_after(const ks_proposals *proposals, ks_fix_set fixes, double before,
+                             const double after[KS_OUTLOOKS]) {
+  double likely = after[KS_LIKELY], gain = before - likely;
+  ks_time_range range = {fmin(likely, fmin(after[KS_BEST], after[KS_WORST])),
+                         fmax(likely, fmax(after[KS_BEST], after[KS_WORST]))};
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
+    if (fixes & KS_FIX(name) && proposals->all[name].may_be_partial &&
+        proposals->all[name].stake > 0)
+      range.high = fmax(range.high, before - gain * ks_ratios[KS_PART_MADE_RATIO].of[KS_WORST]);
+  }
+  double margin = fmin(replay_error * sqrt(before * likely), most_error_of_gain * fabs(gain));
+  return (ks_time_range){fmax(range.low - margin, 0),
+                         fmin(range.high + margin, fmax(range.high, gain < 0 ? INFINITY : before))};
+}
+
+const char *ks_say_basis(const ks_proposal *proposal) {
+  ks_text text = {.job = proposal->review->job};
+  uint32_t used = proposal->ratios | (uint32_t)proposal->may_be_partial << KS_PART_MADE_RATIO;
+  for (ks_ratio_name name = 0; name < KS_RATIO_COUNT; name++) {
+    const ks_known_ratio *own = &ks_ratios[name];
+    if (used >> name & 1)
+      ks_text_printf(&text, "%s%s: %s (%s to %s; %s)", text.size ? ". " : "", own->what,
+                     ks_format_real(own->of[KS_LIKELY], 2).text,
+                     ks_format_real(fmin(own->of[KS_BEST], own->of[KS_WORST]), 2).text,
+                     ks_format_real(fmax(own->of[KS_BEST], own->of[KS_WORST]), 2).text,
+                     own->source);
+  }
+  return text.size ? ks_text_finish(&text) : NULL;
+}

@@ -1,0 +1,42 @@
+// Every fix for one recording, and the price of any set of them. A set has one price, whoever asks.
+#pragma once
+
+#include "analysis/path/replay.h"
+#include "findings/plan/fix.h"
+
+typedef struct {
+  const ks_review *review;
+  ks_survey survey;
+  ks_proposal all[KS_FIX_COUNT];
+  ks_outcome recorded;
+} ks_proposals;
+
+extern const ks_fix *const ks_fixes[KS_FIX_COUNT];
+
+// The review's overview has a graph. They must then stay where they are.
+bool ks_proposals_make(ks_proposals *proposals, const ks_review *review);
+
+// With those that they need.
+ks_fix_set ks_complete_fixes(const ks_proposals *proposals, ks_fix_set fixes);
+
+// Adds the edits of a complete set: those of `varied` with this outlook, and the others as is
+// likely.
+bool ks_add_fixes(ks_change *change, ks_proposals *proposals, ks_fix_set fixes, ks_fix_set varied,
+                  ks_outlook outlook);
+
+// The mean step or, without steps, the span.
+static inline double ks_outcome_time(ks_outcome outcome) {
+  return isnan(outcome.step) ? (double)outcome.span : outcome.step;
+}
+
+// Between which times the real one should fall.
+typedef struct {
+  double low, high;
+} ks_time_range;
+
+// From the time before some fixes, and after them by outlook. `proposals` is NULL for none.
+ks_time_range ks_range_after(const ks_proposals *proposals, ks_fix_set fixes, double before,
+                             const double after[KS_OUTLOOKS]);
+
+// The ratios that a fix's price rests on, with their sources; NULL where it has used none.
+const char *ks_say_basis(const ks_proposal *proposal);

@@ -1,0 +1,60 @@
+#include "findings/plan/recognition.h"
+
+#include "analysis/path/caveat.h"
+
+// Of a fix's sign, in a run that has the fix.
+static const double most_left = 0.5;
+
+// A fix that is predicted to save less of the time is as likely a side effect of another.
+static const double least_gain = 0.002;
+
+// Making the first also takes away the signs of the others.
+static const struct {
+  ks_fix_name fix;
+  ks_fix_set hides;
+} side_effects[] = {
+    {KS_GRAPHS, KS_FIX(KS_FASTER_HOST_CODE) | KS_FIX(KS_NO_SYNC) | KS_FIX(KS_REUSE_MEMORY)},
+    {KS_KEEP_ON_GPU, KS_FIX(KS_PIN_MEMORY) | KS_FIX(KS_OVERLAP_COPIES) | KS_FIX(KS_NO_SYNC) |
+                         KS_FIX(KS_REUSE_MEMORY)},
+    {KS_LOAD_AHEAD, KS_FIX(KS_FASTER_HOST_CODE)},
+    {KS_PREFETCH_MANAGED, KS_FIX(KS_FASTER_HOST_CODE)},
+    {KS_FUSE, KS_FIX(KS_FASTER_HOST_CODE)},
+    {KS_BALANCE_RANKS, KS_FIX(KS_OVERLAP_COMM)},
+};
+
+static bool predict(ks_proposals *proposals, ks_fix_set fixes, size_t outlooks, double after[]) {
+  ks_change changes[KS_OUTLOOKS];
+  ks_prediction predictions[KS_OUTLOOKS];
+  for (ks_outlook outlook = 0; outlook < outlooks; outlook++) {
+    changes[outlook] = (ks_change){.graph = proposals->survey.graph};
+    KS_TRY(ks_add_fixes(&changes[outlook], proposals, ks_complete_fixes(proposals, fixes), fixes,
+                        outlook));
+  }
+  KS_TRY(ks_predict(changes, outlooks, predictions));
+  for (size_t i = 0; i < outlooks; i++) after[i] = ks_outcome_time(predictions[i].outcome);
+  return true;
+}
+
+bool ks_recognise_fixes(ks_recognition *found, const ks_overview *before,
+                        const ks_overview *after) {
+  ks_review reviews[] = {ks_review_of(before), ks_review_of(after)};
+  ks_proposals *sides = ks_alloc(before->job, 2, sizeof *sides);
+  *found = (ks_recognition){0};
+  if (!sides || !ks_graph_predicts(before->graph) || !before->turns != !after->turns) return sides;
+  KS_TRY(ks_proposals_make(&sides[0], &reviews[0]) && ks_proposals_make(&sides[1], &reviews[1]));
+  double time = ks_outcome_time(sides->recorded), times[KS_OUTLOOKS];
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
+    const ks_proposal *own = &sides[0].all[name];
+    if (!(own->stake > 0 && own->sign > 0 && sides[1].all[name].sign < most_left * own->sign))
+      continue;
+    KS_TRY(predict(sides, KS_FIX(name), 1, times));
+    if (*times < (1 - least_gain) * time) found->made |= KS_FIX(name);
+  }
+  for (size_t i = 0; i < KS_COUNT(side_effects); i++)
+    found->made &= found->made & KS_FIX(side_effects[i].fix) ? ~side_effects[i].hides : ~0U;
+  if (!found->made) return true;
+  KS_TRY(predict(sides, found->made, KS_OUTLOOKS, times));
+  ks_time_range range = ks_range_after(sides, found->made, time, times);
+  *found = (ks_recognition){found->made, *times / time, range.low / time, range.high / time};
+  return true;
+}
