@@ -103,6 +103,7 @@ const char *ks_evidence_sql(const ks_overview *overview, ks_evidence evidence) {
     ks_text_add_sql_string(&sql, relabelled ? evidence.kernel->name : evidence.kernel->label);
     ks_text_printf(&sql, ", ");
   }
+  if (evidence.dimensions) ks_text_printf(&sql, "'%s', ", evidence.dimensions);
   // As a condition, `file` would only filter the rows of the tables that show it.
   ks_text_add_sql_string(&sql, file ? file : overview->profile);
   ks_text_printf(&sql, ")%s", where.bytes ? where.bytes : "");

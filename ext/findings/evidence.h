@@ -9,6 +9,7 @@ typedef struct {
   const char *columns, *table;
   bool timeline;                 // the table is about devices, and takes no launch arguments
   const ks_kernel_view *kernel;  // for a table whose signature starts with one
+  const char *dimensions;        // likewise
   const ks_group *series;        // if set, narrows the query to it
   const ks_group_key *place;     // or to this file and device
   bool no_ranges;                // nor those about ranges

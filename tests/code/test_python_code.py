@@ -267,7 +267,7 @@ def answer(db, path):
 
 
 def test_the_findings_and_the_first_screen_name_functions(db, path):
-    sql = "SELECT code, module FROM profile_findings(?) WHERE label = 'sgemm_backward'"
+    sql = "SELECT code, module FROM profile_findings(?) WHERE fix = 'half_precision'"
     assert db.execute(sql, [path]).fetchone() == ("model.py:20 forward", "Linear")
     screen = answer(db, path)
     assert (

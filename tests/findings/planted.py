@@ -63,7 +63,7 @@ class Run:
         start = self.now
         self.kernel("gemm", self.jitter(600 * US * pace), late=late)
         self.kernel("softmax", self.jitter(300 * US * pace))
-        self.kernel("norm", self.jitter(100 * US * pace))
+        self.kernel("gather", self.jitter(100 * US * pace))
         beside = {"stream": 9, **self.place}
         self.profile.copy(start + 10 * US, start + 200 * US, source=1, size=4 << 20, **beside)
         self.profile.kernel("ncclDevKernel_AllGather", start + 300 * US, start + 330 * US, **beside)
@@ -105,5 +105,5 @@ def faults(db, *query):
 
 def only_fault(db, kind, *query):
     found = faults(db, *query)
-    assert [row["kind"] for row in found] == [kind], [row["summary"] for row in found]
+    assert [row["kind"] for row in found] == [kind], [(row["kind"], row["seen"]) for row in found]
     return found[0]

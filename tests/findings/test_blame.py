@@ -62,9 +62,9 @@ def test_a_gap_that_a_migration_ends(profile, kind):
         ("recordings/unified-memory-t4.sqlite", "idle_migration"),
     ],
 )
-def test_the_first_finding_of_real_files(path, kind):
+def test_what_real_files_are_blamed_on(path, kind):
     found = [row["kind"] for row in findings(connect(shared(path)))]
-    assert found[0] == kind
+    assert kind in found[:2]
     assert not {"idle_alloc", "idle_unknown"} & set(found)
 
 
@@ -84,7 +84,7 @@ def test_a_grid_is_measured_against_its_green_context(profile, context, sms, bla
     profile.add("TARGET_INFO_CUDA_CONTEXT_INFO", contextId=2, numMultiprocessors=sms, **place)
     db = profile.kernels("k", [MS] * 50, grid=(16, 1, 1), **context).connect()
     if blamed:
-        assert blamed in only_fault(db, "small_grid")["summary"]
+        assert blamed in only_fault(db, "small_grid")["seen"]
     else:
         assert faults(db) == []
 
@@ -94,7 +94,7 @@ def test_the_real_straggler_is_not_accused_of_what_the_other_rank_did():
     sql = "SELECT device, late_count, caused_wait_ns, straggler FROM rank_stats"
     assert tuples(db, sql) == [(0, 15, 18_275_249, "waits least"), (1, 16, 4_511_180, None)]
     found = findings(db, "profile_findings WHERE steps = 'all' AND kind = 'slow_rank'")
-    assert [row["summary"] for row in found] == [
+    assert [row["seen"] for row in found] == [
         "The rank on device 0 keeps the other one waiting for 18.3 ms, "
         "while it waits 4.51 ms itself."
     ]

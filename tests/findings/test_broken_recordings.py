@@ -169,7 +169,7 @@ def test_a_gpu_clock_that_is_off(profile, wait, offset):
 def test_clocks_that_nearly_agree(profile, wait, offset):
     db = waiting_loop(profile, wait, offset)
     assert doubts(db) == []
-    assert kinds(faults(db)) == ["idle_host"]
+    assert [row["fix"] for row in faults(db)] == ["host_code", "no_sync"]
 
 
 @pytest.mark.parametrize(("streams", "offset"), [(1, 0), (1, MS), (2, 0)])

@@ -44,7 +44,7 @@ def test_hot_kernels(profile):
         run.kernel("a", 5 * MS).kernel("b", 3500 * US).kernel("c", MS).kernel("d", 500 * US)
     db = profile.connect()
     first, second = findings(db)
-    assert first["summary"] == (
+    assert first["seen"] == (
         "a takes 5.00 ms a step, 50 % of kernel time, in 1 launch a step; "
         "the biggest 2 of the 4 kernels make 85 %."
     )
@@ -58,8 +58,8 @@ def test_hot_kernels(profile):
     [
         ("void cudnn::nchwToNhwcKernel<float>(float *)", MS, "channels_last"),
         ("void at::elementwise_kernel<at::direct_copy_kernel_cuda>(int)", MS, ".contiguous()"),
-        ("void at::vectorized_elementwise_kernel<4>(int)", MS, "fuse chains"),
-        ("ampere_sgemm_128x64_tn", MS, "TF32"),
+        ("void at::vectorized_elementwise_kernel<4>(int)", MS, "fuse them"),
+        ("ampere_sgemm_128x64_tn", MS, "16-bit"),
         ("mine", 2 * US, "too short"),
         ("mine", MS, "ncu"),
     ],
@@ -82,7 +82,7 @@ def test_hidden_graphs(profile):
     db = profile.connect()
     found = only_fault(db, "hidden_graphs")
     assert found["impact_ns"] == 120 * MS
-    assert "in 1 launch a step of 1 CUDA graph" in found["summary"]
+    assert "in 1 launch a step of 1 CUDA graph" in found["seen"]
     assert "--cuda-graph-trace=node" in found["next_command"]
     assert [row["total_ns"] for row in rows(db, found["evidence_sql"])] == [120 * MS]
     assert not any("[CUDA" in row["label"] for row in findings(db) if row["kind"] == "hot_kernel")
@@ -99,7 +99,7 @@ def test_that_a_bigger_problem_takes_longer_is_no_finding_about_the_kernel(profi
     run.steps(then=extra)
     found = faults(profile.connect())
     assert [row["kind"] for row in found] == ["slow_step"] * (every == 20)
-    assert all("in extra, larger grids" in row["summary"] for row in found)
+    assert all("in extra, larger grids" in row["seen"] for row in found)
 
 
 def test_a_slow_shape_that_is_no_bigger(profile):
@@ -122,7 +122,7 @@ def test_a_tail_that_shape_does_not_explain(profile):
     assert set(by_kind) == {"long_tail", "slow_step"}
     found = by_kind["long_tail"]
     assert found["impact_ns"] == 4 * 4500 * US
-    assert "4 of 100 launches take about 5.00 ms, and the rest 500 us" in found["summary"]
+    assert "4 of 100 launches take about 5.00 ms, and the rest 500 us" in found["seen"]
     assert "--launch-skip 11 " in found["next_command"]
     assert [row["calls"] for row in rows(db, found["evidence_sql"]) if row["calls"]] == [96, 4]
 
@@ -132,13 +132,13 @@ def test_two_speeds_in_a_repeating_pattern(profile):
     db = with_extra(profile, lambda i: 3 * MS if i % 5 in (0, 2) else 500 * US)
     found = only_fault(db, "two_speeds")
     assert found["impact_ns"] == 16 * 2500 * US
-    assert "16 of 40 launches, in a repeating pattern," in found["summary"]
+    assert "16 of 40 launches, in a repeating pattern," in found["seen"]
 
 
 def test_slow_launches_in_one_stretch(profile):
     db = with_extra(profile, lambda i: 3 * MS if 15 <= i < 25 else 500 * US)
     found = only_fault(db, "two_speeds")
-    assert "all in one stretch" in found["summary"]
+    assert "all in one stretch" in found["seen"]
     assert "kernel_trend" in found["evidence_sql"]
 
 
@@ -150,16 +150,16 @@ def test_evidence_narrows_to_the_uneven_shape_and_device(profile):
             run.kernel("extra", 9 * MS if device and i in (7, 30) else 500 * US)
     db = profile.connect()
     [found] = [row for row in faults(db) if row["kind"] == "long_tail"]
-    assert "(grid 400x1x1, block 128x1x1) on device 1" in found["summary"]
+    assert "(grid 400x1x1, block 128x1x1) on device 1" in found["seen"]
     assert [row["calls"] for row in rows(db, found["evidence_sql"]) if row["calls"]] == [38, 2]
 
 
 def test_slow_first_launches_and_the_warmup_that_ends_them(profile):
     db = with_extra(profile, lambda i: [9 * MS, 4 * MS, 2 * MS][i] if i < 3 else 500 * US)
-    assert "includes 3 warm-up steps" in only_fault(db, "start_up")["summary"]
+    assert "includes 3 warm-up steps" in only_fault(db, "start_up")["seen"]
     found = only_fault(db, "slow_start", WHOLE)
     assert found["impact_ns"] == 13500 * US
-    assert "the first 3 launches of extra average 5.00 ms" in found["summary"]
+    assert "the first 3 launches of extra average 5.00 ms" in found["seen"]
     assert "warmup = 3 " in found["advice"]
     assert rows(db, found["evidence_sql"])[0]["max_ns"] == 9 * MS
     assert "warmup = 3 " in only_fault(db, "slow_start", f"{WHOLE} AND warmup = 1")["advice"]
@@ -191,7 +191,7 @@ def test_throttling_is_one_finding_for_all_kernels(profile):
         run.step(pace=1 if i < 40 else 1.3)
     db = profile.connect()
     found = only_fault(db, "drift")
-    assert found["summary"].startswith("3 kernels get slower")
+    assert found["seen"].startswith("3 kernels get slower")
     assert found["impact_ns"] == pytest.approx(40 * 300 * US, rel=0.1)
     medians = [row["p50_ns"] for row in rows(db, found["evidence_sql"])]
     assert medians[-1] / medians[0] == pytest.approx(1.3, rel=0.1)
@@ -200,7 +200,7 @@ def test_throttling_is_one_finding_for_all_kernels(profile):
 @pytest.mark.parametrize(("slope", "word"), [(20 * US, "slower"), (-20 * US, "faster")])
 def test_a_steady_drift_is_not_also_two_speeds(profile, slope, word):
     found = only_fault(with_extra(profile, lambda i: MS + slope * (i - 40), count=80), "drift")
-    assert found["summary"].startswith(f"1 kernel gets {word}")
+    assert found["seen"].startswith(f"1 kernel gets {word}")
 
 
 def test_a_changing_mix_of_shapes_is_no_drift(profile):
@@ -214,9 +214,9 @@ def test_a_changing_mix_of_shapes_is_no_drift(profile):
 def test_small_grid(profile):
     db = with_extra(profile, lambda _: 500 * US, grid=(5, 2, 1))
     found = only_fault(db, "small_grid")
-    assert found["impact_ns"] == 20 * MS * 9 // 10
-    assert f"only 10 blocks (grid 5x2x1, block 128x1x1) for the {SMS} SMs" in found["summary"]
-    assert tuples(db, found["evidence_sql"]) == [("5x2x1", "128x1x1", 40, 20 * MS, 500 * US)]
+    assert found["impact_ns"] == 20 * MS
+    assert f"only 10 blocks (grid 5x2x1, block 128x1x1) for the {SMS} SMs" in found["seen"]
+    assert ("extra", 20 * MS) in [row[:2] for row in tuples(db, found["evidence_sql"])]
 
 
 def test_a_grid_that_nearly_fills_the_gpu_is_no_fault(profile):
@@ -234,10 +234,11 @@ def test_no_small_grid_without_an_sm_count(profile):
     assert faults(profile.kernels("k", [MS] * 10, grid=(1, 1, 1)).connect()) == []
 
 
-def test_at_most_three_of_a_kind_and_two_kernels_to_profile(profile):
+def test_one_fix_takes_all_the_kernels_that_it_changes(profile):
     run = Run(profile)
     for k in range(10):
         run.kernel(f"k{k}", MS + k * US, grid=(1, 1, 1))
-    found = findings(profile.connect())
-    assert [row["label"] for row in found if row["kind"] == "small_grid"] == ["k9", "k8", "k7"]
-    assert sum(row["kind"] == "hot_kernel" for row in found) == 2
+    [found] = findings(profile.connect())
+    assert (found["fix"], found["label"]) == ("fill_gpu", "k9")
+    assert found["impact_ns"] == 10 * MS + 45 * US
+    assert found["evidence"].count("only 1 block") == 3

@@ -74,7 +74,7 @@ def remarks(db):
 )
 def test_a_hot_kernel_says_what_bounds_it(profile, levels, verdict, advice):
     finding = hot_kernel(sampled(profile, **levels))
-    assert verdict in finding["summary"]
+    assert verdict in finding["seen"]
     assert advice in finding["advice"]
 
 
@@ -99,7 +99,7 @@ def test_a_hot_kernel_says_what_bounds_it(profile, levels, verdict, advice):
 )
 def test_no_verdict_where_the_samples_do_not_support_one(profile, doubt):
     finding = hot_kernel(sampled(profile, read=85, **doubt))
-    assert "samples" not in finding["summary"]
+    assert "samples" not in finding["seen"]
     assert "with ncu" in finding["advice"]
 
 
@@ -111,9 +111,9 @@ def test_no_verdict_on_a_kernel_that_never_runs_alone(profile):
 
 
 @pytest.mark.parametrize(
-    ("levels", "advice"), [({"read": 85}, "fuse chains"), ({"issue": 85}, "fewer instructions")]
+    ("levels", "advice"), [({"read": 85}, "Fuse the chains"), ({"issue": 85}, "fewer instructions")]
 )
-def test_a_mend_from_the_name_stays_only_if_the_samples_agree(profile, levels, advice):
+def test_advice_from_the_name_stays_only_if_the_samples_agree(profile, levels, advice):
     assert advice in hot_kernel(sampled(profile, name="elementwise_kernel", **levels))["advice"]
 
 
@@ -155,14 +155,14 @@ def test_idle_host_names_the_functions(profile):
     stacks = [["decode", *callers]] * 2 + [[("0x7f", "/lib/libjpeg.so"), *callers], ["log", "main"]]
     db = starved(profile, stacks)
     finding = only_fault(db, "idle_host")
-    assert finding["summary"].endswith(
+    assert finding["seen"].endswith(
         "CPU samples in such gaps, 50 % are in decode, 25 % in unnamed code of libjpeg.so "
         "and 25 % in log, with 75 % under Loader::collate."
     )
     count = value(
         db, "SELECT sum(samples) FROM cpu_hotspots WHERE idle_cause = 'host' AND steps = 'steady'"
     )
-    assert f"; of {count} CPU" in finding["summary"]
+    assert f"; of {count} CPU" in finding["seen"]
     assert "cpu_hotspots" in finding["advice"]
     assert finding["next_command"] is None
     assert [row[:2] for row in section(db, "cpu")] == [
@@ -182,7 +182,7 @@ def test_the_interpreter_is_no_function_to_tune(profile):
 
 def test_a_thread_that_mostly_sleeps_is_not_blamed_on_its_few_samples(profile):
     finding = only_fault(starved(profile, [["wake"]], awake=100 * US), "idle_host")
-    assert "stand for only about 25 % of their time" in finding["summary"]
+    assert "stand for only about 25 % of their time" in finding["seen"]
     assert "osrt" in finding["next_command"]
 
 
@@ -193,25 +193,23 @@ def test_without_enough_samples_nothing_is_named(profile, awake):
         del profile.tables["COMPOSITE_EVENTS"]
     db = profile.connect()
     finding = only_fault(db, "idle_host")
-    assert "samples in" not in finding["summary"]
+    assert "samples in" not in finding["seen"]
     assert "--sample=process-tree" in finding["next_command"]
     assert ("cpu_hotspots" in finding["advice"]) == (not awake)
     assert (section(db, "cpu"), section(db, "metrics")) == (None, None)
     assert not {"CPU", "Bound"} & set(remarks(db))
 
 
-def test_the_first_screen_names_the_functions_where_no_mend_does(profile):
-    """One slow step is the finding, so there is no idle_host."""
+def test_the_functions_of_one_slow_step_are_named(profile):
     run = Run(profile)
     for step in range(20):
         for _ in range(30 * (step == 10)):
             add_sample(profile, run.now + 1, "checkpoint")
             run.idle(MS)
         run.step(late=step == 10)
-    assert (
-        "of 30 CPU samples in such gaps, 100 % are in checkpoint."
-        in remarks(profile.connect())["CPU"]
-    )
+    first = findings(profile.connect())[0]
+    assert first["fix"] == "host_code"
+    assert first["summary"].endswith("most of all in checkpoint.")
 
 
 def test_real_recordings():
@@ -226,7 +224,7 @@ def test_real_recordings():
         in hot_kernel(db)["summary"]
     )
     db = connect(shared("recordings/unified-memory-t4.sqlite"))
-    assert "under Points::clear." in value(
+    assert "in Points::clear." in value(
         db, "SELECT summary FROM profile_findings WHERE kind = 'idle_host'"
     )
 

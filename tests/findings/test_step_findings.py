@@ -9,9 +9,10 @@ from support.loops import ADD, ALL_REDUCE, GEMM, MS, US, Program, forward, start
 def findings(program, folder, where="1"):
     """By kind, the first of each; its evidence has rows."""
     db, path = program.connect(folder)
-    found = rows(db, f"SELECT * FROM profile_findings(?) WHERE {where}", path)
+    found = rows(db, f"SELECT *, evidence FROM profile_findings(?) WHERE {where}", path)
     for row in found:
         assert value(db, f"SELECT count(*) FROM ({row['evidence_sql']})")
+        row["summary"] = row["evidence"] or row["summary"]
     return {row["kind"]: row for row in reversed(found)}, [row["kind"] for row in found]
 
 
@@ -27,7 +28,7 @@ def loop_of(body, count=12):
 def test_start_up_is_one_finding_and_the_last(tmp_path):
     program = training(phases=True)
     found, order = findings(program, tmp_path)
-    assert set(order[:-1]) == {"hot_kernel"}
+    assert not [kind for kind in order if kind.startswith(("idle_alloc", "slow_start"))]
     assert order[-1] == "start_up"
     began = program.run.operations[0].start
     assert found["start_up"]["impact_ns"] == program.steps[0][0].start - began
@@ -49,6 +50,7 @@ def test_a_slow_step_is_told_once(tmp_path):
     assert found["slow_step"]["impact_ns"] == pytest.approx(excess, rel=0.001)
     assert found["slow_step"]["summary"].startswith("1 of 20 steps is slow")
     assert "idle, host, in 'load'" in found["slow_step"]["summary"]
+    assert found["slow_step"]["saved_ns"] is None
     assert "idle_host" not in order
 
 
@@ -71,9 +73,9 @@ def test_a_category_that_dominates(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("phase", "mend"), [("optimizer", "fused=True"), ("Optimizer.zero_grad", "set_to_none")]
+    ("phase", "how"), [("optimizer", "fused=True"), ("Optimizer.zero_grad", "set_to_none")]
 )
-def test_a_phase_of_many_small_kernels(tmp_path, phase, mend):
+def test_a_phase_of_many_small_kernels(tmp_path, phase, how):
     def body(p):
         forward(p)
         with p.range(phase):
@@ -81,9 +83,10 @@ def test_a_phase_of_many_small_kernels(tmp_path, phase, mend):
                 p.kernel(ADD, 12 * US)
 
     found, _ = findings(loop_of(body), tmp_path)
-    assert f"'{phase}'" in found["costly_phase"]["summary"]
-    assert "100 kernels a step" in found["costly_phase"]["summary"]
-    assert mend in found["costly_phase"]["advice"]
+    [row] = [row for row in found.values() if row["fix"] == "fused_optimizer"]
+    assert f"'{phase}'" in row["summary"]
+    assert "100 kernels a step" in row["summary"]
+    assert how in row["how"]
 
 
 @pytest.mark.parametrize("slowdown", [1, 1.5])

@@ -35,8 +35,8 @@ def test_idle_time_by_cause(profile, cause, host_call):
     assert found["impact_pct"] == pytest.approx(
         100 * found["impact_ns"] / value(db, "SELECT span_ns FROM gpu_usage")
     )
-    assert f"the longest {round(each / US)} us" in found["summary"]
-    assert (f", in {host_call}" in found["summary"]) == bool(host_call)
+    assert f"the longest {round(each / US)} us" in found["seen"]
+    assert (f", in {host_call}" in found["seen"]) == bool(host_call)
     assert "from_time" not in found["advice"]
     evidence = {(r["cause"], r["duration_ns"]) for r in rows(db, found["evidence_sql"])}
     assert evidence == {(cause, 202 * US)}
@@ -59,11 +59,13 @@ def test_one_long_gap_names_its_range(profile):
     profile.range("load 'data'", run.now, run.now + 50 * MS)
     run.idle(50 * MS).step(late=True).steps()
     db = profile.connect()
-    assert "(+50.0 ms idle, host, in 'load 'data'')" in only_fault(db, "slow_step")["summary"]
+    fix, slow = faults(db)
+    assert (fix["fix"], slow["fix"], slow["kind"]) == ("host_code", "host_code", "slow_step")
+    assert "(+50.0 ms idle, host, in 'load 'data'')" in slow["seen"]
     found = only_fault(
         db, "idle_host", "profile_findings WHERE to_time = '63ms' AND from_time = '10.5ms'"
     )
-    assert "one gap at 11.0 ms, in the range 'load 'data''" in found["summary"]
+    assert "one gap at 11.0 ms, in the range 'load 'data''" in found["seen"]
     assert "start-up" not in found["advice"]
 
 
@@ -74,7 +76,7 @@ def test_start_up_is_one_finding_and_the_whole_file_comes_with_the_window_that_s
     db = profile.connect()
     start_up = only_fault(db, "start_up")
     assert start_up["impact_ns"] == begins - 10 * MS
-    assert start_up["summary"].startswith("Start-up takes 100 ms, as long as ")
+    assert start_up["seen"].startswith("Start-up takes 100 ms, as long as ")
     found = faults(db, "profile_findings WHERE steps = 'all'")
     assert {row["kind"] for row in found} == {"idle_alloc", "exposed_copies", "pageable_copies"}
     assert all(
@@ -94,7 +96,7 @@ def test_launch_bound_stretches_are_not_also_idle_time(profile):
     db = profile.connect()
     found = only_fault(db, "launch_bound")
     assert found["impact_ns"] == 40 * (50 * 10 + 2) * US
-    assert "between tiny kernels: 50 launches a step" in found["summary"]
+    assert "between tiny kernels: 50 launches a step" in found["seen"]
     assert [row["next_label"] for row in rows(db, found["evidence_sql"])] == ["tiny"] * 50
 
 
@@ -126,15 +128,16 @@ def test_launch_bound_evidence_finds_its_file_and_device(tmp_path, db):
     assert places == {(f"{tmp_path}/rank1.sqlite", 1)}
 
 
-@pytest.mark.parametrize(("size", "advice"), [(10**6, "Use pinned"), (100, "gather")])
+@pytest.mark.parametrize(("size", "advice"), [(10**6, "cudaMallocHost"), (100, "gather")])
 def test_pageable_copies_are_not_also_exposed(profile, size, advice):
     run = Run(profile)
-    run.steps(then=lambda _: run.copy(200 * US, size=size))
+    copies = 1 if size > 100 else 20
+    run.steps(then=lambda _: [run.copy(200 * US // copies, size=size) for _ in range(copies)])
     db = profile.connect()
     found = only_fault(db, "pageable_copies")
     assert found["impact_ns"] == 8 * MS
-    assert found["summary"].startswith("Pageable memory is copied for 200 us a step")
-    assert ("at 5.00 GB/s" in found["summary"]) == (size == 10**6)
+    assert found["seen"].startswith("Pageable memory is copied for 200 us a step")
+    assert ("at 5.00 GB/s" in found["seen"]) == (size == 10**6)
     assert advice in found["advice"]
     assert [row["total_ns"] for row in rows(db, found["evidence_sql"])] == [8 * MS]
 
@@ -147,7 +150,7 @@ def test_exposed_copies(profile, copy, advice):
     run = Run(profile)
     run.steps(then=lambda _: run.copy(300 * US, **copy))
     db = profile.connect()
-    found = only_fault(db, "exposed_copies")
+    [found] = [row for row in faults(db) if row["kind"] == "exposed_copies"]
     assert found["impact_ns"] == 12 * MS
     assert advice in found["advice"]
     assert [row["exposed_copy_ns"] for row in rows(db, found["evidence_sql"])] == [12 * MS]
@@ -189,7 +192,7 @@ def test_even_ranks_are_no_fault(tmp_path, db):
 def test_waiting_for_a_slow_rank_is_not_also_exposed_communication(tmp_path, db):
     found = only_fault(db, "slow_rank", *ranks(tmp_path, pace=1.3))
     assert found["impact_ns"] == 3 * 20 * 300 * US
-    assert found["summary"] == (
+    assert found["seen"] == (
         "The rank in rank2.sqlite arrives last at 20 of 20 collectives, "
         "and keeps each of the others waiting for 300 us a step, while it waits 0 ns a step itself."
     )
@@ -205,4 +208,4 @@ def test_a_rank_that_starts_late(tmp_path, db):
 def test_a_slow_rank_without_collectives(tmp_path, db):
     found = only_fault(db, "slow_rank", *ranks(tmp_path, pace=1.3, collectives=False))
     assert found["impact_ns"] == 18 * MS
-    assert "30 % more than the median rank" in found["summary"]
+    assert "30 % more than the median rank" in found["seen"]

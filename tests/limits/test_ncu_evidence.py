@@ -120,7 +120,7 @@ def test_the_first_screen_has_the_verdict_and_the_findings(profile):
     [found] = rows(
         db, "SELECT * FROM profile_findings WHERE ncu = ? AND kind = 'hot_kernel'", given
     )
-    assert (found["advice"], found["next_command"]) == (UNCOALESCED, None)
+    assert (found["how"], found["next_command"]) == (UNCOALESCED, None)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def screen(db, path):
 
 
 def hot_kernel(db, path):
-    return rows(db, "SELECT * FROM profile_findings(?) WHERE kind = 'hot_kernel'", path)[0]
+    return rows(db, "SELECT *, evidence FROM profile_findings(?) WHERE label NOT NULL", path)[0]
 
 
 def test_the_floor_is_the_longer_of_arithmetic_and_bytes(db, trace):
@@ -93,7 +93,7 @@ def test_a_product_in_tf32_is_priced_in_half_precision(db, trace):
     found = hot_kernel(
         db, trace.steps(lambda own: own.op("aten::mm", SQUARE, FP32, kernels=kernels)).save()
     )
-    assert "75 % of the H100 SXM's TF32 peak" in found["summary"]
+    assert "75 % of the H100 SXM's TF32 peak" in found["evidence"]
     assert "BF16" in found["advice"]
     assert found["saved_ns"] == pytest.approx(STEPS * PRODUCT_FLOOR / 0.75, rel=0.02)
 
@@ -127,8 +127,8 @@ def test_a_cache_can_beat_the_floor(db, trace):
             "100 kB of shared memory each, hold occupancy to 25 %",
             "smaller tiles",
         ),
-        ({"grid": [49, 1, 1]}, "49 blocks for 132 SMs", "more blocks"),
-        ({"grid": [264, 1, 1]}, "264 blocks are only 0.25 of a wave", "more blocks"),
+        ({"grid": [49, 1, 1]}, "49 blocks for 132 SMs", "each element a thread"),
+        ({"grid": [264, 1, 1]}, "264 blocks are only 0.25 of a wave", "each element a thread"),
         ({}, "a step.", "Profile a typical launch with ncu"),
     ],
 )

@@ -25,6 +25,8 @@ class Work:
     after_launch: int
     after_work: int
     faults: int = 0  # on managed memory, spread over its time
+    size: int = 64  # of a copy
+    pinned: bool = False  # for a download; an upload always is
 
 
 @dataclass(frozen=True)
@@ -202,14 +204,20 @@ class Thread:
 
     def upload(self, work, stream, cost):
         ends = {"direction": "Host-to-Device", "source": "Pinned", "destination": "Device"}
-        yield from self.launch(work, stream, cost, "cudaMemcpyAsync", kind="copy", bytes=64, **ends)
+        yield from self.launch(
+            work, stream, cost, "cudaMemcpyAsync", kind="copy", bytes=work.size, **ends
+        )
 
     def download(self, work, stream, cost):
-        """Into pageable memory, so it blocks."""
+        """It blocks."""
         call = self._enter("cudaMemcpy" if stream == LEGACY else "cudaMemcpyAsync")
-        ends = {"direction": "Device-to-Host", "source": "Device", "destination": "Pageable"}
+        ends = {
+            "direction": "Device-to-Host",
+            "source": "Device",
+            "destination": "Pinned" if work.pinned else "Pageable",
+        }
         yield from self.think(cost)
-        task = self.process.execute(work, stream, call, kind="copy", bytes=64, **ends)
+        task = self.process.execute(work, stream, call, kind="copy", bytes=work.size, **ends)
         yield self.process.streams[stream].give(task)
         yield from self._leave(call, cost // 2)
 

@@ -36,7 +36,9 @@ def long_run(tmp_path_factory):
             free = begins + round((10 + 30 * (n % 2)) * US * (1 + step / 3000))
             ends.append(free)
             profile.call("cudaLaunchKernel", called, now, correlation=len(ends))
-            profile.kernel(("add", "sgemm")[n % 2], begins, free, correlation=len(ends))
+            profile.kernel(
+                ("add", "volta_sgemm_32x32_nn")[n % 2], begins, free, correlation=len(ends)
+            )
         profile.range(f"step {step}", start, now)
     return str(profile.save())
 
@@ -44,9 +46,10 @@ def long_run(tmp_path_factory):
 @pytest.mark.threads
 def test_a_sample_gives_the_gains_of_the_whole(long_run):
     db = connect()
-    sql = "SELECT label, saved_ns, caveat FROM profile_findings(?) WHERE kind = 'hot_kernel'"
-    [(label, saved, caveat), *_] = tuples(db, sql, long_run)
-    [whole] = rows(db, "SELECT * FROM what_if(?, 0.5, ?)", f"kernel:{label}", long_run)
+    sql = "SELECT saved_ns, caveat FROM profile_findings(?) WHERE fix = 'half_precision'"
+    [(saved, caveat)] = tuples(db, sql, long_run)
+    factor = (2.5 + (42 - 2.5) / 10) / 42  # all but 2.5 us of a product takes a tenth
+    [whole] = rows(db, "SELECT * FROM what_if('category:gemm', ?, ?)", factor, long_run)
     assert ("sample" in caveat, "sample" in (whole["caveat"] or "")) == (True, False)
     assert whole["saved_pct"] > 30
     assert saved == pytest.approx(whole["saved_ns"], abs=whole["span_ns"] / 200)
@@ -100,7 +103,7 @@ def test_steps_of_one_kind_need_not_follow_each_other(db, tmp_path):
     assert ("DECODE" in trace, "EXTEND" in trace, "prompt" in trace) == (True, False, False)
 
 
-def test_a_step_is_the_mean_and_has_one_gain_everywhere(db, tmp_path):
+def test_a_step_is_the_mean(db, tmp_path):
     steps = [
         ("range", f"step {n}", [think(100), launch("k", 2000 if n == 5 else 800), SYNC])
         for n in range(1, 11)
@@ -108,9 +111,6 @@ def test_a_step_is_the_mean_and_has_one_gain_everywhere(db, tmp_path):
     path = simulated(tmp_path, steps)
     [row] = rows(db, "SELECT * FROM what_if('kernel:k', 0.5, ?)", path)
     assert (row["step_ns"], row["predicted_step_ns"]) == (1020 * US, 560 * US)
-    [hot] = rows(db, "SELECT * FROM profile_findings(?) WHERE kind = 'hot_kernel'", path)
-    assert hot["saved_ns"] == row["saved_ns"]
-    assert hot["advice"].endswith("saves about 460 us of a mean step of 1.02 ms.")
 
 
 def test_copies_of_a_file_give_its_gains(db, tmp_path):

@@ -176,7 +176,7 @@ def test_another_maker_s_calls_correlate_and_get_no_advice_for_nvidia(db, save, 
         events += [
             event("cpu_op", "aten::mm", at, 20 * us),
             event(category, "urEnqueueKernelLaunch", at + us, 5 * us, correlation=own + 1),
-            kernel("gemm", at + 10 * us, 800 * us, own + 1),
+            kernel("solve", at + 10 * us, 800 * us, own + 1),
             event(category, "urEnqueueUSMMemcpy", at + 30 * us, 5 * us, correlation=own + 2),
             on_gpu("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", at + 811 * us, us, own + 2),
         ]

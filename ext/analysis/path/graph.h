@@ -260,6 +260,10 @@ static inline void ks_set_bit(uint8_t *bits, size_t number) {
   bits[number / 8] |= (uint8_t)(1U << number % 8);
 }
 
+static inline void ks_clear_bit(uint8_t *bits, size_t number) {
+  bits[number / 8] &= (uint8_t) ~(1U << number % 8);
+}
+
 // A bit for each node, in the graph's job.
 static inline uint8_t *ks_node_bits(const ks_graph *graph) {
   return ks_alloc(graph->job, graph->body.nodes.count / 8 + 1, 1);

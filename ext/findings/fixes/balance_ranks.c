@@ -45,10 +45,10 @@ static bool find(ks_proposal *proposal) {
                                   "check that GPU's clocks."
                                 : "It computes no longer, but starts late: see its gpu_idle, its "
                                   "input and its CPU affinity.";
-  return (proposal->summary =
-              ks_format(review->job, "%s %s the others waiting for %s%s.",
-                        ks_say_which_rank(review, late, "rank"), paired ? "keeps" : "may keep",
-                        KS_NS(wait), overview->ranks.by_step ? " a step" : "")) != NULL;
+  return (proposal->summary = ks_format(
+              review->job, "%s %s %s waiting for %s%s.", ks_say_which_rank(review, late, "rank"),
+              paired ? "keeps" : "may keep", late->partners == 1 ? "the other one" : "the others",
+              KS_NS(wait), overview->ranks.by_step ? " a step" : "")) != NULL;
 }
 
 const ks_fix ks_balance_ranks_fix = {

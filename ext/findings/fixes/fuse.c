@@ -7,10 +7,16 @@ enum { LONGEST_CHAIN = 10 };
 
 // What a compiler or a serving library has fused by itself.
 static bool is_fused(const char *name) {
-  static const char *const signs[] = {"triton_", "fusion",     "nvfuser",    "vllm::",
-                                      "sglang",  "flashinfer", "aiter",      "transformer_engine",
-                                      "dali::",  "tensorrt",   "ck_tile",    "__myl",
-                                      "cub::",   "nchwToNhwc", "nhwcToNchw", "multi_tensor_apply"};
+  static const char *const signs[] = {"triton_",        "fusion",
+                                      "nvfuser",        "vllm::",
+                                      "sglang",         "flashinfer",
+                                      "aiter",          "transformer_engine",
+                                      "dali::",         "tensorrt",
+                                      "ck_tile",        "__myl",
+                                      "cub::",          "nchwToNhwc",
+                                      "nhwcToNchw",     "multi_tensor_apply",
+                                      "nvinfer1",       "generatedNativePointwise",
+                                      "genericReformat"};
   for (size_t i = 0; i < KS_COUNT(signs); i++) {
     if (strstr(name, signs[i])) return true;
   }
@@ -32,6 +38,7 @@ typedef struct {
   const ks_weighed_node *first, *last, *longest;
   size_t count;
   uint32_t step;
+  const ks_api_call *call;  // of the last, or NULL
   double time;
 } chain;
 
@@ -46,10 +53,19 @@ static bool end_chain(ks_proposal *proposal, chain *own) {
   // The fused kernel still moves the longest one's bytes, though a compiler's comes nearer the
   // peak.
   double least = verdict->floor > 0 ? verdict->achievable / verdict->judged_ns : 0;
+  // One that far outlasts its neighbours is busy with more than the bytes that they hand it.
+  least = fmax(least, 1 - (whole.time - head) / (double)(whole.count - 1) / head);
   for (ks_outlook outlook = 0; outlook < KS_OUTLOOKS; outlook++)
     after[outlook] = head * fmax(ks_use_ratio(proposal, KS_CHAIN_HEAD_RATIO, outlook), least) +
                      (whole.time - head) * ks_use_ratio(proposal, KS_CHAIN_REST_RATIO, outlook);
   return ks_merge(proposal->own, proposal, whole.first, whole.last, whole.longest, after);
+}
+
+// Not across the program's own work or a wait, which may be for what the chain has computed.
+static bool may_go_on(const ks_proposal *proposal, const chain *open, uint32_t step,
+                      const ks_api_call *call) {
+  return step == open->step && open->count < LONGEST_CHAIN &&
+         (!call || !open->call || call->start - open->call->end <= ks_longest_dispatch(proposal));
 }
 
 static bool is_claimed(const ks_proposal *proposal, uint32_t node) {
@@ -70,23 +86,27 @@ static bool find(ks_proposal *proposal) {
     const ks_kernel_view *kernel = ks_kernel_at(survey, own);
     const ks_node *node = ks_node_of(survey, own);
     bool joins = kernel && fusable[kernel - kernels->all.items] && !is_claimed(proposal, own->node);
-    uint32_t step = ks_view_of(survey->graph, node)->model->step_of[node->source];
+    const ks_model *model = ks_view_of(survey->graph, node)->model;
+    const ks_api_call *call = ks_call_of(model, ks_node_operation(survey->graph, node));
+    uint32_t step = model->step_of[node->source];
     bool begins_stream = false;
     for (; survey->stream_ends.items[stream] <= i; stream++) begins_stream = true;
     // A reduction clears its sums first.
     if (!kernel && !begins_stream && ks_node_type(survey->graph, node)->direction == KS_MEMSET)
       continue;
     KS_TRY(ks_poll_step(review->job, i) &&
-           ((joins && !begins_stream && step == open.step && open.count < LONGEST_CHAIN) ||
+           ((joins && !begins_stream && may_go_on(proposal, &open, step, call)) ||
             end_chain(proposal, &open)));
     if (!joins) continue;
     if (!open.count++) open.first = open.longest = own;
     if (node->own > ks_node_of(survey, open.longest)->own) open.longest = own;
-    open.last = own, open.step = step;
+    open.last = own, open.step = step, open.call = call;
     open.time += (double)node->own;
   }
   KS_TRY(end_chain(proposal, &open));
   proposal->sign = ks_per_step(review->overview, merges->launches - merges->runs);
+  // Kernels that were written by hand, and run once, are as likely unrelated.
+  proposal->objection = review->overview->turns || ks_of_framework(proposal) ? NULL : KS_NEEDS_LOOP;
   proposal->whose = (ks_time_choice){KS_ALL_WORK, .category = ks_category_name(KS_ELEMENTWISE)};
   return (proposal->summary =
               ks_format(review->job, "%s kernels could be %s; they take %s.",

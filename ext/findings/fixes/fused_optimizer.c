@@ -96,7 +96,7 @@ const ks_fix ks_fused_optimizer_fix = {
     {.columns = "item, share_pct, per_step_ns, launches",
      .table = "time_by",
      .timeline = true,
-     .condition = "dimensions = 'phase'"},
+     .dimensions = "phase"},
     {[KS_PYTORCH] =
          "Pass fused=True to the optimizer, as in torch.optim.AdamW(params, fused=True).",
      [KS_JAX] = "Make the update a part of the jitted step.",

@@ -2,9 +2,19 @@
 #include "findings/sampled/host_code.h"
 #include "findings/fixes/load_ahead.h"
 
+// With less idle time than this, the pauses are as likely waits that no call records.
+enum { LEAST_IDLE_PCT = 3 };
+
+typedef struct {
+  ks_choice pauses;
+  double own_share;  // of their time; the rest is the profiler's
+} state;
+
 static bool edit(ks_proposal *proposal, ks_change *change, ks_outlook outlook) {
-  return ks_scale_host(change, *(const ks_choice *)proposal->own, KS_HOST_CODE, NULL,
-                       ks_use_ratio(proposal, KS_HOST_CODE_RATIO, outlook));
+  const state *own = proposal->own;
+  return ks_scale_host(
+      change, own->pauses, KS_HOST_CODE, NULL,
+      1 - own->own_share * (1 - ks_use_ratio(proposal, KS_HOST_CODE_RATIO, outlook)));
 }
 
 // The kernel that is launched next after a pause, or NULL.
@@ -21,8 +31,8 @@ static const char *find_next(const ks_graph *graph, const ks_pause *pause) {
 
 static const char *say_place(const ks_proposal *proposal, const ks_pause *longest) {
   const ks_overview *overview = proposal->review->overview;
-  if (ks_knows_host_code(overview))
-    return ks_format(overview->job, "most of all in %s", ks_top_host_function(overview));
+  const char *function = ks_top_host_function(overview);
+  if (function) return ks_format(overview->job, "most of all in %s", function);
   const char *next = longest ? find_next(proposal->survey->graph, longest) : NULL;
   return next ? ks_format(overview->job, "most of all before %s", next) : NULL;
 }
@@ -32,12 +42,12 @@ static bool find(ks_proposal *proposal) {
   const ks_review *review = proposal->review;
   const ks_overview *overview = review->overview;
   const ks_pause *longest = NULL;
-  ks_choice *pauses;
+  state *all;
   double time = 0;
   // Shorter stretches are the cost of launching, which is for graphs and fusion to lower.
   int64_t shortest = ks_is_advised(&proposal->all[KS_GRAPHS]) ? ks_longest_dispatch(proposal) : 0;
-  KS_TRY(KS_OWN(proposal, pauses));
-  *pauses = ks_nothing;
+  KS_TRY(KS_OWN(proposal, all));
+  all->pauses = ks_nothing;
   for (size_t i = 0; i < survey->pauses.count; i++) {
     const ks_pause *own = &survey->pauses.items[i];
     double length = (double)ks_length(own->time);
@@ -51,17 +61,30 @@ static bool find(ks_proposal *proposal) {
     time += own->weight * length;
     if (!longest || own->weight * length > longest->weight * (double)ks_length(longest->time))
       longest = own;
-    KS_TRY(ks_choose_node(pauses, survey->graph, own->node));
+    KS_TRY(ks_choose_node(&all->pauses, survey->graph, own->node));
   }
-  proposal->stake = fmin(time, fmax(ks_idle_time(overview, KS_HOST_CAUSES), 1));
+  double idle = ks_idle_time(overview, KS_HOST_CAUSES);
+  bool is_blocked = 2 * ks_idle_time(overview, 1 << KS_CAUSE_OS) > idle;
+  all->own_share =
+      time > 0 ? fmax(1 - ks_idle_time(overview, 1 << KS_CAUSE_PROFILER) / time, 0) : 0;
+  time *= all->own_share;
+  proposal->stake = fmin(time, fmax(idle, 1));
+  proposal->objection = 100 * idle < LEAST_IDLE_PCT * (double)overview->usage.span
+                            ? "the GPU seldom waits for the host's code"
+                            : NULL;
+  proposal->keeps_advice = true;
+  if (is_blocked)
+    proposal->how =
+        "Make that call on another thread, ahead of its need, or speed up what it waits for.";
   proposal->sign = ks_per_step(overview, time);
   proposal->whose.causes =
       ks_knows_host_code(overview) && !(overview->whose.languages & KS_IN_PYTHON) ? 0
                                                                                   : KS_HOST_CAUSES;
   proposal->of_host = true;
   proposal->place = say_place(proposal, longest);
-  return (proposal->summary =
-              ks_format(review->job, "It runs for %s.", ks_say_cost(review, time))) != NULL;
+  return (proposal->summary = ks_format(review->job, "It %s for %s.",
+                                        is_blocked ? "is blocked in the system" : "runs",
+                                        ks_say_cost(review, time))) != NULL;
 }
 
 const ks_fix ks_host_code_fix = {

@@ -103,6 +103,9 @@ static bool find(ks_proposal *proposal) {
     KS_TRY(ks_choose_node(&own->copies.work, survey->graph, copy->node));
   }
   proposal->sign = ks_per_step(overview, all);
+  proposal->objection = 4 * (double)overview->usage.exposed_copy < proposal->stake
+                            ? "the copies run beside compute"
+                            : NULL;
   proposal->may_be_partial = true;
   proposal->whose.work = 1 << KS_COPY;
   return (proposal->summary =

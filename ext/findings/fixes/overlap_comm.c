@@ -10,7 +10,7 @@ static const double movable[2][KS_OUTLOOKS] = {{0.5, 1, 0.2}, {0.8, 1, 0.4}};
 static const double most_hidden = 0.5;
 
 typedef struct {
-  double share, *owed;  // the second by GPU
+  double share, *owed;  // the second by key
 } thinner;
 
 static bool is_collective(const void *context, size_t file, const ks_operation_type *type) {
@@ -21,7 +21,8 @@ static bool is_collective(const void *context, size_t file, const ks_operation_t
 // Each rank moves the same ones.
 static bool is_moved(void *context, const ks_graph *graph, const ks_node *node) {
   thinner *at = context;
-  double *owed = &at->owed[graph->keys.items[node->key].gpu];
+  (void)graph;
+  double *owed = &at->owed[node->key];
   KS_TRY(node->kind == KS_WORK_NODE && (*owed += at->share) >= 1);
   --*owed;
   return true;
@@ -39,7 +40,7 @@ static bool edit(ks_proposal *proposal, ks_change *change, ks_outlook outlook) {
   const ks_graph *graph = change->graph;
   bool of_gradients = trains(proposal->review->overview);
   thinner some = {movable[of_gradients][outlook],
-                  ks_alloc(graph->job, graph->gpu_count, sizeof(double))};
+                  ks_alloc(graph->job, graph->keys.count, sizeof(double))};
   ks_choice work, messages;
   KS_TRY(some.owed && ks_choose_types(&work, graph, is_collective, NULL) &&
          ks_choose_cause(&messages, graph, KS_CAUSE_MPI) &&
@@ -47,6 +48,29 @@ static bool edit(ks_proposal *proposal, ks_change *change, ks_outlook outlook) {
   return ks_move_aside(change, work, of_gradients ? KS_PIPELINED : KS_WHEN_READY) &&
          (messages.none || ks_scale_host(change, messages, KS_IN_MPI, NULL,
                                          ks_use_ratio(proposal, KS_MPI_RATIO, outlook)));
+}
+
+static bool is_ddp(const char *range) {
+  return strstr(range, "DistributedDataParallel") != NULL;
+}
+
+static bool is_fsdp(const char *range) {
+  return strstr(range, "FullyShardedDataParallel") || strstr(range, "FSDP::");
+}
+
+// For a program whose ranges show that it has the library that the fix would name.
+static bool fit_to_wrapper(ks_proposal *proposal) {
+  const ks_scope *ddp = ks_scope_of_ranges(proposal->survey->graph, is_ddp),
+                 *fsdp = ks_scope_of_ranges(proposal->survey->graph, is_fsdp);
+  KS_TRY(ddp && fsdp);
+  if (fsdp->names.all.count) {
+    proposal->how =
+        "Wrap each layer as an FSDP unit, and prefetch the next in forward and backward.";
+  } else if (ddp->names.all.count) {
+    proposal->how =
+        "Lower DDP's bucket_cap_mb, use bf16_compress_hook, and no_sync() while accumulating.";
+  }
+  return true;
 }
 
 static bool find(ks_proposal *proposal) {
@@ -72,6 +96,7 @@ static bool find(ks_proposal *proposal) {
     if (ks_of_framework(proposal) && review->language != KS_JAX && !trains(overview))
       proposal->how = "Split the batch in two that take turns, or use fewer tensor-parallel GPUs "
                       "and more replicas.";
+    KS_TRY(!(exposed > 0) || !trains(overview) || fit_to_wrapper(proposal));
     proposal->summary = ks_format(review->job, "%s have no compute beside them for %s.",
                                   ks_say_each(review, overview->kernels.categories[KS_COMM].calls,
                                               "collective", "collectives"),

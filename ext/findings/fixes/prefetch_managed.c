@@ -28,6 +28,11 @@ static bool edit(ks_proposal *proposal, ks_change *change, ks_outlook outlook) {
          ks_scale_host(change, faulting, KS_HOST_CODE, NULL, ratio);
 }
 
+static bool is_prefetch(const void *context, const char *call, ks_call_kind kind) {
+  (void)context, (void)kind;
+  return strstr(call, "MemPrefetch") != NULL;
+}
+
 static bool find(ks_proposal *proposal) {
   const ks_survey *survey = proposal->survey;
   const ks_review *review = proposal->review;
@@ -36,10 +41,15 @@ static bool find(ks_proposal *proposal) {
     in_kernels += fmin(sum->migrating / ks_ratios[KS_PREFETCH_RATIO].of[KS_LIKELY], sum->time);
   proposal->stake = on_host + in_kernels;
   proposal->sign = ks_per_step(review->overview, proposal->stake);
+  ks_choice prefetches = ks_nothing;
+  KS_TRY(!(proposal->stake > 0) || ks_choose_calls(&prefetches, survey->graph, is_prefetch, NULL));
+  if (!prefetches.none)
+    proposal->how =
+        "Its prefetches miss some pages: cover every array, in both directions, and wait for them.";
+  bool of_kernels = in_kernels > on_host;
   return (proposal->summary = ks_format(
-              review->job, "Page faults hold up the host for %s, and kernels for about %s.",
-              ks_say_cost(review, on_host), KS_NS(ks_per_step(review->overview, in_kernels)))) !=
-         NULL;
+              review->job, "Page faults hold up %s for %s%s.", of_kernels ? "kernels" : "the host",
+              of_kernels ? "about " : "", ks_say_cost(review, fmax(in_kernels, on_host)))) != NULL;
 }
 
 const ks_fix ks_prefetch_managed_fix = {

@@ -23,7 +23,8 @@ typedef struct ks_proposal {
   double *kernel_times;     // see ks_touch_kernel
   ks_fix_set needs;         // what must be made with it
   bool may_be_partial;      // the program may allow only a part of it
-  bool of_host;             // its gain is the host's time, which a profiler inflates
+  bool keeps_advice;  // that of its evidence, which says how to find the place, follows its own
+  bool of_host;       // its gain is the host's time, which a profiler inflates
 
   // What only this fix takes toward 0, for a step or as a share. A later run with under half of it
   // has the fix. NaN where that cannot be told.
@@ -36,7 +37,7 @@ typedef struct ks_proposal {
 typedef struct {
   const char *title;
   const char *lacking;  // why there is nothing to change
-  const char *kinds;    // of the findings that are evidence for it; its own is the first
+  const char *kinds;    // of the findings that are evidence for it
   ks_evidence evidence;
   ks_wordings how;  // each fits a line
 

@@ -34,7 +34,9 @@ bool ks_edit_merges(ks_proposal *proposal, ks_change *change, ks_outlook outlook
   ks_merges *merges = proposal->own;
   const ks_graph *graph = change->graph;
   double *factors = ks_unit_factors(graph);
-  KS_TRY(factors && (merges->found || ks_find_launched(&merges->launched, graph, merges->gone)));
+  KS_TRY(factors && (merges->found ||
+                     (ks_find_launched(&merges->launched, graph, merges->gone) &&
+                      ks_keep_dispatch(&merges->launched, graph, ks_longest_dispatch(proposal)))));
   merges->found = true;
   for (size_t key = 0; key < graph->keys.count; key++) {
     const double *times = merges->times[key];

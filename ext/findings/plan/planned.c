@@ -19,27 +19,44 @@ static bool rests_on(const ks_proposal *proposal, ks_fix_name fix, const ks_find
   return !finding->kernel || ks_touches_kernel(proposal, finding->kernel);
 }
 
-// Takes its evidence out of the findings.
-static void take_evidence(ks_review *review, const ks_proposal *proposal, ks_finding *fix) {
+// Much lost time that the whole plan leaves nearly as it is must still be told.
+static bool outlasts_plan(const ks_plan *plan, const ks_finding *finding) {
+  enum { MUCH_PCT = 10 };
+  KS_TRY(plan->is_priced && finding->impact_pct >= MUCH_PCT && !finding->kernel &&
+         !ks_is_kind(finding, "dominant_category, costly_phase"));
+  double left = plan->count ? ks_outcome_time(plan->steps[plan->count - 1].after) /
+                                  ks_outcome_time(plan->steps->before)
+                            : 1;
+  return 100 * (1 - left) < finding->impact_pct / 4;
+}
+
+// Takes its evidence out of the findings, and its kind from the biggest that says more than that a
+// kernel is hot. Returns that one's advice, or NULL.
+static const char *take_evidence(ks_review *review, const ks_plan *plan,
+                                 const ks_proposal *proposal, ks_finding *fix) {
   ks_findings *findings = review->findings;
   ks_text evidence = {.job = review->job};
+  const char *advice = NULL;
   size_t kept = 0;
   for (const ks_finding *own = findings->items; own < KS_END(findings); own++) {
-    if (!rests_on(proposal, fix->fix, own)) {
+    if (!rests_on(proposal, fix->fix, own) || outlasts_plan(plan, own)) {
       findings->items[kept++] = *own;
       continue;
     }
-    if (!evidence.size) {
-      fix->kind = own->kind, fix->next_command = own->next_command, fix->example = own->example;
+    if (!advice || (ks_is_kind(fix, "hot_kernel") && !ks_is_kind(own, "hot_kernel"))) {
+      fix->kind = own->kind, advice = own->advice;
       if (own->kernel) fix->kernel = own->kernel;
       if (!proposal->kernel_times)
         fix->impact = own->impact, fix->impact_pct = own->impact_pct,
         fix->evidence_sql = own->evidence_sql;
     }
+    if (!fix->next_command && !fix->example.series && (!own->kernel || own->kernel == fix->kernel))
+      fix->next_command = own->next_command, fix->example = own->example;
     ks_text_printf(&evidence, "%s%s", evidence.size ? " " : "", own->summary);
   }
   findings->count = kept;
   fix->evidence = evidence.size ? ks_text_finish(&evidence) : NULL;
+  return advice;
 }
 
 static void set_gain(const ks_review *review, const ks_plan_step *step, const ks_proposal *proposal,
@@ -65,7 +82,7 @@ static void set_gain(const ks_review *review, const ks_plan_step *step, const ks
   fix->remark = remark.size ? ks_text_finish(&remark) : NULL;
 }
 
-static const char *advise(const ks_review *review, const ks_finding *fix) {
+static const char *advise(const ks_review *review, const ks_finding *fix, const char *more) {
   const char *gain = fix->is_priced ? ks_say_saving(review->job, &fix->gain) : "";
   ks_text text = {.job = review->job};
   ks_text_printf(&text, "%s. %s%s", fix->title, fix->how,
@@ -75,16 +92,16 @@ static const char *advise(const ks_review *review, const ks_finding *fix) {
                    fix->gain.of_step ? "a step" : "a span",
                    KS_NS(fix->gain.after + fix->gain.saved));
   if (fix->remark) ks_text_printf(&text, " %s", fix->remark);
+  if (more) ks_text_printf(&text, " %s", more);
   return ks_text_finish(&text);
 }
 
 static bool add_fix(ks_review *review, const ks_plan *plan, const ks_plan_step *step,
                     const ks_proposal *proposal) {
   const ks_overview *overview = review->overview;
-  const char *kinds = ks_fixes[step->fix]->kinds;
   size_t count;
   int64_t impact = llround(fmin(proposal->stake, (double)overview->usage.span));
-  ks_finding fix = {.kind = ks_format(review->job, "%.*s", (int)strcspn(kinds, ","), kinds),
+  ks_finding fix = {.kind = ks_fix_name_of(step->fix),
                     .fix = step->fix,
                     .impact = impact,
                     .impact_pct = ks_percent(impact, overview->usage.span),
@@ -94,11 +111,18 @@ static bool add_fix(ks_review *review, const ks_plan *plan, const ks_plan_step *
                     .kernel = ks_most_touched(proposal, &count),
                     .whose = proposal->whose,
                     .title = proposal->title};
-  take_evidence(review, proposal, &fix);
+  const char *advice = take_evidence(review, plan, proposal, &fix);
   if (plan->is_priced) set_gain(review, step, proposal, &fix);
-  fix.advice = advise(review, &fix);
+  fix.advice = advise(review, &fix, proposal->keeps_advice ? advice : NULL);
   return ks_job_ok(review->job) && ks_name_place(review, &fix, proposal->place) &&
          KS_PUSH(review->job, review->findings, fix);
+}
+
+static bool is_planned(const ks_plan *plan, ks_fix_name fix) {
+  for (size_t i = 0; i < plan->count; i++) {
+    if (plan->steps[i].fix == fix) return true;
+  }
+  return false;
 }
 
 // False for one that goes, since its fix saves next to nothing.
@@ -111,8 +135,13 @@ static bool settle(const ks_proposals *proposals, const ks_plan *plan, ks_findin
   }
   if (finding->title || finding->leads || finding->fix >= KS_FIX_COUNT) return true;
   const ks_proposal *proposal = &proposals->all[finding->fix];
-  KS_TRY(!(plan->futile & KS_FIX(finding->fix)) || !rests_on(proposal, finding->fix, finding));
-  if (proposal->objection && strcmp(proposal->objection, KS_NEEDS_LOOP) != 0) {
+  bool is_futile = plan->futile & KS_FIX(finding->fix) && rests_on(proposal, finding->fix, finding);
+  // Without steps it may be of the run's start, which fixes leave alone.
+  KS_TRY(!is_futile || outlasts_plan(plan, finding) ||
+         (!proposals->review->overview->turns && !finding->kernel));
+  if (is_futile || (outlasts_plan(plan, finding) && is_planned(plan, finding->fix))) {
+    finding->fix = KS_MEASURE;
+  } else if (proposal->objection && strcmp(proposal->objection, KS_NEEDS_LOOP) != 0) {
     finding->advice =
         ks_format(proposals->review->job, "The usual fix, %s, is not advised, since %s.",
                   ks_fix_name_of(finding->fix), proposal->objection);

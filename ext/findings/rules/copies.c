@@ -78,11 +78,12 @@ bool ks_find_costly_copies(ks_review *review) {
     return true;
 
   ks_finding finding = {.kind = "exposed_copies",
-                        .fix = KS_OVERLAP_COPIES,
                         .whose.work = 1 << KS_COPY,
                         .advice = advise_exposed(ks_group_name(&overview->copies, biggest))};
-  if (strstr(ks_group_name(&overview->copies, biggest), "Unified"))
-    finding.fix = KS_PREFETCH_MANAGED;
+  const char *direction = ks_group_name(&overview->copies, biggest);
+  finding.fix = strstr(direction, "Unified") ? KS_PREFETCH_MANAGED
+                : strstr(direction, "Host")  ? KS_OVERLAP_COPIES
+                                             : KS_NO_FIX;
   finding.summary = ks_format(
       review->job, "Copies run for %s, with no kernel beside them; %s %s, with %s in %s.",
       ks_say_loss(review, (double)exposed),

@@ -12,6 +12,10 @@ bool ks_knows_host_code(const ks_overview *overview) {
   return count_samples(overview) >= KS_FEWEST_SAMPLES;
 }
 
+static bool is_mostly_asleep(const ks_cpu_tally *tally) {
+  return 2 * tally->sampled_time < tally->idle_time;
+}
+
 static bool is_named(const ks_hotspot *spot) {
   return strcmp(spot->symbol, KS_UNKNOWN_SYMBOL) != 0;
 }
@@ -59,7 +63,7 @@ const char *ks_say_host_code(const ks_overview *overview) {
     named++;
   ks_text text = {.job = overview->job};
   ks_text_printf(&text, "of %" PRId64 " CPU samples in such gaps", samples);
-  if (2 * tally->sampled_time < tally->idle_time)
+  if (is_mostly_asleep(tally))
     ks_text_printf(&text, ", which stand for only about %s of their time",
                    KS_PERCENT(tally->sampled_time, tally->idle_time));
   for (size_t i = 0; i < named; i++) {
@@ -75,15 +79,6 @@ const char *ks_say_host_code(const ks_overview *overview) {
   return ks_text_finish(&text);
 }
 
-const char *ks_top_host_function(const ks_overview *overview) {
-  const ks_hotspots *all = &overview->host_code.functions;
-  const ks_hotspot *caller =
-      is_plumbing(overview->job, all->spots.items) ? common_caller(overview->job, all, 1) : NULL;
-  ks_text text = {.job = overview->job};
-  add_function(&text, caller ? caller : all->spots.items);
-  return ks_text_finish(&text) ? text.bytes : "";
-}
-
 static bool is_mostly_python(const ks_overview *overview) {
   const ks_hotspots *all = &overview->host_code.functions;
   int64_t own = 0;
@@ -93,9 +88,19 @@ static bool is_mostly_python(const ks_overview *overview) {
   return 2 * own > count_samples(overview);
 }
 
+const char *ks_top_host_function(const ks_overview *overview) {
+  if (!ks_knows_host_code(overview) || is_mostly_asleep(&overview->host_code)) return NULL;
+  if (is_mostly_python(overview)) return "Python's interpreter";
+  const ks_hotspots *all = &overview->host_code.functions;
+  const ks_hotspot *caller =
+      is_plumbing(overview->job, all->spots.items) ? common_caller(overview->job, all, 1) : NULL;
+  ks_text text = {.job = overview->job};
+  add_function(&text, caller ? caller : all->spots.items);
+  return ks_text_finish(&text);
+}
+
 static const char *advise_from_samples(const ks_overview *overview) {
-  const ks_cpu_tally *tally = &overview->host_code;
-  if (2 * tally->sampled_time < tally->idle_time)
+  if (is_mostly_asleep(&overview->host_code))
     return "The thread takes no samples while it sleeps or waits, as it seems to for most of this "
            "time: trace its calls of the operating system to see for what.";
   if (is_mostly_python(overview))
@@ -120,7 +125,7 @@ void ks_note_cpu_samples(const ks_review *review, ks_cause cause, bool is_pause,
   }
   if (!ks_knows_host_code(overview)) return;
   ks_finding_add_clause(review, finding, ks_say_host_code(overview));
-  if (2 * tally->sampled_time >= tally->idle_time) finding->next_command = NULL;
+  if (!is_mostly_asleep(tally)) finding->next_command = NULL;
   finding->advice =
       ks_format(review->job, "%s cpu_hotspots with idle_cause = 'host' lists the functions.",
                 is_pause ? finding->advice : advise_from_samples(overview));

@@ -14,5 +14,6 @@ const char *ks_say_host_code(const ks_overview *overview);
 void ks_note_cpu_samples(const ks_review *review, ks_cause cause, bool is_pause,
                          ks_finding *finding);
 
-// Where they know it: the function with most of those samples, or the program's own that calls it.
+// The function with most of those samples, or the program's own that calls it. NULL where they are
+// too few, or stand for little of the time.
 const char *ks_top_host_function(const ks_overview *overview);

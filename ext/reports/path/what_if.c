@@ -57,6 +57,10 @@ static bool run(ks_query *query) {
   ks_targets targets;
   KS_TRY(ks_targets_read(&targets, query->job, ks_argument_text(query, "target"),
                          ks_argument_number(query, "factor", NAN), KS_FIX_NAMES));
+  const char *ncu = ks_argument_text(query, "ncu");
+  if (ncu && !targets.words)
+    return ks_fail(query->job,
+                   "ncu '%s' helps to price a fix, and the target names none; leave it out", ncu);
   ks_proposals *proposals = targets.words ? read_proposals(query, targets.needs) : NULL;
   KS_TRY(proposals || !targets.words);
   ks_fix_set fixes = proposals ? ks_complete_fixes(proposals, targets.words) : 0;

@@ -133,6 +133,15 @@ bool ks_find_launched(ks_launched *launched, const ks_graph *graph, ks_choice wo
                        (launched->calls.nodes = mark_calls(graph, &found)));
 }
 
+bool ks_keep_dispatch(ks_launched *launched, const ks_graph *graph, int64_t longest_dispatch) {
+  uint8_t *bits = (uint8_t *)launched->calls.nodes;
+  for (size_t i = 0; bits && i < graph->body.nodes.count; i++) {
+    if (ks_has_bit(bits, i) && ks_node_at(graph, i)->own > longest_dispatch) ks_clear_bit(bits, i);
+    KS_TRY(ks_poll_step(graph->job, i));
+  }
+  return true;
+}
+
 bool ks_remove_work(ks_change *change, const ks_launched *launched, double dispatch) {
   return add(change, (ks_edit){.kind = KS_REMOVES_WORK, .choice = launched->work}) &&
          ks_remove_calls(change, launched->calls) &&

@@ -40,6 +40,10 @@ bool ks_find_launched(ks_launched *launched, const ks_graph *graph, ks_choice wo
 // time before each such call is scaled by `dispatch`.
 bool ks_remove_work(ks_change *change, const ks_launched *launched, double dispatch);
 
+// Leaves out of the calls what holds more of the host's own time than `longest_dispatch`, which is
+// the program's other work and stays.
+bool ks_keep_dispatch(ks_launched *launched, const ks_graph *graph, int64_t longest_dispatch);
+
 // Makes `calls` those that a graph of these operations would spare: all but the first of each
 // unbroken series of their launches. Any other launch breaks a series, as do MPI, a wait for the
 // GPU, more of the host's own time than `longest_dispatch`, and a step's end unless `across_steps`.

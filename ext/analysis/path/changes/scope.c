@@ -21,8 +21,8 @@ static bool note_name(matcher *match, const char *name) {
 
 static bool means(const matcher *match, const char *name) {
   if (match->wants) return match->wants(name);
-  return strcmp(name, match->name) == 0 ||
-         (match->pattern && sqlite3_strglob(match->name, name) == 0);
+  return match->name && (strcmp(name, match->name) == 0 ||
+                         (match->pattern && sqlite3_strglob(match->name, name) == 0));
 }
 
 static bool wants_title(matcher *match, const ks_view *view, size_t title) {

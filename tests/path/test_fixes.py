@@ -1,0 +1,194 @@
+"""Each fix is named, priced and recognised, against a rerun of the program with the change made.
+
+tests/limits has the two that need a known GPU, fill_gpu and tune_kernel.
+"""
+
+import re
+
+import pytest
+from fixed_programs import ADD, FP32, LAYER, PAIRS, SYNC, launch, named, reduce
+from handmade import BESIDE, MAIN, SIDE, STEPS, US, loop, run_loop, think, work
+from support.host import error, real_profile, rows, value
+
+LATER = f"steps = '2-{STEPS}'"
+every_fix = pytest.mark.parametrize("fix", PAIRS)
+
+
+def plan(db, path):
+    sql = f"SELECT *, label, low_ns, high_ns, basis FROM profile_findings(?) WHERE {LATER}"
+    return rows(db, sql, path)
+
+
+def priced(db, path):
+    return [row["fix"] for row in plan(db, path) if row["saved_ns"] is not None]
+
+
+def predict(db, path, target):
+    [row] = rows(db, f"SELECT * FROM what_if(?) WHERE profile = ? AND {LATER}", target, path)
+    return row
+
+
+def rerun(ranks):
+    """The mean step."""
+    ends = [
+        max(o.end for o, step in run_loop(*ranks)[0].step_of.items() if step == n)
+        for n in (1, STEPS)
+    ]
+    return (ends[1] - ends[0]) / (STEPS - 1)
+
+
+def recordings(folder, fix):
+    for name, ranks in zip(("before", "after"), PAIRS[fix], strict=True):
+        (folder / name).mkdir()
+        yield loop(folder / name, *ranks)
+
+
+@every_fix
+def test_it_comes_first_and_the_rerun_lies_in_its_range(db, tmp_path, fix):
+    before, after = PAIRS[fix]
+    path = loop(tmp_path, *before)
+    first, predicted = plan(db, path)[0], predict(db, path, fix)
+    assert first["fix"] == fix
+    assert first["low_ns"] <= rerun(after) <= first["high_ns"]
+    assert first["high_ns"] < predicted["step_ns"] == pytest.approx(rerun(before))
+    assert [
+        first[name] for name in ("saved_ns", "step_after_ns", "low_ns", "high_ns")
+    ] == pytest.approx(
+        [predicted[name] for name in ("saved_ns", "predicted_step_ns", "low_ns", "high_ns")],
+        rel=1e-12,
+    )
+    assert rows(db, first["evidence_sql"])
+
+
+@pytest.mark.parametrize("fix", ["no_sync", "keep_on_gpu", "reuse_memory", "balance_ranks"])
+def test_a_fix_that_needs_no_ratio_is_exact(db, tmp_path, fix):
+    before, after = PAIRS[fix]
+    predicted = predict(db, loop(tmp_path, *before), fix)["predicted_step_ns"]
+    assert predicted == pytest.approx(rerun(after), rel=0.01)
+
+
+@every_fix
+def test_a_diff_recognises_it_and_it_is_not_advised_again(db, tmp_path, fix):
+    before, after = recordings(tmp_path, fix)
+    sql = "SELECT answer FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    assert re.search(rf"Fix +{fix}: predicted to save", value(db, sql, before, after))
+    assert "predicted" not in value(db, sql, before, before)
+    assert fix == "host_code" or fix not in priced(db, after)
+
+
+@every_fix
+def test_it_changes_nothing_where_it_has_nothing_to_change(db, tmp_path, fix):
+    row = predict(db, loop(tmp_path, [launch("solve", 1000, cost=1)]), fix)
+    assert row["saved_ns"] == 0
+
+
+def test_a_later_fix_is_priced_after_the_earlier(db, tmp_path):
+    path = loop(tmp_path, [launch(FP32, 9000), *[launch(ADD, 300)] * 6, SYNC])
+    first, second = plan(db, path)[:2]
+    both = predict(db, path, "half_precision, fuse")
+    assert (first["fix"], second["fix"]) == ("half_precision", "fuse")
+    assert second["step_after_ns"] == both["predicted_step_ns"]
+    assert first["saved_ns"] + second["saved_ns"] == both["saved_ns"]
+    assert "public pairs" in first["basis"]
+
+
+def test_fixes_and_scaled_targets_go_together(db, tmp_path):
+    path = loop(tmp_path, *PAIRS["reuse_memory"][0])
+    row = predict(db, path, "reuse_memory, kernel:solve*0.25")
+    assert row["predicted_step_ns"] == pytest.approx(250 * US, rel=0.01)
+    assert "cudaMalloc" in row["matched"]
+
+
+def test_a_misspelt_fix_is_refused_with_the_right_one(db, tmp_path):
+    assert "graphs" in error(
+        db, "SELECT * FROM what_if('grahps') WHERE profile = ?", loop(tmp_path, BESIDE)
+    )
+
+
+def test_work_off_the_critical_path_gets_no_fix(db, tmp_path):
+    beside = [launch(ADD, 100, SIDE)] * 6
+    assert priced(db, loop(tmp_path, [launch("solve", 2000), *beside, SYNC])) == []
+
+
+def test_fusing_does_not_take_the_hosts_other_work_away(db, tmp_path):
+    path = loop(tmp_path, [LAYER, *[launch(ADD, 10), think(5000)] * 4, SYNC])
+    assert predict(db, path, "fuse")["saved_pct"] < 1
+
+
+def test_a_long_kernel_gains_no_more_than_its_short_neighbours_take(db, tmp_path):
+    path = loop(tmp_path, [launch(ADD, 20000), launch(ADD, 100), LAYER, SYNC])
+    assert predict(db, path, "fuse")["saved_ns"] <= (STEPS - 1) * 2 * 100 * US
+
+
+def test_a_replay_is_not_told_to_become_a_graph(db, tmp_path):
+    replay = "graph", [work(f"k{n % 7}", 3) for n in range(300)], [], MAIN, 600 * US
+    found = plan(db, loop(tmp_path, [named("decode", replay, think(1)), SYNC]))
+    assert found
+    assert not [row for row in found if row["fix"] == "graphs" or "capture" in row["advice"]]
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "how"),
+    [
+        ("forward", "Let DistributedDataParallel"),
+        ("DistributedDataParallel.forward", "bucket_cap_mb"),
+        ("FSDP::forward", "FSDP unit"),
+    ],
+)
+def test_a_wrapper_that_is_there_is_not_advised(db, tmp_path, wrapper, how):
+    step = [named(wrapper, launch(ADD, 50)), named("backward", *[LAYER, reduce(600)] * 5), SYNC]
+    assert how in plan(db, loop(tmp_path, step, step))[0]["how"]
+
+
+LANGUAGES = {
+    f"{ADD}": "torch",
+    "loop_add_fusion": "jax",
+    "_ZN6cudapy8__main__5solveB2v1": "cuda.",
+    "julia_solve_1234": "CUDA.@",
+    "solve_61_gpu": "acc_",
+    "nvkernel_solve_F1L61_2": "OpenMP",
+    "solve": "cudaStreamBeginCapture",
+}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(("kernel", "word"), LANGUAGES.items())
+def test_how_is_in_the_programs_language_and_fits_a_line(db, tmp_path, kernel, word):
+    for fix, (before, _) in PAIRS.items():
+        (tmp_path / fix).mkdir()
+        path = loop(tmp_path / fix, *([launch(kernel, 1), *step] for step in before))
+        hows = {row["fix"]: row["how"] for row in plan(db, path) if row["saved_ns"]}
+        assert all(len(how) <= 97 and "{api}" not in how for how in hows.values())
+        if fix == "graphs":
+            assert word.lower() in hows[fix].lower() or (word == "cuda." and "CuPy" in hows[fix])
+        if "at::native" not in f"{kernel}{before}":
+            assert not [how for how in hows.values() if "torch" in how]
+
+
+def test_an_observation_has_no_price(db, tmp_path):
+    step = [*(launch("k", 300 if n == 7 else 20, cost=0) for n in range(20)), SYNC]
+    [tail] = [row for row in plan(db, loop(tmp_path, step)) if row["kind"] == "long_tail"]
+    assert (tail["fix"], tail["saved_ns"], tail["step_after_ns"]) == ("measure", None, None)
+
+
+def test_no_gain_is_given_without_launch_calls(db, profile):
+    path = str(profile.kernels(FP32, [10**6] * 9).save())
+    [row] = rows(db, "SELECT fix, advice, saved_ns FROM profile_findings(?)", path)
+    assert (row["fix"], row["saved_ns"]) == ("half_precision", None)
+    assert "saves" not in row["advice"]
+
+
+def test_a_real_plan_agrees_with_what_if():
+    db = real_profile("pytorch-train-62k")
+    found = rows(db, "SELECT fix, step_after_ns FROM profile_findings WHERE saved_ns > 0")
+    fixes = ", ".join(row["fix"] for row in found)
+    assert len(found) > 1
+    assert (
+        value(db, "SELECT predicted_step_ns FROM what_if(?)", fixes) == found[-1]["step_after_ns"]
+    )
+
+
+def test_a_real_loader_thread_is_not_the_limit():
+    """Its GPU is busy for 97 % of each step."""
+    db = real_profile("pytorch-ddp-nccl-overlap")
+    assert value(db, "SELECT sum(share_pct) FROM critical_path WHERE kind IN ('host', 'api')") < 5
