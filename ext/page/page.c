@@ -1,6 +1,7 @@
 #include "page/page.h"
 
 #include "analysis/flame.h"
+#include "model/code/captures.h"
 #include "page/frame.h"
 
 static bool write_warnings(ks_page *page) {
@@ -65,6 +66,12 @@ static const char *make_lead(const ks_page *page) {
   ks_text lead = {.job = overview->job};
   ks_text_printf(&lead, "<p class=\"note\">A profile of %s",
                  ks_html_escape(&lead, ks_profile_hardware(overview), KS_HTML_SENTENCE));
+  const ks_capture_files *captures = overview->views.selection.captures;
+  if (captures)
+    ks_text_printf(&lead, ", whose graphs were captured in %s",
+                   captures->count > 1
+                       ? ks_html_counted((int64_t)captures->count, "file", "files").text
+                       : ks_html_escape(&lead, ks_base_name(captures->argument), KS_HTML_NAME));
   if (overview->warnings.count) {
     ks_text_printf(&lead, ", with <a class=\"alert\" href=\"#warnings\">%s</a>",
                    ks_html_counted((int64_t)overview->warnings.count, "warning", "warnings").text);

@@ -59,7 +59,7 @@ def test_the_json_has_the_tables_figures(simulated_db):
 def test_profile_summary_is_the_same_document(simulated_db):
     found = blocks(simulated_db, "1")
     summary = tuples(simulated_db, "SELECT * FROM profile_summary")
-    sections = ["answer", "remarks", "parts", "breakdowns", "mends", "kernels", "warnings"]
+    sections = ["answer", "remarks", "parts", "plan", "breakdowns", "kernels", "warnings"]
     assert list(dict.fromkeys(row[0] for row in summary)) == sections
     for section, entry, key, fact in summary:
         if section in found:

@@ -8,11 +8,11 @@ from support.host import value
 
 MOST_BYTES = 1_000_000
 SECTIONS = [
+    "findings",
     "steps",
     "inside",
     "breakdowns",
     "code",
-    "findings",
     "shares",
     "limits",
     "kernels",

@@ -48,19 +48,18 @@ def check_steps(page, db, path):
 
 def check_findings(page, db, path):
     folder = path[: path.rfind("/") + 1]
-    findings = {
-        f["summary"]: f for f in rows(db, "SELECT *, saved_ns FROM profile_findings(?)", path)
-    }
+    findings = rows(db, "SELECT * FROM profile_findings(?)", path)
     cards = page.cards("findings")
-    assert len(cards) == min(len(findings), 20)
-    gains = [findings[say(card, "summary")]["saved_ns"] for card in cards if styled(card, "gain")]
-    assert gains == sorted(gains, reverse=True)
-    for card in cards:
-        finding, note = findings[say(card, "summary")], say(card, "note")
-        if note != "once" and finding["saved_ns"] is None:
-            assert finding["impact_pct"] == shown(note.removeprefix("at most "))
-        advice = [say(card, "advice"), *map(text, styled(card, "gain"))]
-        assert " ".join(advice) == finding["advice"]
+    for card, finding in zip(cards, findings[:20], strict=True):
+        assert say(card, "summary") == finding["summary"]
+        verb, _, share = say(styled(card, "stake")[0], "note").partition(" ")
+        assert (verb == "saves") == (finding["saved_ns"] is not None)
+        if verb == "takes":
+            assert finding["impact_pct"] == shown(share)
+        if styled(card, "gain"):
+            assert finding["advice"].startswith(f"{say(card, 'gain')}. {say(card, 'how')}")
+        else:
+            assert say(card, "advice") == finding["advice"]
         assert say(card, "evidence_sql") == finding["evidence_sql"].replace(folder, "")
         commands = [text(command) for command in styled(card, "next_command")]
         assert commands == ([finding["next_command"]] if finding["next_command"] else [])

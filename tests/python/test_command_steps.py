@@ -32,7 +32,7 @@ def test_the_screen_answers_before_it_lists():
         f"A step takes {times.mean():.2f} ms on average (the median {np.median(times):.2f} ms)"
     )
     assert re.search(rf"Step 7 takes {times.max():.1f} ms: .* idle, host, in 'load'", text)
-    order = ["Run ", "Steps ", "Slow ", "Mean step ", "category ", "What to fix", "label "]
+    order = ["Run ", "Mean step ", "1. ", "Steps ", "Slow ", "category ", "label "]
     places = [text.index(f"\n{start}") for start in order]
     assert places == sorted(places)
     assert len(text.splitlines()) <= 42
@@ -201,7 +201,7 @@ def test_the_real_pair_does_not_pass_the_gate():
             "ranks8-*",
             ["in the longest file: start-up", "gpu6.sqlite is 69 % above", "copies 33.2 ms (37 %)"],
         ),
-        ("pytorch-train-62k", ["79 % of kernel time", "launches 1776 kernels a step"]),
+        ("pytorch-train-62k", ["optimizer takes 1776 launches a step", "Fuse the chains of"]),
         ("pytorch-ddp-nccl-overlap", ["channels_last"]),
     ],
 )

@@ -38,7 +38,9 @@ def test_many_long_names_fit(profile, width):
         profile.kernels(f"{'long_' * 5}{number:02}{'_name' * 5}", [1000])
     text = output(profile.save(), COLUMNS=str(width))
     # In a sentence, a name too long for a line stays whole.
-    assert all(len(line) <= width or len(line[3:].split()) == 1 for line in text.splitlines())
+    assert all(
+        len(line) <= width or len(line[3:].strip("\\").split()) == 1 for line in text.splitlines()
+    )
     shown = text.count(" 5.0%  ")
     assert 5 <= shown <= 15
     assert f"of which these {shown} take {5 * shown}.0%" in flat(text)
@@ -70,16 +72,16 @@ def test_a_pattern_pools_files_and_warnings_name_theirs(suffix):
     assert json.loads(output(f"rank*.{suffix}", sql, "--format", "json")) == [{"calls": 3}]
 
 
-def test_three_mends_come_before_the_kernels(simulated, simulated_db):
-    sql = "SELECT summary || ' ' || advice FROM profile_findings ORDER BY saved_ns DESC"
-    findings = [finding for (finding,) in simulated_db.execute(sql)]
-    before_kernels = output(simulated / "profile.sqlite").partition("\nlabel ")[0]
-    assert f"What to fix (profile_findings has {len(findings) - 3} more)" in before_kernels
-    assert f"1. {findings[0]}" in flat(before_kernels)
-    places = [flat(before_kernels).find(text) for text in findings if text in flat(before_kernels)]
-    assert len(places) == 3
-    assert places == sorted(places)
-    assert flat(before_kernels).count("that saves about") == 3
+def test_three_fixes_come_before_the_kernels(simulated, simulated_db):
+    sql = "SELECT advice, how, step_after_ns FROM profile_findings LIMIT 3"
+    lines = output(simulated / "profile.sqlite").partition("\nlabel ")[0].splitlines()
+    first = next(place for place, line in enumerate(lines) if line.startswith("1. "))
+    for number, (advice, how, after) in enumerate(simulated_db.execute(sql)):
+        title, _, third = lines[first + 3 * number :][:3]
+        assert title.startswith(f"{number + 1}. {advice[:25].partition('.')[0]}")
+        assert title.endswith(f"→  {after / 1e6:.1f} ms")
+        assert third.strip() == how
+    assert lines[0].endswith(f"Three changes would make it about {after / 1e6:.1f} ms.")
 
 
 def test_a_query_on_a_pattern_needs_no_parameter(profile):

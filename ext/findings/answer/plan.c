@@ -3,7 +3,8 @@
 #include "findings/ncu_command.h"
 #include "findings/plan/planned.h"
 
-// What was only seen is shown if it is about this much of the time; beside fixes, about more.
+// What was only seen is shown if it is about this much of the time; beside fixes, about as much as
+// they save, up to the second.
 enum { LEAST_SHOWN_PCT = 5, LEAST_BESIDE_FIXES_PCT = 25 };
 
 // A GPU that computes for this much of the time is not kept waiting.
@@ -16,7 +17,16 @@ static bool is_worth_showing(const ks_answer *answer, const ks_finding *finding)
   if (finding->leads || finding->title) return true;
   KS_TRY(finding->fix != KS_NO_FIX && !ks_is_kind(finding, KS_START_UP));
   for (size_t i = 0; i < answer->shown_count; i++) KS_TRY(answer->shown[i]->fix != finding->fix);
-  return finding->impact_pct >= (last ? LEAST_BESIDE_FIXES_PCT : LEAST_SHOWN_PCT);
+  if (last && !finding->kernel) return finding->impact_pct >= LEAST_BESIDE_FIXES_PCT;
+  double saved_pct = 0;
+  for (size_t i = 0; i < answer->shown_count; i++) {
+    const ks_finding *own = answer->shown[i];
+    if (own->is_priced)
+      saved_pct += (100 - saved_pct) * own->gain.saved / (own->gain.saved + own->gain.after);
+  }
+  return finding->impact_pct >=
+         (last ? fmin(fmax(saved_pct, 2 * LEAST_SHOWN_PCT), LEAST_BESIDE_FIXES_PCT)
+               : LEAST_SHOWN_PCT);
 }
 
 bool ks_choose_shown(ks_answer *answer, bool all_commands) {

@@ -22,11 +22,17 @@ bool ks_answer_selection(ks_answer *answer) {
                                  ks_say_count(text.job, selection->warmup, "launch", "launches")));
 }
 
-static bool has_finding(const ks_answer *answer, const char *kind) {
-  for (size_t i = 0; i < answer->findings.count; i++) {
-    if (strcmp(answer->findings.items[i].kind, kind) == 0) return true;
+// So much more compute than the median is worth a word, even if evening it out would save nothing.
+enum { FAR_ABOVE_PCT = 25 };
+
+static bool names_late_rank(const ks_answer *answer) {
+  const ks_overview *overview = answer->overview;
+  const ks_rank_row *late = overview->ranks.late;
+  for (size_t i = 0; late && i < answer->findings.count; i++) {
+    if (ks_is_kind(&answer->findings.items[i], "slow_rank")) return true;
   }
-  return false;
+  return late && late->waited_ns == KS_NULL && late->vs_median_pct >= FAR_ABOVE_PCT &&
+         !overview->has_lost_rows && !overview->loop.has_bystanders;
 }
 
 bool ks_answer_ranks(ks_answer *answer) {
@@ -56,7 +62,7 @@ bool ks_answer_ranks(ks_answer *answer) {
   ks_text_printf(&text, "Each of the %zu computes for %s", ranks->count, low.text);
   if (strcmp(low.text, high.text) != 0) ks_text_printf(&text, " to %s", high.text);
   ks_text_printf(&text, "%s.", overview->ranks.by_step ? " a step" : "");
-  if (has_finding(answer, "slow_rank")) {
+  if (names_late_rank(answer)) {
     ks_text_printf(&text, " %s ", ks_say_which_rank(&answer->review, late, "one"));
     if (late->waited_ns != KS_NULL) {
       ks_text_printf(&text, "keeps %s waiting.",

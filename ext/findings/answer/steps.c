@@ -28,6 +28,8 @@ static void say_main_part(const ks_overview *overview, ks_text *text, bool brief
   static const char *const nouns[KS_STEP_PART_COUNT] = {"compute", "communication", "copies",
                                                         "idle"};
   if (briefly) {
+    if (overview->turns && overview->gpus > 1)
+      ks_text_printf(text, " on the %s", ks_say_count(text->job, overview->gpus, "GPU", "GPUs"));
     ks_text_printf(text, ", %s of it %s", KS_PERCENT(ks_usage_part(usage, main), usage->span),
                    nouns[main]);
     return;

@@ -55,13 +55,14 @@ static const char *find_word(const char *text, const char *word) {
 }
 
 // Where it names a kernel that has charts, the name links to them.
-static void write_sentence(ks_page *page, const ks_finding *finding) {
+static void write_sentence(ks_page *page, const ks_finding *finding, const char *style,
+                           const char *text) {
   ks_text *out = &page->out;
   int anchor = ks_kernel_anchor(page, finding->kernel);
-  const char *rest = ks_html_escape(out, finding->summary, KS_HTML_SENTENCE);
+  const char *rest = ks_html_escape(out, text, KS_HTML_SENTENCE);
   const char *label = anchor ? ks_html_escape(out, finding->kernel->label, KS_HTML_NAME) : "";
   const char *found = find_word(rest, label);
-  ks_html_add(out, "<p class=\"summary\">");
+  ks_text_printf(out, "<p class=\"%s\">", style);
   if (found) {
     ks_text_add(out, rest, (size_t)(found - rest));
     ks_text_printf(out, "<a href=\"#kernel-%d\">%s</a>", anchor, label);
@@ -80,10 +81,8 @@ static void write_finding(ks_page *page, const ks_finding *finding) {
   ks_html_add(out, "<article class=\"finding\">");
   write_stake(page, finding);
   ks_html_add(out, "<div>");
-  if (finding->title)
-    ks_text_printf(out, "<p class=\"gain\">%s</p>\n",
-                   ks_html_escape(out, finding->title, KS_HTML_SENTENCE));
-  write_sentence(page, finding);
+  if (finding->title) write_sentence(page, finding, "gain", finding->title);
+  write_sentence(page, finding, "summary", finding->summary);
   if (finding->title) {
     write_code(out, "how", finding->how);
   } else {

@@ -90,6 +90,30 @@ static void add_sentences(screen *to, const ks_block *block) {
   }
 }
 
+// A shell line, continued with backslashes so that it can be pasted. A quoted word stays whole.
+static void add_command(screen *to, const char *command) {
+  size_t used = 0;
+  for (const char *word = ks_one_line(to->out.job, command), *end; *word;
+       word = end + (*end != 0)) {
+    bool quoted = false;
+    for (end = word; *end && (quoted || *end != ' '); end++) {
+      if (*end == '\\' && !quoted && end[1])
+        end++;
+      else
+        quoted ^= *end == '\'';
+    }
+    size_t width = ks_slice_width((ks_slice){word, (size_t)(end - word)});
+    bool fits = used && used + 1 + width + (*end ? 2 : 0) <= to->prose_width;
+    ks_text_printf(&to->out, "%s%.*s",
+                   fits   ? " "
+                   : used ? " \\\n   "
+                          : "   ",
+                   (int)(end - word), word);
+    used = (fits ? used + 1 : 3) + width;
+  }
+  ks_text_add(&to->out, "\n", 1);
+}
+
 // A title with its outcome at the right, a summary of one line, and how.
 static void add_fix(screen *to, const ks_block *plan, size_t row, const char *mark) {
   ks_job *job = to->out.job;
@@ -110,9 +134,8 @@ static void add_fix(screen *to, const ks_block *plan, size_t row, const char *ma
                    outcome ? (int)(room - ks_width(title) - ks_width(outcome)) : 0, "",
                    outcome ? outcome : "", ks_cut(job, ks_one_line(job, summary), room, 0.75));
   }
-  // A command is copied, so it stays on one line.
   if (!to->style.markdown && strstr(how, "YOUR_PROGRAM"))
-    ks_text_printf(&to->out, "   %s\n", ks_one_line(job, how));
+    add_command(to, how);
   else
     add_prose(to, "   ", how, NULL, false);
 }

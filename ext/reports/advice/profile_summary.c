@@ -42,7 +42,7 @@ static bool run(ks_query *query) {
 }
 
 static const ks_column columns[] = {
-    KS_COLUMN("section", TEXT, "answer, remarks, parts, breakdowns, mends, kernels or warnings."),
+    KS_COLUMN("section", TEXT, "answer, remarks, parts, plan, breakdowns, kernels or warnings."),
     KS_COLUMN("entry", INTEGER, "Its place in the section, from 1."),
     KS_COLUMN("key", TEXT,
               "One of its facts. Sections and keys follow the screen, and may change with it."),
