@@ -266,9 +266,10 @@ def answer(db, path):
     return " ".join(one(db, "SELECT answer FROM kstats_answer(?)", path).split())
 
 
-def test_the_findings_and_the_first_screen_name_functions(db, path):
+def test_the_findings_and_the_first_screen_name_functions(db, path, tmp_path):
+    slower = training(tick=1000).save(tmp_path / "slower.json")
     sql = "SELECT code, module FROM profile_findings(?) WHERE fix = 'half_precision'"
-    assert db.execute(sql, [path]).fetchone() == ("model.py:20 forward", "Linear")
+    assert db.execute(sql, [slower]).fetchone() == ("model.py:20 forward", "Linear")
     screen = answer(db, path)
     assert (
         "Code 1.25 us in Block.forward (model.py:20); 1.00 us, mostly idle, in load (data.py:5)"

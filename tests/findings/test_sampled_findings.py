@@ -170,7 +170,7 @@ def test_idle_host_names_the_functions(profile):
         ["[unknown]", "libjpeg.so"],
         ["log", "app"],
     ]
-    assert "CPU" not in remarks(db)
+    assert "25 % in log" in remarks(db)["CPU"]
 
 
 def test_the_interpreter_is_no_function_to_tune(profile):

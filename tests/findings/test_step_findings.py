@@ -63,7 +63,7 @@ def test_a_category_that_dominates(tmp_path):
     def body(p):
         p.kernel(GEMM, MS)
         for n in range(30):
-            p.kernel(f"{ADD}<Functor{n % 3}>", 100 * US)
+            p.kernel(f"at::native::{ADD}<Functor{n % 3}>", 100 * US)
 
     found, order = findings(loop_of(body), tmp_path)
     assert order[0] == "dominant_category"
@@ -80,7 +80,7 @@ def test_a_phase_of_many_small_kernels(tmp_path, phase, how):
         forward(p)
         with p.range(phase):
             for _ in range(100):
-                p.kernel(ADD, 12 * US)
+                p.kernel(f"at::native::{ADD}", 12 * US)
 
     found, _ = findings(loop_of(body), tmp_path)
     [row] = [row for row in found.values() if row["fix"] == "fused_optimizer"]

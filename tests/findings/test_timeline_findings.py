@@ -144,7 +144,7 @@ def test_pageable_copies_are_not_also_exposed(profile, size, advice):
 
 @pytest.mark.parametrize(
     ("copy", "advice"),
-    [({"source": 1}, "stream of its own"), ({"kind": 8, "source": 2}, "within a GPU")],
+    [({"source": 1}, "overlap already"), ({"kind": 8, "source": 2}, "within a GPU")],
 )
 def test_exposed_copies(profile, copy, advice):
     run = Run(profile)

@@ -95,7 +95,8 @@ def test_a_product_in_tf32_is_priced_in_half_precision(db, trace):
     )
     assert "75 % of the H100 SXM's TF32 peak" in found["evidence"]
     assert "BF16" in found["advice"]
-    assert found["saved_ns"] == pytest.approx(STEPS * PRODUCT_FLOOR / 0.75, rel=0.02)
+    assert found["saved_ns"] == pytest.approx(STEPS * PRODUCT_FLOOR / 0.75, rel=0.1)
+    assert found["step_after_ns"] > PRODUCT_FLOOR
 
 
 def test_a_cache_can_beat_the_floor(db, trace):

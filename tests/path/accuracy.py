@@ -1,4 +1,4 @@
-"""Compares what_if with reruns of simulated programs. As a script, prints docs/what-if.md's table.
+"""Compares what_if with reruns of simulated programs. As a script, prints its errors.
 
 Usage: PYTHONPATH=tests python tests/path/accuracy.py [PROGRAMS]
 """

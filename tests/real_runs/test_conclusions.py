@@ -1,14 +1,16 @@
 """Real runs, and simulated ones that once misled, against the answers that come with them."""
 
 import csv
+import re
 import sqlite3
 import statistics
 from collections import Counter
 from itertools import pairwise
 
 import pytest
+from predictions import predictions, table
 from screens import SCREENS, names, screen
-from support.host import SHARED, rows, shared, tuples, value
+from support.host import ROOT, SHARED, rows, shared, tuples, value
 
 pytestmark = pytest.mark.once
 
@@ -59,9 +61,21 @@ def test_a_run_is_read_rightly(db, name, right):
         for by in ("range,cause", "stage,step_kind"):
             assert value(db, f"SELECT sum(total_ns) FROM time_by('{by}', {where}", path) == span
 
+    first_screen = value(db, "SELECT * FROM kstats_answer WHERE profile = ?", path)
     [(label, share)] = tuples(db, "SELECT label, share_pct FROM kernel_stats(?) LIMIT 1", path)
-    if share >= 30:
-        assert label[:10] in value(db, "SELECT * FROM kstats_answer WHERE profile = ?", path)
+    assert share < 30 or label[:10] in first_screen
+    assert right["written_in"] == "pytorch" or not re.search("(?i)torch|DataLoader", first_screen)
+
+    fixes = [fix for (fix,) in tuples(db, "SELECT fix FROM profile_findings(?)", path)]
+    assert not right["fixes"] or set(fixes[:3]) & set(right["fixes"].split())
+    assert not set(fixes) & set(right["never"].split())
+
+
+def test_real_changes_are_predicted(db):
+    found = [figures for _, *figures in predictions(db)]
+    assert statistics.median(abs(likely - real) for real, likely, _, _ in found) <= 0.05
+    assert statistics.mean(low <= real <= high for real, _, low, high in found) >= 0.8
+    assert table(db) in (ROOT / "docs/fixes.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", names() or ["absent"])

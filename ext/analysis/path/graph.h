@@ -1,4 +1,4 @@
-// A recording as a graph of what had to wait for what. docs/what-if.md gives the rules.
+// A recording as a graph of what had to wait for what. docs/fixes.md gives the rules.
 //
 // A node is a stretch of work that follows at most two earlier nodes, and the nodes are one array
 // in that order. An edge holds no duration, only its slack: how much later its source could have

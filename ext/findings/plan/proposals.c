@@ -62,8 +62,8 @@ ks_time_range ks_range_after(const ks_proposals *proposals, ks_fix_set fixes, do
         proposals->all[name].stake > 0)
       range.high = fmax(range.high, before - gain * ks_ratios[KS_PART_MADE_RATIO].of[KS_WORST]);
   }
-  double margin = fmin(replay_error * sqrt(before * likely), most_error_of_gain * fabs(gain));
-  return (ks_time_range){fmax(range.low - margin, 0),
+  double margin = fmin(replay_error * before, most_error_of_gain * fabs(gain));
+  return (ks_time_range){fmax(range.low - margin, range.low / 2),
                          fmin(range.high + margin, fmax(range.high, gain < 0 ? INFINITY : before))};
 }
 
