@@ -21,7 +21,7 @@ def troubled(profile, **place):
     return profile
 
 
-KINDS = {"hot_kernel", "idle_host", "long_tail", "small_grid"}
+KINDS = {"hot_kernel", "idle_host", "long_tail"}
 
 
 def check_evidence(db, found):
