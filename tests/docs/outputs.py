@@ -4,7 +4,7 @@ A ```text block is the output of the ```sql or ```sh block before it. A page's S
 connection, as it does for a reader who follows along. These words may follow ```text:
 
     lines=N         shows each paragraph's first N lines, not counting those that continue one
-    paragraphs=1,3  shows only those paragraphs
+    paragraphs=1,3  shows only those paragraphs; -1 is the last
     real            runs the commands among the real recordings, and is kept as it is without them
 """
 
@@ -61,7 +61,7 @@ def run_commands(script, folder=None):
 def shortened(output, lines="", paragraphs=""):
     shown = [re.findall(r".+\n(?: .*\n)*", f"{part}\n") for part in output.split("\n\n")]
     if paragraphs:
-        shown = [shown[int(number) - 1] for number in paragraphs.split(",")]
+        shown = [shown[n - (n > 0)] for n in map(int, paragraphs.split(","))]
     return "\n".join("".join(own[: int(lines) if lines else None]) for own in shown)
 
 

@@ -35,7 +35,7 @@ def test_outputs_of_real_recordings(shell, page):
 
 def test_a_real_output_is_renewed_only_among_the_recordings(shell, tmp_path):
     (tmp_path / "recording").write_text("one\n\ntwo\n\nthree\n")
-    page = "```sh\ncat recording\n```\n```text real paragraphs=1,3\n{}```\n"
+    page = "```sh\ncat recording\n```\n```text real paragraphs=1,-1\n{}```\n"
     stale = page.format("stale\n")
     assert with_real_outputs(stale, shell) == stale
     assert with_real_outputs(stale, shell, tmp_path) == page.format("one\n\nthree\n")
