@@ -126,3 +126,9 @@ def test_columns_of_one_name_keep_their_unit(db):
 )
 def test_a_question_that_makes_no_sense(simulated_db, question, message):
     assert message in error(simulated_db, f"SELECT * FROM kstats_answer WHERE {question}")
+
+
+def test_a_share_of_the_peak_is_drawn_as_a_percentage(db):
+    sql = "SELECT 19.70661 AS pct_of_peak, 12.34 AS share_pct"
+    lines = value(db, "SELECT answer FROM kstats_answer WHERE sql = ?", sql).splitlines()
+    assert (lines[0].split(), lines[2].split()) == (["pct_of_peak", "share"], ["19.7%", "12.3%"])

@@ -12,7 +12,7 @@ static const struct {
 } units[] = {
     {"start_ns, end_ns", KS_PLAIN_UNIT, true},  // three digits would not tell them apart
     {"*_ns", KS_NS_UNIT, true},
-    {"*_pct", KS_PCT_UNIT, true},
+    {"*_pct, pct_of_peak", KS_PCT_UNIT, true},
     {"*label", KS_LABEL_UNIT, true},
     {"advice, evidence_sql, meaning, message, next_command, summary, value, verdict",
      KS_SENTENCE_UNIT, true},

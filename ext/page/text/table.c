@@ -41,6 +41,7 @@ static const char *title_of(ks_job *job, const ks_block *table, const column *ow
   if (table->kind == KS_SHARES && own->of == table->all.items) return table->key;
   if (!own->is_numeric || (own->of->unit != KS_NS_UNIT && own->of->unit != KS_PCT_UNIT)) return key;
   size_t size = (size_t)(strrchr(key, '_') - key);
+  if (strcmp(key + size, "_ns") != 0 && strcmp(key + size, "_pct") != 0) return key;
   bool has_rival = count_named(table, key, size, "") ||
                    (own->of->unit == KS_PCT_UNIT && count_named(table, key, size, "_ns"));
   return has_rival ? key : ks_format(job, "%.*s", (int)size, key);
