@@ -5,6 +5,7 @@ connection, as it does for a reader who follows along. These words may follow ``
 
     lines=N         shows each paragraph's first N lines, not counting those that continue one
     paragraphs=1,3  shows only those paragraphs; -1 is the last
+    status=N        expects the commands to exit with N
     real            runs the commands among the real recordings, and is kept as it is without them
 """
 
@@ -49,13 +50,15 @@ def in_columns(names, rows):
     return "".join(lines)
 
 
-def run_commands(script, folder=None):
+def run_commands(script, folder, status):
     command = f'kstats() {{ {shlex.quote(sys.executable)} -P -m kstats "$@"; }}\n{script}'
     site = str(Path("site").absolute())
     environment = os.environ | {"PYTHONPATH": site, "PYTHONUTF8": "1", "COLUMNS": str(WIDTH)}
-    return subprocess.check_output(
-        ["sh", "-ec", command], cwd=folder, env=environment, encoding="utf-8"
+    done = subprocess.run(
+        ["sh", "-ec", command], cwd=folder, env=environment, encoding="utf-8", capture_output=True
     )
+    assert done.returncode == status, f"status {done.returncode} from {script}{done.stderr}"
+    return done.stdout
 
 
 def shortened(output, lines="", paragraphs=""):
@@ -90,7 +93,7 @@ def with_real_outputs(page, shell, runs=None):
         if source == "sql":
             output = "\n".join(in_columns(*result) for result in shell.results)
         else:
-            output = run_commands(code, runs if is_real else None)
+            output = run_commands(code, runs if is_real else None, int(options.pop("status", 0)))
         output = textwrap.indent(shortened(output, **options), indent)
         return f"{page[block.start() : block.start(4)]}{output}{indent}```"
 

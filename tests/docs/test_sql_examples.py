@@ -41,6 +41,13 @@ def test_a_real_output_is_renewed_only_among_the_recordings(shell, tmp_path):
     assert with_real_outputs(stale, shell, tmp_path) == page.format("one\n\nthree\n")
 
 
+def test_a_command_exits_as_the_page_says(shell):
+    page = "```sh\necho no; exit 1\n```\n```text{}\nno\n```\n"
+    assert with_real_outputs(page.format(" status=1"), shell) == page.format(" status=1")
+    with pytest.raises(AssertionError, match="status 1"):
+        with_real_outputs(page.format(""), shell)
+
+
 def test_a_stale_output_is_replaced(shell):
     page = "```sql\nVALUES (1, 'a'), (2.0, NULL), (3, 'c');\n```\nSo:\n```text lines=4\n{}```\n"
     real = "column1  column2\n-------  -------\n1        a\n2.0\n"
