@@ -194,7 +194,8 @@ static bool is_chosen(const ks_groups *times, const ks_group *group, const ks_ti
   return (cause ? choice->causes >> ks_cause_named(cause) : choice->work >> work) & 1 &&
          has_value(times, group, KS_BY_CATEGORY, choice->category) &&
          has_value(times, group, KS_BY_KERNEL, choice->kernel) &&
-         has_value(times, group, KS_BY_PHASE, choice->phase);
+         has_value(times, group, KS_BY_PHASE, choice->phase) &&
+         has_value(times, group, KS_BY_CODE, choice->code);
 }
 
 static int compare_owners(const void *left, const void *right, void *context) {
@@ -240,6 +241,7 @@ bool ks_culprit_of(ks_culprit *culprit, const ks_whose *whose, ks_time_choice ch
     if (!owned || ks_percent(owned, list.total) < LEAST_OWNED_PCT) continue;
     answers[i]->name = list.owners.items->name;
     answers[i]->pct = ks_percent(list.owners.items->time, list.total);
+    choice.code = culprit->code.name;
   }
   return true;
 }

@@ -38,9 +38,9 @@ const char *ks_class_of_code(const ks_whose *whose, const char *code);
 
 // Some of the time. A zeroed one is none of it.
 typedef struct {
-  unsigned work;                          // a bit for each ks_work
-  unsigned causes;                        // of idle time, a bit for each ks_cause
-  const char *kernel, *category, *phase;  // each NULL for any; a kernel by its name
+  unsigned work;                                 // a bit for each ks_work
+  unsigned causes;                               // of idle time, a bit for each ks_cause
+  const char *kernel, *category, *phase, *code;  // each NULL for any; a kernel by its name
 } ks_time_choice;
 
 enum { KS_ALL_WORK = (1 << KS_WORK_COUNT) - 1, KS_ALL_CAUSES = (1 << KS_CAUSE_COUNT) - 1 };
@@ -60,7 +60,7 @@ bool ks_whose_list(ks_owned_times *list, const ks_whose *whose, ks_time_choice c
                    ks_dimension by);
 
 // What owns most of the chosen time, and how much of that. A name is NULL where less than a tenth
-// has any.
+// has any. The module and the operator are those of the code's part, so that they go together.
 typedef struct {
   struct {
     const char *name;

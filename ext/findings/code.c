@@ -92,6 +92,8 @@ bool ks_name_place(const ks_review *review, ks_finding *fix, const char *otherwi
   const ks_culprit *own = &fix->culprit;
   KS_TRY(!overview->whose.times.all.count ||
          ks_culprit_of(&fix->culprit, &overview->whose, time_of(fix)));
+  if (fix->fix == KS_NO_SYNC && overview->whose.waits.count)
+    fix->culprit = (ks_culprit){.code.name = overview->whose.waits.items->code};
   const char *phase = fix->whose.causes & 1 << KS_CAUSE_HOST ? find_idle_phase(overview) : NULL;
   const char *place = (fix->whose.work || fix->whose.causes) && is_worth_naming(overview, fix)
                           ? ks_say_code(overview, own->code.name)

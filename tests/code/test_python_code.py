@@ -262,6 +262,32 @@ def test_the_first_screen_names_the_waits_in_the_loop(db, tmp_path):
     assert "Waits 900 ns for aten::item in generate (run.py:2)." in screen
 
 
+def test_the_fix_for_a_wait_has_the_code_that_waits(db, tmp_path):
+    p = Program(tick=1000)
+    for step in range(6):
+        with p.step(step), p.frame("run.py(2): generate"):
+            p.run(400)
+            p.launch("kernel", 900)
+            with p.frame("run.py(9): is_done"), p.op("aten::item"):
+                p.wait()
+    sql = "SELECT code FROM profile_findings(?) WHERE fix = 'no_sync'"
+    assert one(db, sql, p.save(tmp_path / "loop.json")) == "run.py:9 is_done"
+
+
+def test_a_finding_s_module_is_that_of_its_code(db, tmp_path):
+    p = Program(tick=1000)
+    places = [("Norm", "normalize", 400), ("Block", "rotate", 300), ("Block", "attend", 300)]
+    for step in range(6):
+        with p.step(step):
+            for module, function, length in places:
+                with p.module(f"{module}_0"), p.frame(f"model.py(5): {function}"):
+                    p.launch("kernel", length)
+            p.wait()
+    sql = "SELECT DISTINCT code, module FROM profile_findings(?) WHERE fix = 'measure'"
+    rows = db.execute(sql, [p.save(tmp_path / "loop.json")]).fetchall()
+    assert rows == [("model.py:5 normalize", "Norm")]
+
+
 def answer(db, path):
     return " ".join(one(db, "SELECT answer FROM kstats_answer(?)", path).split())
 
