@@ -83,7 +83,11 @@ def findings(db, source="profile_findings", *parameters):
     found = rows(db, f"SELECT *, label, name, evidence, low_ns, high_ns FROM {source}", *parameters)
     assert "start_up" not in [row["kind"] for row in found[:-1]]
     plan = [row for row in found if row["saved_ns"] is not None]
-    assert found[: len(plan)] == plan or found[0]["kind"] in ("memory_leak", "hidden_graphs")
+    assert (
+        found[: len(plan)] == plan
+        or found[0]["kind"] == "memory_leak"
+        or found[0]["impact_pct"] >= 50
+    )
     afters = [row["step_after_ns"] for row in plan if row["step_after_ns"] is not None]
     assert afters == sorted(afters, reverse=True)
     assert all(

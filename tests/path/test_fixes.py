@@ -165,6 +165,15 @@ def test_how_is_in_the_programs_language_and_fits_a_line(db, tmp_path, kernel, w
             assert not [how for how in hows.values() if "torch" in how]
 
 
+def test_a_loss_that_dwarfs_the_plan_comes_before_it(db, tmp_path):
+    slow_call = "record", 0, MAIN, 20000 * US
+    found = plan(db, loop(tmp_path, [launch(FP32, 1500), SYNC, slow_call]))
+    assert [(row["kind"], row["fix"]) for row in found[:2]] == [
+        ("idle_api", "measure"),
+        ("hot_kernel", "half_precision"),
+    ]
+
+
 def test_an_observation_has_no_price(db, tmp_path):
     step = [*(launch("k", 300 if n == 7 else 20, cost=0) for n in range(20)), SYNC]
     [tail] = [row for row in plan(db, loop(tmp_path, step)) if row["kind"] == "long_tail"]

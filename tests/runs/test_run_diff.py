@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.stats import t as student
+from support import pytorch_program
 from support.host import error, rows, shared, tuples
 from support.loops import MS, US, Program, data_parallel, forward, start_up, training
 from support.writers import WRITERS, save
@@ -27,6 +28,32 @@ def compare(db, tmp_path):
 
 def section(figures, name):
     return {figure["item"]: figure for figure in figures if figure["section"] == name}
+
+
+def test_two_libraries_are_compared_by_operator(db, tmp_path):
+    def trace(kernels):
+        p = pytorch_program.Program(tick=US)
+        for step in range(8):
+            with p.step(step):
+                for op, name, time in kernels:
+                    with p.op(op):
+                        p.launch(name, time)
+                p.wait()
+        return p.save(tmp_path / f"{kernels[0][1]}.json")
+
+    before = trace([("aten::mm", "sgemm", 900), ("aten::relu", "relu", 200)])
+    after = trace(
+        [
+            ("aten::mm", "Cijk_Ailk", 300),
+            ("aten::mm", "Cijk_tail", 100),
+            ("aten::relu", "clamp", 250),
+        ]
+    )
+    sql = "SELECT item, before_ns, after_ns FROM run_diff(?, ?) WHERE section = 'op'"
+    assert tuples(db, sql, before, after) == [
+        ("aten::mm", 900 * US, 400 * US),
+        ("aten::relu", 200 * US, 250 * US),
+    ]
 
 
 def test_the_answer_is_the_mean_step_with_an_interval(compare):

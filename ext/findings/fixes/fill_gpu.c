@@ -123,8 +123,9 @@ static bool find(ks_proposal *proposal) {
   size_t count;
   const launch *top = all->items;
   (void)ks_most_touched(proposal, &count);
-  proposal->how = choose_how(review->language, &top->row->launch,
-                             ks_launch_limit(&top->row->launch) == KS_GRID_LIMIT);
+  bool of_grid = ks_launch_limit(&top->row->launch) == KS_GRID_LIMIT;
+  proposal->how = choose_how(review->language, &top->row->launch, of_grid);
+  proposal->may_be_partial = of_grid;  // its algorithm may have no more to do side by side
   proposal->title = count > 1
                         ? ks_format(review->job, "Fill the GPU with %zu kernels, above all %s",
                                     count, top->kernel->label)

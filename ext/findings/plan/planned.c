@@ -155,6 +155,7 @@ static bool settle(const ks_proposals *proposals, const ks_plan *plan, ks_findin
 }
 
 bool ks_findings_plan(ks_review *review) {
+  enum { MOST_PCT = 50 };  // such a loss matters more than a plan that leaves it
   ks_findings *findings = review->findings;
   ks_proposals *proposals = ks_alloc(review->job, 1, sizeof *proposals);
   ks_plan plan;
@@ -163,7 +164,9 @@ bool ks_findings_plan(ks_review *review) {
     KS_TRY(add_fix(review, &plan, step, &proposals->all[step->fix]));
   size_t kept = 0;
   for (ks_finding *own = findings->items; own < KS_END(findings); own++) {
-    if (settle(proposals, &plan, own)) findings->items[kept++] = *own;
+    if (!settle(proposals, &plan, own)) continue;
+    own->leads |= !own->title && own->impact_pct >= MOST_PCT && outlasts_plan(&plan, own);
+    findings->items[kept++] = *own;
   }
   findings->count = kept;
   return ks_job_ok(review->job);
