@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(kstats VERSION 0.2.0 LANGUAGES C DESCRIPTION "GPU profile statistics for SQLite")
+project(kstats VERSION 0.3.0 LANGUAGES C DESCRIPTION "GPU profile statistics for SQLite")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -9,5 +9,5 @@ print(db.execute("SELECT label, share_pct FROM kernel_share").fetchall())
 from kstats._connect import connect, export
 from kstats._library import load, loadable_path, queries
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["connect", "export", "load", "loadable_path", "queries"]
