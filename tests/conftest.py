@@ -1,6 +1,8 @@
+import gc
 import os
 import signal
 import sqlite3
+from contextlib import closing
 
 import pytest
 from support import scratch
@@ -49,6 +51,17 @@ def pytest_sessionstart():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or every collection of garbage would walk all the tests
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loaded():
+    """Otherwise the library is unloaded with each connection, which is slow under a sanitizer."""
+    with closing(connect()):
+        yield
+
+
 def pytest_make_parametrize_id(val, argname):
     """Bytes make unreadable ids, and some (gzip's hold the time) differ between xdist's workers."""
     return argname if isinstance(val, bytes) else None
@@ -76,6 +89,12 @@ def profile(tmp_path):
 def simulated(tmp_path_factory):
     """A folder, not to be changed, with profile, before, after and rank0 to rank3.sqlite."""
     return scratch.fill(tmp_path_factory.mktemp("simulated"))
+
+
+@pytest.fixture(scope="session")
+def brief(tmp_path_factory):
+    """Like `simulated`, but of two steps, for tests that run very many queries."""
+    return scratch.fill(tmp_path_factory.mktemp("brief"), steps=2)
 
 
 @pytest.fixture

@@ -132,8 +132,8 @@ def test_the_shell(profile):
 
 
 @pytest.mark.threads
-def test_connections_on_several_threads_at_once(simulated, monkeypatch):
-    monkeypatch.chdir(simulated)
+def test_connections_on_several_threads_at_once(brief, monkeypatch):
+    monkeypatch.chdir(brief)
     queries = [table.select() for table in catalogue.tables()]
 
     def answers(_):

@@ -155,10 +155,11 @@ CHECKS = [check_steps, check_findings, check_shares, check_kernels, check_gpus, 
 
 
 @pytest.mark.threads
-@pytest.mark.parametrize("check", CHECKS)
 @pytest.mark.parametrize("path", ["main", "rank*.sqlite"])
-def test_the_simulated_profiles(simulated_db, path, check):
-    check(Page(simulated_db, path), simulated_db, path)
+def test_the_simulated_profiles(simulated_db, path):
+    page = Page(simulated_db, path)
+    for check in CHECKS:
+        check(page, simulated_db, path)
 
 
 @pytest.mark.parametrize("name", [*real_profile_names("[!r]*"), "ranks4-*", "ranks8-*"])

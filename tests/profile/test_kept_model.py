@@ -102,7 +102,6 @@ def test_rows_that_are_being_read_outlast_the_model(path):
 @pytest.mark.threads
 def test_no_answer_depends_on_what_was_asked_before(simulated, monkeypatch):
     monkeypatch.chdir(simulated)
-    settle(scratch.PROFILE)
     queries = [
         f"{table.select(*conditions)} LIMIT 2000"
         for table in catalogue.tables()

@@ -6,8 +6,6 @@ import pytest
 from support.host import connect, edit, tuples, value
 from support.profiles import CALLS, KERNELS, global_id
 
-pytestmark = pytest.mark.threads
-
 OURS = """SELECT start_ns, end_ns, name, pid, device, stream, grid, block, registers, shared_bytes,
                  graph_id, correlation_id FROM kernel_launches"""
 PLAIN = f"""SELECT start, end, value, globalPid >> 24 & 0xFFFFFF, deviceId, streamId,
@@ -41,6 +39,7 @@ def loop(profile, count, change=lambda nth: {}):
     return profile
 
 
+@pytest.mark.threads
 def test_each_bit_of_a_shared_value_counts(profile):
     bits = [(column, bit) for column in SHARED for bit in range(1, 31) if bit != 24] * 2
 
@@ -51,11 +50,13 @@ def test_each_bit_of_a_shared_value_counts(profile):
     check(loop(profile, 4 * len(bits), flip).save("page_size = 512"))
 
 
+@pytest.mark.threads
 def test_ids_of_every_width_and_sign(profile):
     chance = random.Random(1)
     check(loop(profile, 600, lambda nth: {"correlation": chance.choice(IDS)}).save())
 
 
+@pytest.mark.threads
 def test_impossible_and_unordered_times_among_known_rows(profile):
     chance = random.Random(2)
     times = [0, 1, -1, -100, 100, 120, 10**6, 10**6 + 9000, 2**62 - 1, 2**62, 2**62 + 1]
@@ -79,6 +80,7 @@ def test_impossible_and_unordered_times_among_known_rows(profile):
     ],
     ids=["holes", "sparse rowids", "no order", "a blob before", "overflow after"],
 )
+@pytest.mark.threads
 def test_however_the_rows_are_stored(profile, change):
     path = loop(profile, 3000).save("page_size = 512")
     edit(path, change)
@@ -100,6 +102,7 @@ def test_more_headers_and_forms_than_are_remembered(profile):
     check(path)
 
 
+@pytest.mark.threads
 def test_calls_keep_their_thread_name_and_id(profile):
     chance = random.Random(3)
     for nth in range(3000):

@@ -10,8 +10,6 @@ import pytest
 from support.host import connect, edit, error, load, tuples, value
 from support.profiles import KERNELS, Profile
 
-pytestmark = pytest.mark.threads
-
 OURS = "SELECT name, calls, total_ns, min_ns, max_ns FROM kernel_stats('main') ORDER BY name"
 DETAILED = """SELECT *, dist FROM kernel_stats('main')
               WHERE warmup = 5 AND split_by = 'pid,device,stream,shape'"""
@@ -153,7 +151,14 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
+# Each shares the pages among threads in its own way, or makes one of them give up.
+THREADED = {"plain", "page size 512", "page size 65536", "pointer maps", "one page", "wal"}
+THREADED |= {"overflow after", "overflow before", "short records"}
+
+
+@pytest.mark.parametrize(
+    "form", [pytest.param(form, marks=[pytest.mark.threads] * (form in THREADED)) for form in FORMS]
+)
 def test_form(path, form):
     script, scan = FORMS[form]
     edit(path, script)
@@ -208,6 +213,7 @@ def test_a_temp_table_of_the_same_name_is_not_the_profile(path):
     check(db, "pages")
 
 
+@pytest.mark.threads
 def test_immutable(path):
     check(load(sqlite3.connect(path.as_uri() + "?immutable=1", uri=True)), "pages")
 
@@ -221,6 +227,7 @@ def test_in_memory(path):
 @pytest.mark.skipif(
     sqlite3.sqlite_version_info < (3, 36) or sys.version_info < (3, 11), reason="no deserialize"
 )
+@pytest.mark.threads
 def test_deserialized(path):
     db = connect()
     db.deserialize(path.read_bytes())
@@ -228,6 +235,7 @@ def test_deserialized(path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be replaced")
+@pytest.mark.threads
 def test_a_file_replaced_while_open(path, profile):
     db = connect(path)
     before = tuples(db, PLAIN)
@@ -238,6 +246,7 @@ def test_a_file_replaced_while_open(path, profile):
 @pytest.mark.parametrize(
     ("stored", "shown"), [("1.5", "the REAL 1.5"), ("'soon'", "the text soon"), ("x'00'", "a BLOB")]
 )
+@pytest.mark.threads
 def test_other_values_in_an_integer_column(path, stored, shown):
     edit(path, f"UPDATE {KERNELS} SET end = {stored} WHERE rowid = 7000")
     assert f"{KERNELS}.end holds {shown} where an integer belongs" in error(connect(path), OURS)
@@ -282,6 +291,7 @@ def test_reading_a_path_leaves_no_trace(path, script):
 
 
 @pytest.mark.parametrize("missing", [1, 4096, 100_000])
+@pytest.mark.threads
 def test_a_truncated_file(path, missing):
     path.write_bytes(path.read_bytes()[:-missing])
     assert "copy.sqlite: the file is damaged or cut short" in error(

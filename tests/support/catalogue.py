@@ -48,9 +48,10 @@ FUNCTION_VALUES = {
 }
 
 
-def _help(sql, *parameters):
+@cache
+def _help():
     with closing(connect()) as db:
-        return tuples(db, sql, *parameters)
+        return tuples(db, "SELECT subject, kind, name, type FROM kstats_help")
 
 
 def _parameters(signature):
@@ -86,6 +87,7 @@ class Table:
     arguments: dict  # name: type, or choices
     columns: list  # the visible ones
     hidden_columns: list
+    types: dict  # of both kinds of column
 
     def __str__(self):
         return self.name
@@ -132,9 +134,8 @@ class Function:
 
 
 def _table(name, signature):
-    def entries(kind):
-        sql = "SELECT name, type FROM kstats_help WHERE subject = ? AND kind = ?"
-        return dict(_help(sql, name, kind))
+    def entries(*kinds):
+        return {row[2]: row[3] for row in _help() if row[0] == name and row[1] in kinds}
 
     required, optional = _parameters(signature)
     if name == "what_if":  # the sweeps' target has no factor of its own
@@ -146,21 +147,20 @@ def _table(name, signature):
         entries("argument"),
         [*entries("column")],
         [*entries("hidden column")],
+        entries("column", "hidden column"),
     )
 
 
 @cache
 def tables():
-    found = _help("SELECT subject, name FROM kstats_help WHERE kind = 'table'")
-    return [_table(*row) for row in found]
+    return [_table(name, signature) for name, kind, signature, _ in _help() if kind == "table"]
 
 
 @cache
 def functions():
     """Each function with each number of arguments, and as a window too where it can be one."""
     forms = []
-    sql = "SELECT subject, name, type FROM kstats_help WHERE kind = 'function'"
-    for name, signature, kinds in _help(sql):
+    for name, _, signature, kinds in (row for row in _help() if row[1] == "function"):
         required, optional = _parameters(signature)
         for extra in range(len(optional) + 1):
             forms += [

@@ -1,10 +1,11 @@
 """The folder in which the manual's examples and the sweeps run."""
 
+import os
 import shutil
 import subprocess
 import sys
 
-from support.host import ROOT
+from support.host import ROOT, settle
 
 FIXTURES = ROOT / "tests" / "docs" / "fixtures"
 PROFILE = "profile.sqlite"
@@ -12,7 +13,8 @@ PROFILE = "profile.sqlite"
 
 def simulate(path, *options):
     script = ROOT / "examples" / "simulate.py"
-    subprocess.run([sys.executable, script, path, *map(str, options)], check=True)
+    unsanitized = os.environ | {"LD_PRELOAD": ""}
+    subprocess.run([sys.executable, script, path, *map(str, options)], check=True, env=unsanitized)
     return path
 
 
@@ -23,4 +25,5 @@ def fill(folder, steps=40):
     simulate(folder / "after.sqlite", "--steps", steps, "--after")
     simulate(folder / "detailed.sqlite", "--steps", steps, "--detailed")
     simulate(folder / "rank.sqlite", "--steps", steps, "--ranks", 4)
+    settle(folder / PROFILE)
     return folder

@@ -32,8 +32,8 @@ ODD = [
     "x'ff00fe'",
 ]
 
-every_argument = pytest.mark.parametrize(
-    ("table", "name"), [(t, name) for t in catalogue.tables() for name in t.arguments], ids=str
+every_table = pytest.mark.parametrize(
+    "table", [t for t in catalogue.tables() if t.arguments], ids=str
 )
 
 
@@ -46,47 +46,50 @@ def db(brief, monkeypatch):
 
 
 def refusal(db, table, name, condition):
-    message = error(db, table.select(condition, without=name))
-    assert is_refusal(message, table)
+    message = outcome(db, table.select(condition, without=name))
+    assert is_refusal(message, table), f"{name}: {condition} is not refused"
     return message
 
 
-@every_argument
-def test_is_refused_by_name(db, table, name):
+def first_takers():
+    """All tables share one parser, so it is tried once on each name and type of argument."""
+    takers = {}
+    for table in catalogue.tables():
+        for name, kind in table.arguments.items():
+            takers.setdefault((name, kind), (table, name))
+    return takers.values()
+
+
+@pytest.mark.parametrize(("table", "name"), list(first_takers()), ids=str)
+def test_the_parser_refuses_by_name(db, table, name):
     kind = table.arguments[name]
     wrong = ["NULL", *WRONG.get(kind, [])] + ["x'00'"] * (kind != "any")
     conditions = [f"{name} = {value}" for value in wrong] + [f"{name} > 0", f"{name} LIKE '%'"]
     for condition in conditions:
         assert name in refusal(db, table, name, condition), condition
-
-
-@every_argument
-def test_two_values_are_refused(db, table, name):
-    kind = table.arguments[name]
     first, second = kind.split(",")[:2] if "," in kind else ("0", "1")
     assert "two values" in refusal(db, table, name, f"{name} = '{first}' AND {name} = '{second}'")
 
 
-@every_argument
-def test_an_unknown_value_is_named(db, table, name):
-    unknown = "987654" if name in PARTS else ABSENT
-    assert unknown.strip("'") in refusal(db, table, name, f"{name} = {unknown}")
+@every_table
+def test_no_argument_is_ignored(db, table):
+    for name in table.arguments:
+        for condition in (f"{name} = NULL", f"{name} > 0"):
+            assert name in refusal(db, table, name, condition), condition
+        unknown = "987654" if name in PARTS else ABSENT
+        assert unknown.strip("'") in refusal(db, table, name, f"{name} = {unknown}"), name
+    for name in table.required:
+        assert f"{name} is missing" in refusal(db, table, name, "1")
 
 
-@every_argument
-def test_an_odd_value_gives_rows_or_a_reason(db, table, name):
-    for value in ODD:
-        # Bound, since a computed value of a part is taken for a join's, and may find no row.
-        [bound] = tuples(db, f"SELECT {value}")
-        found = outcome(db, table.select(f"{name} = ?", without=name), *bound)
-        assert is_refusal(found, table) or found, f"{name} = {value}"
-
-
-@pytest.mark.parametrize(
-    ("table", "name"), [(t, name) for t in catalogue.tables() for name in t.required], ids=str
-)
-def test_a_missing_argument_is_named(db, table, name):
-    assert f"{name} is missing" in refusal(db, table, name, "1")
+@every_table
+def test_an_odd_value_gives_rows_or_a_reason(db, table):
+    # Bound, since a computed value of a part is taken for a join's, and may find no row.
+    [values] = tuples(db, f"SELECT {', '.join(ODD)}")
+    for name in table.arguments:
+        for written, value in zip(ODD, values, strict=True):
+            found = outcome(db, table.select(f"{name} = ?", without=name), value)
+            assert is_refusal(found, table) or found, f"{name} = {written}"
 
 
 @pytest.mark.parametrize("function", [f for f in catalogue.functions() if f.parameters], ids=str)

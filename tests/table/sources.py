@@ -94,14 +94,18 @@ class Source:
 class Copies:
     """Stores each table once for each set of arguments, by the plainest of queries."""
 
-    def __init__(self, db):
-        self.db, self.made = db, {}
+    def __init__(self, db, fetched):
+        """`fetched` keeps the rows for the next connection to the same files."""
+        self.db, self.fetched, self.made = db, fetched, {}
 
     def get(self, table, arguments, split):
         """None where the table refuses these arguments."""
         key = repr((table.name, arguments, sorted(split)))
         if key not in self.made:
-            self.made[key] = self._make(table, arguments, split, f"stored{len(self.made)}")
+            if key not in self.fetched:
+                self.fetched[key] = self._fetch(table, arguments, split)
+            found = self.fetched[key]
+            self.made[key] = found and self._store(table, *found, f"stored{len(self.made)}")
         return self.made[key]
 
     def _read(self, table, columns, arguments, split):
@@ -114,18 +118,18 @@ class Copies:
             row for given in settings for row in tuples(self.db, sql + (" AND ".join(given) or "1"))
         ]
 
-    def _make(self, table, arguments, split, name):
-        sql = "SELECT name, type FROM kstats_help WHERE subject = ? AND kind LIKE '%column'"
-        types = dict.fromkeys(arguments, "BLOB") | dict(tuples(self.db, sql, table.name))
+    def _fetch(self, table, arguments, split):
+        types = dict.fromkeys(arguments, "BLOB") | table.types
         while True:
             try:
-                rows = self._read(table, types, arguments, split)
-                break
+                return types, self._read(table, types, arguments, split)
             except sqlite3.OperationalError as refusal:
                 unsplit = re.search(r"no single (\w+)", str(refusal))
                 if not unsplit:
                     return None
                 del types[unsplit[1]]
+
+    def _store(self, table, types, rows, name):
         declared = ", ".join(f'"{column}" {kind}' for column, kind in types.items())
         self.db.execute(f"CREATE TEMP TABLE {name} ({declared}, split_by)")
         self.db.executemany(f"INSERT INTO {name} VALUES ({'?, ' * len(types)}'any')", rows)

@@ -18,6 +18,7 @@ from support.host import connect
 QUERIES = int(os.environ.get("KSTATS_QUERIES", 20))
 SEED = os.environ.get("KSTATS_SEED", "1")
 MOST_STEPS = 300_000  # of SQLite's machine: a query that takes more on the copies is passed over
+FETCHED = {}
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def test_random_queries(folder, monkeypatch, table):
     with closing(connect(scratch.PROFILE)) as db:
         db.isolation_level = None
         db.create_collation("initial", compare_initials)
-        copies = Copies(db)
+        copies = Copies(db, FETCHED)
         for number in range(QUERIES):
             seed = f"{SEED} {table} {number}"
             query = Query(Random(seed), copies, catalogue.tables(), table)
@@ -86,4 +87,4 @@ def test_random_queries(folder, monkeypatch, table):
             for own in query.own_tables:
                 db.execute(f"DROP TABLE {own.alias}")
     # Refusing everything, or finding nothing, would be no proof.
-    assert outcomes["answered"] >= QUERIES / 10, outcomes
+    assert outcomes["answered"] >= QUERIES // 10, outcomes

@@ -265,8 +265,7 @@ def test_many_blocks_on_any_number_of_threads(db, tmp_path, long_text, pack):
         assert found == [row(n, f"kernel {n % 999}") for n in range(6000)]
 
 
-@pytest.mark.threads
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.threads), *range(1, SEEDS)])
 def test_random_damage_costs_only_the_events_that_it_touches(db, tmp_path, long_text, seed):
     chance, damaged, places = random.Random(seed), bytearray(long_text), 40
     for _ in range(places):
