@@ -1,4 +1,4 @@
-// usage: starve DATABASE THREADS MOST SQL
+// usage: starve [--cold] DATABASE THREADS MOST SQL
 //        starve load
 //
 // Runs the query, or loads kstats, again and again, failing a later allocation each time: first
@@ -8,6 +8,9 @@
 // calls, the first and the last are failed, so that the runs grow with the code and not with the
 // input. Of more than MOST such in a round, an even sample is failed; with a MOST of 0, every
 // allocation is. Prints how many runs there were of each kind.
+//
+// The connection keeps what the first run read. With --cold each run reads the files anew, and what
+// a failed one keeps must serve the next query.
 #include <errno.h>
 #include <execinfo.h>
 #include <pthread.h>
@@ -18,11 +21,12 @@
 #include <string.h>
 
 #include "host.h"
+#include "util/os/thread.h"
 
 typedef enum { NOBODY, KSTATS, SQLITE } allocator;
 
 static struct {
-  allocator victim;
+  allocator victim, round;
   bool lasting;
   long first_failure;
   atomic_long seen;  // the victim's allocations in this run
@@ -121,12 +125,13 @@ static struct {
   const char *sql;
   uint64_t right_rows;
   long idle_blocks;
+  bool cold;
 } subject;
 
 static _Noreturn void blame(const char *fault, const char *detail) {
   fprintf(stderr, "%s%s\nfailed: allocation %ld%s of %s\nin: %s\n", fault, detail,
           plan.first_failure, plan.lasting ? " and all later ones" : "",
-          plan.victim == KSTATS ? "kstats" : "SQLite", subject.sql);
+          plan.round == KSTATS ? "kstats" : "SQLite", subject.sql);
   _Exit(1);
 }
 
@@ -164,11 +169,20 @@ static bool load_and_query(void) {
   return succeeded;
 }
 
+static void forget_files(sqlite3 *db) {
+  CHECK(test_drain(db, "SELECT kstats_config('cache_mib', 0)", NULL) == SQLITE_OK);
+  CHECK(test_drain(db, "SELECT kstats_config('cache_mib', 1024)", NULL) == SQLITE_OK);
+}
+
 static bool attempt(allocator victim, bool lasting, long first_failure) {
   plan.victim = victim, plan.lasting = lasting, plan.first_failure = first_failure, plan.seen = 0;
   bool succeeded = subject.db ? query(subject.db) : load_and_query();
-  if (live_blocks > subject.idle_blocks) blame("a leak", "");
   plan.victim = NOBODY;
+  if (subject.cold) {
+    if (!succeeded && !lasting && !query(subject.db)) blame("the next query fails too", "");
+    forget_files(subject.db);
+  }
+  if (live_blocks > subject.idle_blocks) blame("a leak", "");
   return succeeded;
 }
 
@@ -191,6 +205,7 @@ static long thin_survey(long count) {
 }
 
 static void run_round(allocator victim, long most) {
+  plan.round = victim;
   CHECK(attempt(victim, false, -1));
   long allocations = plan.seen, chosen = most ? thin_survey(allocations) : allocations;
   long runs = most && most < chosen ? most : chosen, refusals = 0;
@@ -204,9 +219,12 @@ static void run_round(allocator victim, long most) {
 }
 
 int main(int count, char **words) {
+  subject.cold = count > 1 && strcmp(words[1], "--cold") == 0;
+  if (subject.cold) count--, words++;
   bool loading = count == 2 && strcmp(words[1], "load") == 0;
   CHECK(loading || count == 5);
   intercept_sqlite();
+  ks_sleep_ms(25);  // nothing is kept of a file that has only just been written
   sqlite3 *db = test_open(loading ? ":memory:" : words[1]);
   char sql[64];
   snprintf(sql, sizeof sql, "SELECT kstats_config('threads', %s)", loading ? "1" : words[2]);
@@ -216,6 +234,7 @@ int main(int count, char **words) {
                           "FROM kstats_help"
                         : words[4];
   if (test_drain(db, subject.sql, &subject.right_rows)) blame("", sqlite3_errmsg(db));
+  if (subject.cold) forget_files(db);
   subject.idle_blocks = live_blocks;
 
   long most = loading ? 0 : strtol(words[3], NULL, 10);

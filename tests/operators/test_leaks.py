@@ -158,7 +158,6 @@ def test_kstats_own_allocations_may_fail(tmp_path, table):
 
     for name in "t0", "t1":
         Program().run(3, behaviour).save(tmp_path / name)
-    # What the connection kept would look like a leak.
-    sql = f"SELECT * FROM (SELECT kstats_config('cache_mib', 0)) CROSS JOIN (SELECT * FROM {table})"
-    rounds = programs.run("starve", ":memory:", 1, 300, sql, cwd=tmp_path).splitlines()
+    sql = f"SELECT * FROM {table}"
+    rounds = programs.run("starve", "--cold", ":memory:", 1, 300, sql, cwd=tmp_path).splitlines()
     assert int(rounds[0].split()[3]) > 20

@@ -30,11 +30,6 @@ def starve(*arguments, cwd=None):
     return {name: int(refusals) for name, _, _, refusals in rounds}
 
 
-def uncached(profile):
-    """An argument that has the connection keep nothing, which would pass for a leak."""
-    return f"(SELECT '{profile}' WHERE kstats_config('cache_mib', 0) = 0)"
-
-
 def test_loading():
     assert all(starve("load").values())
 
@@ -42,6 +37,12 @@ def test_loading():
 @pytest.mark.parametrize("table", catalogue.tables(), ids=str)
 def test_table(brief, table):
     assert all(starve(PROFILE, 1, MOST, table.select(), cwd=brief).values())
+
+
+@pytest.mark.parametrize("profile", ["detailed.sqlite", "rank[01].sqlite"])
+def test_reading_the_whole_model(brief, profile):
+    sql = f"SELECT answer FROM kstats_answer('{profile}')"
+    assert all(starve("--cold", ":memory:", 1, MOST // 3, sql, cwd=brief).values())
 
 
 @pytest.mark.parametrize("function", catalogue.functions(), ids=str)
@@ -79,7 +80,7 @@ def test_timeline_of_several_files_within_a_range(brief, table):
 @pytest.mark.parametrize("table", ["kernel_stats", "nvtx_stats"])
 def test_a_real_nvprof_file(table):
     path = shared("profiles/nvprof-jetson-nano-yolo.sqlite")
-    assert all(starve(path, 1, SAMPLE, f"SELECT * FROM {table}").values())
+    assert all(starve("--cold", path, 1, SAMPLE, f"SELECT * FROM {table}").values())
 
 
 @pytest.mark.threads
@@ -107,9 +108,8 @@ def test_a_folder_of_traces_and_other_files(tmp_path, profile):
     chrome.save(tmp_path / "job/front.json", host)
     chrome.save(tmp_path / "job/rank.json", host + work)
     (tmp_path / "job/notes.txt").write_text("no recording")
-    # Files that are new are kept only after a while, which would look like a leak.
-    sql = f"SELECT answer, html FROM kstats_answer({uncached(profile)})"
-    assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())
+    sql = f"SELECT answer, html FROM kstats_answer('{profile}')"
+    assert all(starve("--cold", ":memory:", 1, MOST, sql, cwd=tmp_path).values())
 
 
 @pytest.mark.parametrize("profile", ["rank*", "labelled.json", "sorted.json"])
@@ -120,8 +120,8 @@ def test_ranks_in_groups_and_merged_traces(tmp_path, profile):
     labelled = [event | {"pid": f"[TP{rank}] {event['pid']}"} for rank, event in events]
     chrome.save(tmp_path / "labelled.json", labelled)
     chrome.save(tmp_path / "sorted.json", sorted((e for _, e in events), key=lambda e: e["ts"]))
-    sql = f"SELECT * FROM rank_stats({uncached(profile)}), collective_stats({uncached(profile)})"
-    assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())
+    sql = f"SELECT * FROM rank_stats('{profile}'), collective_stats('{profile}')"
+    assert all(starve("--cold", ":memory:", 1, MOST, sql, cwd=tmp_path).values())
 
 
 @pytest.mark.parametrize(
@@ -137,5 +137,5 @@ def test_code_and_captures(tmp_path, table, profile, condition):
     pytorch_program.training().save(tmp_path / "training.json")
     for write in (pytorch_program.capture, pytorch_program.replay):
         write(pytorch_program.Program(), "hip").save(tmp_path / f"{write.__name__}.json")
-    sql = f"SELECT * FROM {table}{uncached(profile)}) WHERE {condition}"
-    assert all(starve(":memory:", 1, MOST, sql, cwd=tmp_path).values())
+    sql = f"SELECT * FROM {table}'{profile}') WHERE {condition}"
+    assert all(starve("--cold", ":memory:", 1, MOST, sql, cwd=tmp_path).values())

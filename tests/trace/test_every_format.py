@@ -110,7 +110,5 @@ def test_any_allocation_may_fail(run, tmp_path, name):
     path, most = f"run{writer(name).SUFFIX}", os.environ.get("KSTATS_MOST_FAILURES", 10**6)
     sql = f"""SELECT * FROM profile_info('{path}'), kernel_launches('{path}')
               WHERE key LIKE 'gpu%' OR key = 'exporter'"""
-    # What the connection kept would look like a leak.
-    sql = f"SELECT * FROM (SELECT kstats_config('cache_mib', 0)) CROSS JOIN ({sql})"
-    rounds = programs.run("starve", ":memory:", 1, most, sql, cwd=tmp_path).splitlines()
+    rounds = programs.run("starve", "--cold", ":memory:", 1, most, sql, cwd=tmp_path).splitlines()
     assert int(rounds[0].split()[3]) > 20
