@@ -164,7 +164,7 @@ static bool write_step(writer *out, size_t number) {
   sqlite3_snprintf(sizeof name, name, "step %llu", (sqlite3_uint64)number);
   ks_events_begin_slice(events, (ks_track){out->gpu_group, out->gpu_group},
                         on_common_clock(out, out->file, time), "step", name);
-  ks_events_add_text(events, "state", ks_step_state_name(lane->steps[number - 1].state));
+  ks_events_add_text(events, "state", ks_shown_state(lane, number));
   return ks_events_end_slice(events);
 }
 

@@ -90,8 +90,10 @@ static const char *find_idle_phase(const ks_overview *overview) {
 bool ks_name_place(const ks_review *review, ks_finding *fix, const char *otherwise) {
   const ks_overview *overview = review->overview;
   const ks_culprit *own = &fix->culprit;
+  ks_time_choice dispatch = {.causes = 1 << KS_CAUSE_HOST | 1 << KS_CAUSE_LAUNCH};
   KS_TRY(!overview->whose.times.all.count ||
-         ks_culprit_of(&fix->culprit, &overview->whose, time_of(fix)));
+         ks_culprit_of(&fix->culprit, &overview->whose,
+                       fix->fix == KS_GRAPHS ? dispatch : time_of(fix)));
   if (fix->fix == KS_NO_SYNC && overview->whose.waits.count)
     fix->culprit = (ks_culprit){.code.name = overview->whose.waits.items->code};
   const char *phase = fix->whose.causes & 1 << KS_CAUSE_HOST ? find_idle_phase(overview) : NULL;

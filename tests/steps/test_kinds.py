@@ -190,7 +190,7 @@ def test_a_range_within_a_profilers_step_names_its_kind(tmp_path):
             p.wait()
     db, path = p.connect(tmp_path)
     assert tuples(db, "SELECT kind, state FROM gpu_steps(?)", path) == [
-        (k, "steady") for k in kinds
+        (k, "steady" if k == "train" else "eval") for k in kinds
     ]
 
 

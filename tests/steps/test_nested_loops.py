@@ -55,7 +55,7 @@ def test_an_evaluations_batches_are_steps_of_their_own_kind(tmp_path, names, bat
     assert [row["kind"] for row in found] == (["train"] * 10 + ["eval"] * batches) * 3 + [
         "train"
     ] * 5
-    assert {row["state"] for row in found} == {"steady"}
+    assert {row["state"] for row in found} == {"steady", "eval"}
 
 
 @pytest.mark.parametrize("batches", [5, 15])

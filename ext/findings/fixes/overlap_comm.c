@@ -97,7 +97,7 @@ static bool find(ks_proposal *proposal) {
       proposal->how = "Split the batch in two that take turns, or use fewer tensor-parallel GPUs "
                       "and more replicas.";
     KS_TRY(!(exposed > 0) || !trains(overview) || fit_to_wrapper(proposal));
-    proposal->summary = ks_format(review->job, "%s have no compute beside them for %s.",
+    proposal->summary = ks_format(review->job, "No compute runs beside %s, for %s.",
                                   ks_say_each(review, overview->kernels.categories[KS_COMM].calls,
                                               "collective", "collectives"),
                                   KS_NS(ks_per_step(overview, exposed)));

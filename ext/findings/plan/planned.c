@@ -64,9 +64,11 @@ static void set_gain(const ks_review *review, const ks_plan_step *step, const ks
   double before = ks_outcome_time(step->before), after = ks_outcome_time(step->after);
   ks_text remark = {.job = review->job};
   fix->is_priced = true;
-  // A profiler's cycles are replayed side by side.
-  double cycles = (double)review->overview->devices / (double)KS_MAX(review->overview->gpus, 1);
-  double in_all = (double)(step->before.span - step->after.span) * cycles;
+  // A profiler's cycles are replayed side by side, so their span is that of one.
+  const ks_overview *overview = review->overview;
+  double in_all = overview->turns && overview->devices > overview->gpus
+                      ? (before - after) * (double)overview->turns / (double)overview->gpus
+                      : (double)(step->before.span - step->after.span);
   fix->gain = (ks_gain){llround(fmin(in_all, (double)KS_TIME_LIMIT)),
                         before - after,
                         fmax(before - step->range.high, 0),

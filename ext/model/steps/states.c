@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "names/step_name.h"
 #include "stats/sample.h"
 
 enum {
@@ -39,6 +40,14 @@ static const double most_lent = 0.25;
 const char *ks_step_state_name(ks_step_state state) {
   static const char *const names[] = {"steady", "slow", "warmup", "partial", "empty"};
   return names[state];
+}
+
+const char *ks_shown_state(const ks_lane_steps *lane, size_t number) {
+  const ks_step *step = &lane->steps[number - 1];
+  const char *kind = ks_step_kind(lane->process, number);
+  bool evaluates = step->state == KS_STEADY && step->kind != lane->process->main_kind && kind &&
+                   strcmp(kind, KS_EVAL) == 0;
+  return evaluates ? KS_EVAL : ks_step_state_name(step->state);
 }
 
 // Some steps of one kind on one lane, by their numbers.

@@ -166,6 +166,9 @@ static inline const char *ks_step_kind(const ks_process_steps *process, size_t n
   return turn->state == KS_EMPTY ? NULL : process->kinds[turn->kind];
 }
 
+// Its state for a reader: an evaluation among training steps is not one of the steady ones.
+const char *ks_shown_state(const ks_lane_steps *lane, size_t number);
+
 // The median of its kind.
 static inline double ks_step_median(const ks_lane_steps *lane, size_t number) {
   return lane->medians[lane->steps[number - 1].kind];

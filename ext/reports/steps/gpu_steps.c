@@ -24,7 +24,7 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   const ks_turn *turn = &lane->process->turns[number - 1];
   double median = lane->steps[number - 1].state == KS_EMPTY ? 0 : ks_step_median(lane, number);
   ks_row_integer(query, (int64_t)number);
-  ks_row_text(query, ks_step_state_name(lane->steps[number - 1].state));
+  ks_row_text(query, ks_shown_state(lane, number));
   ks_row_integer(query, lane->times[number - 1]);
   ks_row_integer(query, lane->times[number]);
   ks_row_integer(query, duration);
@@ -83,7 +83,8 @@ static bool run(ks_query *query) {
 static const ks_column columns[] = {
     KS_COLUMN("step", INTEGER, "The turn of the main loop, from 1."),
     KS_COLUMN("state", TEXT,
-              "steady, slow, warmup (a leading step unlike the rest), partial (cut by the "
+              "steady, slow, eval (an evaluation among training steps), warmup (a leading step "
+              "unlike the rest), partial (cut by the "
               "recording) or empty (it launches no kernel)."),
     KS_COLUMN("start_ns", INTEGER, "When the step before it ended."),
     KS_COLUMN("end_ns", INTEGER, "When its last operation ended."),
