@@ -14,15 +14,9 @@ WRONG = {
     "time": ["'soon'", "'4 weeks'", "'ms'", "1e30"],
 }
 PARTS = {"pid", "device", "stream"}
-ODD = [
-    "0",
-    "1",
-    "9223372036854775807",
-    "-9223372036854775808",
-    "1e308",
-    "1e-308",
-    "''",
-    "','",
+# Some arguments can take each of these.
+EXTREME = ["0", "1", "9223372036854775807", "-9223372036854775808", "1e308", "1e-308", "''", "','"]
+NONSENSE = [
     "'%s%n%d'",
     "'''\"; --'",
     "'['",
@@ -31,6 +25,8 @@ ODD = [
     "x''",
     "x'ff00fe'",
 ]
+ODD = EXTREME + NONSENSE
+UNREAD = {("what_if", "ncu")}  # by the target that the sweeps give
 
 every_table = pytest.mark.parametrize(
     "table", [t for t in catalogue.tables() if t.arguments], ids=str
@@ -83,13 +79,14 @@ def test_no_argument_is_ignored(db, table):
 
 
 @every_table
-def test_an_odd_value_gives_rows_or_a_reason(db, table):
+def test_nonsense_is_refused_and_no_extreme_gives_nothing(db, table):
     # Bound, since a computed value of a part is taken for a join's, and may find no row.
     [values] = tuples(db, f"SELECT {', '.join(ODD)}")
     for name in table.arguments:
         for written, value in zip(ODD, values, strict=True):
             found = outcome(db, table.select(f"{name} = ?", without=name), value)
-            assert is_refusal(found, table) or found, f"{name} = {written}"
+            may_answer = written in EXTREME or (table.name, name) in UNREAD
+            assert is_refusal(found, table) or (may_answer and found), f"{name} = {written}"
 
 
 @pytest.mark.parametrize("function", [f for f in catalogue.functions() if f.parameters], ids=str)
@@ -98,7 +95,11 @@ def test_function_survives_odd_values(db, function):
     for name in function.parameters:
         for value in ["NULL", "1e999", ABSENT, *ODD]:
             found = outcome(db, function.select(**{name: value}))
-            assert isinstance(found, list) or function.name in found, f"{name} = {value}"
+            is_a_kernel = name == "name" and function.name.startswith("kernel_")
+            if isinstance(found, list):
+                assert is_a_kernel or value not in [ABSENT, *NONSENSE], f"{name} = {value}"
+            else:
+                assert function.name in found, f"{name} = {value}"
     assert tuples(db, function.select()) == expected
 
 
