@@ -1,4 +1,19 @@
-"""A data-parallel transformer's training loop, with faults planted for kstats to find."""
+"""A data-parallel transformer's training loop, with faults planted for kstats to find.
+
+every kernel          Its first five launches are slow.
+softmax_warp_forward  One launch in twenty takes 2 to 7 times as long.
+the _tn gemm          Two launch shapes, so two modes.
+GeluFunctor           Drifts 30 % slower over the run.
+reduce_kernel         Four blocks, on a GPU of 108 multiprocessors.
+range data_loading    Waits for a batch, then copies it from pageable memory.
+range forward         Untraced host work, and now and then a cudaMalloc.
+range backward        Launched from a second thread. Its last all-reduce overlaps nothing.
+range optimizer       A synchronisation, then 120 kernels that are each shorter than their launch.
+the trace             One launch has lost its API record.
+--after               A faster softmax, a pinned batch, a fused optimizer, half the additions, and a
+                      layer norm that is slower under a new block size.
+--ranks               Rank 2's GPU is 25 % slower, and the others wait for it.
+"""
 
 from __future__ import annotations
 
