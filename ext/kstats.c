@@ -15,28 +15,11 @@ SQLITE_EXTENSION_INIT1
 
 enum { OLDEST_SQLITE = 3032000 };
 
-extern const ks_topic ks_kernel_topic, ks_steps_topic, ks_timeline_topic, ks_path_topic,
-    ks_operators_topic, ks_sampled_topic, ks_runs_topic, ks_profilers_topic, ks_advice_topic,
-    ks_help_topic;
 extern const ks_function ks_percentile_functions[], ks_share_functions[], ks_label_functions[],
     ks_category_functions[], ks_dist_functions[], ks_text_functions[], ks_profiler_functions[],
     ks_report_functions[], ks_file_functions[], ks_setting_functions[];
 
 // In the order of the reference.
-static const ks_topic *const topics[] = {
-    &ks_kernel_topic,
-    &ks_steps_topic,
-    &ks_timeline_topic,
-    &ks_path_topic,
-    &ks_operators_topic,
-    &ks_sampled_topic,
-    &ks_runs_topic,
-    &ks_profilers_topic,
-    &ks_advice_topic,
-    &ks_help_topic,
-    NULL,
-};
-
 static const ks_function *const function_lists[] = {
     ks_percentile_functions,
     ks_share_functions,
@@ -51,7 +34,7 @@ static const ks_function *const function_lists[] = {
     NULL,
 };
 
-static const ks_catalogue catalogue = {topics, function_lists};
+static const ks_catalogue catalogue = {ks_topics, function_lists};
 
 // A process can hold two copies of SQLite, and one's routines would corrupt the other's connection.
 static bool adopt_routines(const sqlite3_api_routines *api) {
@@ -78,8 +61,8 @@ static char *loaded_version(sqlite3 *db) {
 static int register_all(ks_connection *connection) {
   connection->catalogue = &catalogue;
   int code = ks_tables_prepare(connection->db);
-  for (const ks_topic *const *topic = topics; *topic; topic++) {
-    for (const ks_table *const *table = (*topic)->tables; *table && code == SQLITE_OK; table++) {
+  for (const ks_topic *topic = ks_topics; topic->name; topic++) {
+    for (const ks_table *const *table = topic->tables; *table && code == SQLITE_OK; table++) {
       code = ks_table_register(connection, *table);
     }
   }

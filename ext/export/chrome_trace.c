@@ -361,7 +361,7 @@ static bool write_piece(writer *out) {
   return ks_events_check(&out->events);
 }
 
-ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool in_pieces, size_t *piece_count) {
+ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool chunked, size_t *piece_count) {
   writer *out = ks_alloc(all->profiles.job, 1, sizeof *out);
   if (!out) return NULL;
   out->job = all->profiles.job;
@@ -373,7 +373,7 @@ ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool in_pieces, size_t *pie
     for (size_t k = 0; k < steps->lanes.count; k++) slices += steps->lanes.items[k].process->count;
   }
   slices = KS_MAX(slices, 1);
-  out->slices_of_a_piece = in_pieces ? SLICES_OF_A_PIECE : slices;
+  out->slices_of_a_piece = chunked ? SLICES_OF_A_PIECE : slices;
   *piece_count = out->piece_count = (slices - 1) / out->slices_of_a_piece + 1;
   return start_over(out) ? out : NULL;
 }

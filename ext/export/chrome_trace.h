@@ -8,7 +8,7 @@ typedef struct ks_chrome_trace ks_chrome_trace;
 
 // `all` has its profiles and its selection. The text is one piece, or several of a bounded size.
 // In their job; NULL on a failure.
-ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool in_pieces, size_t *piece_count);
+ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool chunked, size_t *piece_count);
 
 // It lasts until the next call. Only the next piece and the same one again come at once.
 const char *ks_chrome_trace_text(ks_chrome_trace *trace, size_t piece);

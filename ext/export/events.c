@@ -26,11 +26,10 @@ bool ks_events_check(ks_events *events) {
   int code = sqlite3_str_errcode(events->json);
   if (code != SQLITE_TOOBIG)
     return code == SQLITE_OK ? ks_job_ok(events->job) : ks_fail_memory(events->job);
-  return ks_fail(
-      events->job,
-      "the trace is longer than SQLite's limit of %d bytes for a value; choose less of "
-      "the profile, as with steps = 7 or with from_time and to_time, or set in_pieces = 1",
-      sqlite3_limit(events->db, SQLITE_LIMIT_LENGTH, -1));
+  return ks_fail(events->job,
+                 "the trace is longer than SQLite's limit of %d bytes for a value; choose less of "
+                 "the profile, as with steps = 7 or with from_time and to_time, or set chunked = 1",
+                 sqlite3_limit(events->db, SQLITE_LIMIT_LENGTH, -1));
 }
 
 static bool take_id(ks_events *events, int64_t scope, int64_t id) {

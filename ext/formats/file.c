@@ -4,24 +4,37 @@
 #include "formats/file.h"
 
 #include "util/os/files.h"
+#include "util/progress.h"
 #include "util/sqlite.h"
 
 enum { LARGEST_READ = 1 << 16 };  // a database page; the VFS need not take more
 
+// Reading past this is more than a look at what kind of file it is.
+enum { LONGEST_HEAD = 1 << 20 };
+
 typedef struct {
+  ks_progress progress;
   const char *name;  // in the form that xOpen needs, which must outlive the file
   _Alignas(max_align_t) sqlite3_file file;  // and the rest of the VFS's own structure
 } open_file;
 
 static void close_file(void *pointer) {
   open_file *opened = pointer;
+  ks_progress_end(&opened->progress);
   if (opened->file.pMethods) opened->file.pMethods->xClose(&opened->file);
   if (opened->name) sqlite3_free_filename((char *)opened->name);
 }
 
+static void note_progress(ks_progress *progress, const ks_input *input, uint64_t reached) {
+  if (reached <= LONGEST_HEAD || (int64_t)reached <= progress->done) return;
+  if (!progress->total) ks_progress_begin(progress, KS_BYTE_PROGRESS, (int64_t)input->size);
+  ks_progress_advance(progress, (int64_t)reached - progress->done);
+}
+
 static bool read_file(ks_job *job, const ks_input *input, uint64_t offset, char *buffer,
                       size_t *wanted) {
-  sqlite3_file *file = (sqlite3_file *)input->handle;
+  open_file *opened = (open_file *)input->handle;
+  sqlite3_file *file = &opened->file;
   size_t size = *wanted = (size_t)KS_MIN(*wanted, input->size - offset);
   for (size_t done = 0; done < size; done += LARGEST_READ) {
     int status = file->pMethods->xRead(file, buffer + done, (int)KS_MIN(size - done, LARGEST_READ),
@@ -29,6 +42,7 @@ static bool read_file(ks_job *job, const ks_input *input, uint64_t offset, char 
     if (status == SQLITE_IOERR_SHORT_READ) return ks_fail(job, "the file shrank while it was read");
     if (status != SQLITE_OK) return ks_fail(job, "cannot read it: %s", sqlite3_errstr(status));
   }
+  note_progress(&opened->progress, input, offset + size);
   return true;
 }
 
@@ -63,10 +77,7 @@ bool ks_file_open(ks_job *job, const char *path, ks_input *input) {
   sqlite3_int64 size = 0;
   status = vfs->xOpen(vfs, opened->name, &opened->file, flags, &flags);
   if (status == SQLITE_OK) status = opened->file.pMethods->xFileSize(&opened->file, &size);
-  *input = (ks_input){.path = path,
-                      .full_path = full,
-                      .size = (uint64_t)size,
-                      .read = read_file,
-                      .handle = &opened->file};
+  *input = (ks_input){
+      .path = path, .full_path = full, .size = (uint64_t)size, .read = read_file, .handle = opened};
   return check_status(job, status, "cannot open it; check that you may read it");
 }

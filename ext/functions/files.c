@@ -1,6 +1,11 @@
 #include "functions/function.h"
 #include "trace/recordings.h"
 #include "util/json_string.h"
+#include "util/progress.h"
+#include "util/units.h"
+
+// As many as a diff has.
+enum { MOST_FILES_BY_BYTES = 2 };
 
 static bool find_files(ks_job *job, ks_connection *connection, sqlite3_value *value,
                        ks_recordings *found) {
@@ -40,6 +45,24 @@ static void list_files(sqlite3_context *context, int count, sqlite3_value **valu
   ks_sql_job_end(&sql);
 }
 
+static void tell_progress(sqlite3_context *context, int count, sqlite3_value **values) {
+  (void)count, (void)values;
+  ks_progress_sum files = ks_progress_now(KS_FILE_PROGRESS),
+                  bytes = ks_progress_now(KS_BYTE_PROGRESS);
+  char text[2 * sizeof(ks_short_text) + sizeof " of "];
+  // The bytes are only of the files that are open, so they mislead where more are to come.
+  if (files.total > MOST_FILES_BY_BYTES || (files.total > 1 && bytes.done >= bytes.total)) {
+    sqlite3_snprintf(sizeof text, text, "%lld of %lld files", (long long)files.done,
+                     (long long)files.total);
+  } else if (bytes.done < bytes.total) {
+    sqlite3_snprintf(sizeof text, text, "%s of %s", ks_format_bytes((double)bytes.done).text,
+                     ks_format_bytes((double)bytes.total).text);
+  } else {
+    return;
+  }
+  sqlite3_result_text(context, text, -1, SQLITE_TRANSIENT);
+}
+
 const ks_function ks_file_functions[] = {
     {.name = "kstats_files",
      .parameters = "profile [, passed_over]",
@@ -50,5 +73,11 @@ const ks_function ks_file_functions[] = {
      .most = 2,
      .flags = SQLITE_DIRECTONLY,
      .scalar = list_files},
+    {.name = "kstats_progress",
+     .parameters = "",
+     .help = "How much the process's other connections have read of what they are reading, as "
+             "'3 of 8 files' or '120 MB of 306 MB'; else NULL.",
+     .flags = SQLITE_DIRECTONLY,
+     .scalar = tell_progress},
     {0},
 };

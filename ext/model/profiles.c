@@ -4,6 +4,7 @@
 
 #include "model/gpu_recordings.h"
 #include "model/kept.h"
+#include "util/progress.h"
 
 enum { DEEPEST_CALL = 4 };
 
@@ -135,10 +136,11 @@ typedef struct {
   const ks_profiles *profiles;
   ks_trace_visitor *visit;
   void *context;
+  ks_progress progress;
 } visits;
 
 static bool visit_file(void *context, size_t file) {
-  const visits *all = context;
+  visits *all = context;
   const ks_profiles *profiles = all->profiles;
   ks_job job;
   ks_trace trace = {.job = &job,
@@ -154,17 +156,20 @@ static bool visit_file(void *context, size_t file) {
                  ks_database_finish(&trace.database);
   ks_kept_file_return(&trace, visited);
   ks_job_release(&job);
+  ks_progress_advance(&all->progress, 1);
   return visited;
 }
 
 bool ks_profiles_visit(const ks_profiles *profiles, ks_trace_visitor *visit, void *context) {
-  visits all = {profiles, visit, context};
+  visits all = {.profiles = profiles, .visit = visit, .context = context};
   // A TEMP view can call kstats, and so itself, until the stack overflows.
   if (profiles->connection->depth == DEEPEST_CALL)
     return ks_fail(profiles->job,
                    "a view in the profile calls kstats on the same profile; drop the view");
   profiles->connection->depth++;
+  ks_progress_begin(&all.progress, KS_FILE_PROGRESS, (int64_t)profiles->files.count);
   bool visited = ks_parallel(profiles->job, profiles->files.count, visit_file, &all);
+  ks_progress_end(&all.progress);
   profiles->connection->depth--;
   return visited;
 }

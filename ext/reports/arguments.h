@@ -11,9 +11,10 @@
               "An attached database, a file, a folder, a glob, or a JSON array of those. By " \
               "default, the only attached profile.")
 
-#define KS_KERNEL_ARGUMENT       \
-  KS_REQUIRED("kernel", KS_TEXT, \
-              "A kernel's name or label, any part of one in either case, or its StringIds id.")
+#define KS_KERNEL_ARGUMENT \
+  KS_REQUIRED(             \
+      "kernel", KS_TEXT,   \
+      "A kernel's name or label, any substring of one in either case, or its StringIds id.")
 
 #define KS_WINDOW_ARGUMENTS                                                     \
   KS_ARGUMENT("from_time", KS_TIME, "Keep what starts at or after this time."), \
@@ -32,7 +33,8 @@
               "Keep what was launched inside a function or file of this name or GLOB pattern, at " \
               "any depth."),                                                                       \
       KS_ARGUMENT("in_module", KS_TEXT,                                                            \
-                  "The same for a module's class, or one module such as Linear_3."),               \
+                  "Keep what was launched inside a module of this class, or one module such as "   \
+                  "Linear_3."),                                                                    \
       KS_CAPTURE_ARGUMENT
 
 #define KS_CAPTURE_ARGUMENT                                                                    \
@@ -97,16 +99,15 @@
 
 // `parts` is some of KS_SPLIT_NAMES.
 #define KS_SPLIT_BY(parts) \
-  KS_ARGUMENT("split_by", KS_TEXT, "A row for each part: a comma list of " parts ".")
+  KS_ARGUMENT("split_by", KS_TEXT, "Gives separate rows by a comma list of: " parts ".")
 #define KS_SPLIT_ARGUMENT KS_SPLIT_BY(KS_SPLIT_NAMES)
 
-#define KS_SPLIT_BY_STEP \
-  KS_ARGUMENT("split_by", KS_TEXT, "step tells the steps apart, in step_number.")
+#define KS_SPLIT_BY_STEP KS_ARGUMENT("split_by", KS_TEXT, "'step' tells the steps apart.")
 
 #define KS_TWO_RUN_ARGUMENTS                                                    \
   KS_REQUIRED("before_profile", KS_TEXT,                                        \
               "The earlier run: an attached database, a file path or a glob."), \
-      KS_REQUIRED("after_profile", KS_TEXT, "The later run, likewise.")
+      KS_REQUIRED("after_profile", KS_TEXT, "The later run, given like before_profile.")
 #define KS_MIN_CHANGE_ARGUMENT \
   KS_ARGUMENT("min_change_pct", KS_NUMBER, "The smallest change that counts; by default 5.")
 

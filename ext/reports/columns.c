@@ -16,6 +16,12 @@ void ks_row_spread(ks_query *query, const ks_sample *sample, ks_method method) {
   ks_row_integer(query, count ? ks_sample_at(sample, count - 1) : KS_NULL);
 }
 
+void ks_row_category(ks_query *query, const char *name) {
+  bool read = name && ks_column_wanted(query, "category");
+  ks_row_text(query,
+              read ? ks_category_name(ks_category_of(query->connection->categories, name)) : NULL);
+}
+
 void ks_split_add(ks_text *split, const char *name, const char *value) {
   ks_text_printf(split, "%s%s=%s", split->size ? " " : "", name, value ? value : "none");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/profiles.h"
+#include "names/category.h"
 #include "query/groups.h"
 #include "table/table.h"
 #include "util/units.h"
@@ -27,7 +28,18 @@ void ks_row_spread(ks_query *query, const ks_sample *sample, ks_method method);
       "exclusive_ns", INTEGER, \
       "The time that is left once overlap with earlier launches on the same stream is taken off.")
 
-#define KS_SPLIT_COLUMN KS_COLUMN("split", TEXT, "The row's part, where one is split or chosen.")
+#define KS_CATEGORY_COLUMN                                                                    \
+  {                                                                                           \
+    "category", "TEXT", "The kernel's category, as kernel_category() gives it.", true, false, \
+        KS_CATEGORY_NAMES                                                                     \
+  }
+
+// Of the kernel of this name, or NULL.
+void ks_row_category(ks_query *query, const char *name);
+
+#define KS_SPLIT_COLUMN    \
+  KS_COLUMN("split", TEXT, \
+            "What split_by, or an argument such as device, made the row of: device=0 step=5.")
 
 // A row's part.
 typedef struct {

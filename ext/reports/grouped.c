@@ -48,4 +48,5 @@ void ks_row_group_identity(ks_query *query, const ks_kernel_groups *loaded, cons
   ks_row_split(query, &part);
   ks_row_text(query, ks_group_name(&loaded->groups, group));
   ks_row_parts(query, &part, KS_ALL_PARTS);
+  ks_row_category(query, ks_group_name(&loaded->groups, group));
 }

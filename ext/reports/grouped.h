@@ -19,7 +19,7 @@ bool ks_keep_kernel_groups(ks_query *query, ks_kernel_groups *loaded);
 void ks_row_group_total(ks_query *query, const ks_group *group);
 void ks_row_group_share(ks_query *query, const ks_group *group, int64_t duration);
 
-// Fills KS_SPLIT_COLUMN, the name and KS_PART_COLUMNS, which end every such table.
+// Fills KS_SPLIT_COLUMN, the name, KS_PART_COLUMNS and the category, which end every such table.
 void ks_row_group_identity(ks_query *query, const ks_kernel_groups *loaded, const ks_group *group);
 
 static inline ks_part ks_kernel_part(const ks_kernel_groups *loaded, const ks_group *group) {

@@ -1,6 +1,10 @@
 // kstats_help: the descriptors as rows.
+#include <string.h>
+
 #include "reports/catalogue.h"
 #include "table/result.h"
+
+#define KINDS "table, column, hidden column, argument, shorthand, function"
 
 typedef struct {
   const char *subject, *kind, *name, *type, *meaning, *topic;
@@ -33,19 +37,29 @@ static bool add_table(ks_query *query, const ks_table *table, const char *topic)
                      (entry){table->name, kind, column->name, column->type, column->help, topic}));
   }
   for (int i = 0; i < layout.field_count; i++) {
-    const ks_argument *argument = layout.fields[i].argument;
-    if (!argument) continue;
-    const char *type = argument->choices ? argument->choices : kinds[argument->kind];
-    KS_TRY(add_entry(
-        query, (entry){table->name, "argument", argument->name, type, argument->help, topic}));
+    const struct ks_field *field = &layout.fields[i];
+    const ks_argument *argument = field->argument;
+    const char *type = !argument           ? table->columns[field->column].type
+                       : argument->choices ? argument->choices
+                                           : kinds[argument->kind];
+    const char *meant = field->short_for != KS_NONE ? layout.fields[field->short_for].name
+                        : argument                  ? NULL
+                                                    : table->columns[field->column].name;
+    if (meant && strcmp(meant, field->name) != 0) {
+      KS_TRY(add_entry(query, (entry){table->name, "shorthand", field->name, type,
+                                      ks_format(query->job, "Short for %s.", meant), topic}));
+    } else if (argument) {
+      KS_TRY(add_entry(query,
+                       (entry){table->name, "argument", field->name, type, argument->help, topic}));
+    }
   }
   return true;
 }
 
 static bool run(ks_query *query) {
-  for (const ks_topic *const *topic = query->connection->catalogue->topics; *topic; topic++) {
-    for (const ks_table *const *table = (*topic)->tables; *table; table++) {
-      KS_TRY(add_table(query, *table, (*topic)->name));
+  for (const ks_topic *topic = query->connection->catalogue->topics; topic->name; topic++) {
+    for (const ks_table *const *table = topic->tables; *table; table++) {
+      KS_TRY(add_table(query, *table, topic->name));
     }
   }
   for (const ks_function *const *list = query->connection->catalogue->function_lists; *list;
@@ -64,20 +78,18 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_COLUMN("subject", TEXT, "The table or function that the row is about."),
-    KS_COLUMN("kind", TEXT, "table, column, hidden column, argument or function."),
+    KS_ONE_OF("kind", KINDS, "One of: " KINDS "."),
     KS_COLUMN("name", TEXT, "The column's or argument's name, or the signature."),
     KS_COLUMN("type", TEXT, "The type, or an argument's choices with the default first."),
     KS_COLUMN("meaning", TEXT, "One line of explanation."),
-    KS_HIDDEN("topic", TEXT, "The section of the reference."),
+    KS_COLUMN("topic", TEXT, "The table's group. 'Start here' has the ten that most people need."),
     {0},
 };
 
-static const ks_table help_table = {
+const ks_table ks_help_table = {
     .name = "kstats_help",
     .help = "Every table, column, argument and function.",
     .columns = columns,
     .reach = KS_READS_NOTHING,
     .run = run,
 };
-
-const ks_topic ks_help_topic = {"Help", (const ks_table *const[]){&help_table, NULL}};

@@ -114,7 +114,22 @@ static bool give(ks_result *result, int field, sqlite3_value *value) {
   if (!given->text) return ks_fail_memory(job);
   if (strlen(given->text) != (size_t)sqlite3_value_bytes(copy))
     return refuse(job, argument, "cut by a NUL character", false);
-  return parse(argument, given, type) || refuse(job, argument, given->text, type == SQLITE_TEXT);
+  if (parse(argument, given, type)) return true;
+  int meant = result->layout->fields[field].short_for;
+  if (meant != KS_NONE && result->layout->fields[meant].argument != argument)
+    return ks_fail(job, "%s is '%s'; it must be a number. %s takes a span or a word too",
+                   argument->name, given->text, result->layout->fields[meant].name);
+  return refuse(job, argument, given->text, type == SQLITE_TEXT);
+}
+
+static bool spell_out(ks_result *result, int shorthand) {
+  const struct ks_field *fields = result->layout->fields;
+  int meant = fields[shorthand].short_for;
+  if (result->given[meant].value)
+    return ks_fail(&result->sql.job, "%s is short for %s, which has a value already; give one",
+                   fields[shorthand].name, fields[meant].name);
+  result->given[meant] = result->given[shorthand];
+  return true;
 }
 
 static bool check_required(ks_result *result) {
@@ -146,6 +161,8 @@ bool ks_result_give(ks_result *result, const ks_request *request) {
     int field = ks_fields_take(&rest);
     KS_TRY(give(result, field, request->values[field]));
   }
+  for (ks_fields rest = request->given & result->layout->shorthands; rest;)
+    KS_TRY(spell_out(result, ks_fields_take(&rest)));
   return check_required(result) &&
          (!request->added_parts || add_to_split(result, request->added_parts));
 }

@@ -3,12 +3,14 @@
 //   and a row keeps its rowid, by which SQLite knows it again in an OR or a RIGHT JOIN.
 // - In a join, the part is split and filtered as well: one run, and no row for a value it lacks.
 // - Otherwise it is an argument, and a value that selects nothing is an error.
+// Any other dimension is no argument, so an equality on it always splits and filters.
 #include "table/filter.h"
 
 #include <stdarg.h>
 #include <string.h>
 
 #include "table/base_names.h"
+#include "table/values.h"
 
 // SQLite neither flattens it nor moves a condition into or out of it.
 #define SUBQUERY "(SELECT * FROM %s WHERE %s = value LIMIT -1)"
@@ -39,6 +41,12 @@ int ks_report_misuse(ks_virtual_table *table, int field) {
   const char *name = layout->fields[field].name;
   if (layout->fields[field].column != KS_NONE && ks_layout_find(layout, "dimensions") != KS_NONE)
     return report(table, "these rows have no single %s; add '%s' to dimensions", name, name);
+  int meant = layout->fields[field].short_for;
+  if (meant != KS_NONE && layout->fields[field].column == KS_NONE)
+    return report(table,
+                  "%s is an argument here, short for %s: give it as %s = value, joined to other "
+                  "conditions by AND. An alias of your own needs another name",
+                  name, layout->fields[meant].name, name);
   if (layout->arguments & ~layout->parts & ks_field_bit(field)) {
     return report(
         table,
@@ -46,8 +54,9 @@ int ks_report_misuse(ks_virtual_table *table, int field) {
         "AND, and in ON after a LEFT JOIN. For an OR, use UNION ALL; in any join, " SUBQUERY,
         name, name, name, layout->table->name, name);
   }
-  return report(table, "these rows have no single %s; add '%s' to split_by%s", name, part_of(name),
-                layout->fields[field].argument ? ", or choose one with =" : "");
+  return report(table, "these rows have no single %s; add '%s' to split_by%s%s", name,
+                part_of(name), layout->fields[field].argument ? ", or choose one with =" : "",
+                meant != KS_NONE ? ", or several with steps = '3-9'" : "");
 }
 
 typedef struct {
@@ -77,12 +86,13 @@ static void read_request(filtering *filter) {
   const ks_layout *layout = &filter->table->layout;
   ks_request *request = &filter->request;
   ks_fields joined = 0;
-  request->wanted = filter->plan.wanted;
+  request->wanted = filter->plan.wanted | (filter->plan.wanted & layout->twins ? layout->twins : 0);
   request->given = filter->split = filter->fixed = 0;
   for (int i = 0; i < filter->plan.count; i++) {
     ks_equality equality = filter->plan.equalities[i];
-    if (!equality.gives) continue;
     ks_fields field = ks_field_bit(equality.field);
+    if (!filter->plan.is_arm) joined |= field & layout->dimensions;
+    if (!equality.gives) continue;
     request->given |= field;
     request->values[equality.field] = filter->values[i];
     if (is_fixed(equality, filter->values[i])) {
@@ -92,11 +102,17 @@ static void read_request(filtering *filter) {
       joined |= field;
     }
   }
-  for (ks_fields rest = (request->given | filter->plan.missing) & layout->parts; rest;) {
+  // Beside `steps`, `step` can only filter.
+  for (ks_fields rest = request->given & layout->shorthands; rest && !filter->plan.is_arm;) {
+    ks_fields field = ks_field_bit(ks_fields_take(&rest));
+    if (request->given & ks_fields_in_full(layout, field)) joined |= field;
+  }
+  ks_fields splittable = layout->parts | layout->dimensions;
+  for (ks_fields rest = (request->given | filter->plan.missing | joined) & splittable; rest;) {
     int part = ks_fields_take(&rest);
     if (is_split(layout, request, part)) filter->split |= ks_field_bit(part);
   }
-  request->added_parts = joined & layout->parts & ~filter->split;
+  request->added_parts = joined & splittable & ~filter->split;
   request->given &= ~(request->added_parts | filter->split);
 }
 
@@ -181,6 +197,12 @@ static int check_literal(const filtering *filter, ks_result *result, ks_probe pr
   return code;
 }
 
+// Whether the statement itself compares the column with this text, to the letter.
+static bool is_spelled_out(ks_equality equality, sqlite3_value *value, const ks_probe *probe) {
+  return probe->cell.type == KS_CELL_TEXT && equality.collation == KS_BINARY &&
+         (equality.origin == KS_FROM_LITERAL || sqlite3_value_frombind(value));
+}
+
 // xFilter's values may not outlast it.
 static bool keep_probe_bytes(ks_reading *reading) {
   ks_job *job = &reading->kept.job;
@@ -229,7 +251,12 @@ static int find_rows(const filtering *filter, ks_reading *reading) {
         (equality.field == layout->file && !read_file(filter, result, equality, value, &probe))) {
       return ks_report_job(filter->table, job);
     }
-    if (equality.gives && equality.origin == KS_FROM_LITERAL && !reading->kept.repeated) {
+    if (!reading->kept.repeated && is_spelled_out(equality, value, &probe) &&
+        layout->texts & ks_field_bit(equality.field) && !ks_check_value(result, probe)) {
+      return ks_report_job(filter->table, job);
+    }
+    if (equality.gives && equality.origin == KS_FROM_LITERAL && !reading->kept.repeated &&
+        !(layout->shorthands & filter->request.added_parts & ks_field_bit(equality.field))) {
       int code = check_literal(filter, result, probe);
       if (code != SQLITE_OK) return code;
     }

@@ -23,7 +23,7 @@ static inline int ks_fields_take(ks_fields *fields) {
   return field;
 }
 
-// The declared columns: the visible ones, then the arguments, then the other hidden ones.
+// The declared columns: the visible ones, the arguments, the other hidden ones, and the shorthands.
 typedef struct {
   const ks_table *table;
   int column_count;  // the cells of a row
@@ -32,10 +32,14 @@ typedef struct {
     const char *name;
     int column;                   // in table->columns, or KS_NONE
     const ks_argument *argument;  // or NULL
+    int short_for;                // the field of the argument that it gives, or KS_NONE
   } fields[KS_MAX_FIELDS];
   ks_fields texts;  // columns declared as TEXT
   ks_fields arguments;
-  ks_fields parts;          // arguments that are columns too, and that split_by can name
+  ks_fields parts;       // arguments that are columns too, and that split_by can name
+  ks_fields dimensions;  // other columns that split_by can name
+  ks_fields shorthands;
+  ks_fields twins;          // step and step_number, where they are one column
   int split_by;             // its field, or KS_NONE
   int file;                 // the column that names a file of `profile`, or KS_NONE
   int times[KS_MAX_TIMES];  // the fields of the table's time columns, or KS_NONE
@@ -43,6 +47,9 @@ typedef struct {
 
 void ks_layout_init(ks_layout *layout, const ks_table *table);
 int ks_layout_find(const ks_layout *layout, const char *name);
+
+// Those fields, with each shorthand replaced by its argument.
+ks_fields ks_fields_in_full(const ks_layout *layout, ks_fields fields);
 
 // Which of the table's time columns a field is, or KS_NONE.
 static inline int ks_layout_time(const ks_layout *layout, int field) {

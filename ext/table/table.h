@@ -11,15 +11,21 @@
 
 typedef struct {
   const char *name;
-  const char *type;  // "INTEGER", "REAL", "TEXT", "BLOB" or "ANY"
-  const char *help;  // one line
-  bool hidden;       // left out of SELECT *
+  const char *type;    // "INTEGER", "REAL", "TEXT", "BLOB" or "ANY"
+  const char *help;    // one line
+  bool hidden;         // left out of SELECT *
+  bool is_dimension;   // has a value where split_by names it; an equality on it adds it there
+  const char *values;  // all that it can hold, as a comma list; an equality with another is refused
 } ks_column;
 
 #define KS_COLUMN(name, type, help) \
-  { name, #type, help, false }
+  { name, #type, help, false, false, NULL }
 #define KS_HIDDEN(name, type, help) \
-  { name, #type, help, true }
+  { name, #type, help, true, false, NULL }
+#define KS_ONE_OF(name, values, help) \
+  { name, "TEXT", help, false, false, values }
+#define KS_DIMENSION(name, values, help) \
+  { name, "TEXT", help, true, true, values }
 
 typedef enum {
   KS_TEXT,     // numbers are taken as text

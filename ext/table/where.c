@@ -54,9 +54,11 @@ int ks_where_hear(ks_where *where, const char *plan_text, sqlite3_value **values
   ks_plan plan;
   ks_plan_read(plan_text, &plan);
   ks_fields given = 0;
-  where->used |= plan.wanted & ~ks_field_bit(where->listener);
+  where->used |= ks_fields_in_full(&where->layout, plan.wanted) & ~ks_field_bit(where->listener);
   for (int i = 0; i < plan.count; i++) {
     int field = plan.equalities[i].field;
+    if (where->layout.fields[field].short_for != KS_NONE)
+      field = where->layout.fields[field].short_for;
     sqlite3_value **kept = &where->values[field];
     if (!(where->layout.arguments & ks_field_bit(field)) ||
         sqlite3_value_pointer(values[i], KS_WHERE_POINTER))

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.host import error, rows, tuples, value
+from support.host import ROOT, error, rows, tuples, value
 
 DIFF = "before_profile = 'before.sqlite' AND after_profile = 'after.sqlite'"
 WHAT_IF = "target = 'host' AND factor = 0.5"
@@ -23,17 +23,21 @@ def ask(db, question, column="answer"):
 
 
 def blocks(db, question):
-    whole = json.loads(ask(db, f"{question} AND format = 'json'"))
-    return {block["key"]: block["rows"] for block in whole["blocks"]}
+    return json.loads(ask(db, f"{question} AND format = 'json'"), object_pairs_hook=distinct)
+
+
+def distinct(pairs):
+    assert len(dict(pairs)) == len(pairs)
+    return dict(pairs)
 
 
 @pytest.mark.host
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_every_drawing_says_the_same(simulated_db, name):
     question = QUESTIONS[name]
-    whole = json.loads(ask(simulated_db, f"{question} AND format = 'json'"))
+    whole = blocks(simulated_db, question)
     assert (whole["version"], whole["question"]) == (1, name)
-    first = next(iter(whole["blocks"][0]["rows"][0].values()))
+    first = next(iter((whole.get("answer") or whole["rows"][0]).values()))
     text, page = ask(simulated_db, question), ask(simulated_db, question, "html")
     assert str(first) in " ".join(text.split())
     assert str(first).replace("<", "&lt;").replace(">", "&gt;") in page
@@ -53,7 +57,46 @@ def test_the_json_has_the_tables_figures(simulated_db):
             assert shown[name] == pytest.approx(kernel[name])
         assert shown["launches"] == pytest.approx(kernel["calls"] / len(steps))
     [predicted] = rows(simulated_db, "SELECT * FROM what_if('host', 0.5)")
-    assert blocks(simulated_db, WHAT_IF)["prediction"] == [pytest.approx(predicted)]
+    assert blocks(simulated_db, WHAT_IF)["prediction"] == pytest.approx(predicted)
+
+
+def test_the_json_has_stages_steps_and_warnings_as_numbers(simulated_db):
+    found = blocks(simulated_db, "1")
+    for key, sql in {
+        "stages": "SELECT * FROM run_stages",
+        "slow_steps": "SELECT * FROM gpu_steps WHERE state = 'slow' ORDER BY duration_ns DESC",
+        "warnings": "SELECT *, files FROM profile_warnings",
+    }.items():
+        assert found[key]
+        for shown, row in zip(found[key], rows(simulated_db, sql), strict=True):
+            assert shown == pytest.approx({name: row[name] for name in shown})
+    sql = """SELECT count(*) AS counted, avg(duration_ns) AS mean_ns, median(duration_ns) AS p50_ns,
+             max(duration_ns) AS max_ns, min(step) AS first FROM gpu_steps WHERE steps = 'steady'"""
+    [steps] = rows(simulated_db, sql)
+    assert {name: found["steps"][name] for name in steps} == pytest.approx(steps)
+    sql = "SELECT fix, step_after_ns FROM profile_findings WHERE step_after_ns NOT NULL"
+    assert [(fix["fix"], fix["step_after_ns"]) for fix in found["plan"]] == [
+        (fix, pytest.approx(after)) for fix, after in tuples(simulated_db, sql)
+    ]
+    for question in (DIFF, WHAT_IF):
+        assert {each["kind"] for each in blocks(simulated_db, question)["warnings"]} == {
+            "no_api_row"
+        }
+
+
+def test_the_manual_lists_keys_that_the_json_has(simulated_db):
+    answers = {name: blocks(simulated_db, QUESTIONS[name]) for name in ("profile", "what_if")}
+    answers["diff"] = blocks(simulated_db, f"{DIFF} AND fail_if_step_slower = 5")
+    manual = (ROOT / "docs" / "command.md").read_text(encoding="utf-8")
+    table = manual.split("| `question` | key | holds |\n|---|---|---|\n")[1].split("\n\n")[0]
+    for line in table.splitlines():
+        question, keys, names = (re.findall(r"`(\w+)`", cell) for cell in line.split("|")[1:4])
+        if question:
+            answer = answers[question[0]]
+        for held in (answer[key] for key in keys):
+            rows_held = held if isinstance(held, list) else [held]
+            others = {"null", "passed", "failed", "run_stages", "what_if", "profile_warnings"}
+            assert all(set(names) - others <= row.keys() for row in rows_held), line
 
 
 def test_profile_summary_is_the_same_document(simulated_db):
@@ -62,7 +105,9 @@ def test_profile_summary_is_the_same_document(simulated_db):
     sections = ["answer", "remarks", "parts", "plan", "breakdowns", "kernels", "warnings"]
     assert list(dict.fromkeys(row[0] for row in summary)) == sections
     for section, entry, key, fact in summary:
-        if section in found:
+        if section == "answer":
+            assert found[section][key] == pytest.approx(fact)
+        if section in ("parts", "plan", "kernels"):
             assert found[section][entry - 1][key] == pytest.approx(fact)
 
 
@@ -76,8 +121,8 @@ def test_profile_summary_is_the_same_document(simulated_db):
 )
 def test_gates(simulated_db, gates, status, outcomes):
     question = f"{DIFF} AND {gates}"
-    assert ask(simulated_db, question, "status") == status
-    assert (ask(simulated_db, question, "refusal") is not None) == (status == 2)
+    assert ask(simulated_db, question, "exit_status") == status
+    assert (ask(simulated_db, question, "gate_error") is not None) == (status == 2)
     assert [gate["outcome"] for gate in blocks(simulated_db, question)["gates"]] == outcomes
 
 
@@ -94,7 +139,7 @@ def test_json_keeps_names_and_commands_no_terminal(db):
     sql = "SELECT char(27, 34, 92, 155, 8238, 233) || CAST(x'ff' AS TEXT) AS a, 1e999 AS b"
     text = value(db, "SELECT answer FROM kstats_answer WHERE sql = ? AND format = 'json'", sql)
     assert text.replace("\n", "").isprintable()
-    assert json.loads(text)["blocks"][0]["rows"] == [{"a": '\x1b"\\\x9b\u202eé\ufffd', "b": None}]
+    assert json.loads(text)["rows"] == [{"a": '\x1b"\\\x9b\u202eé\ufffd', "b": None}]
 
 
 def test_a_page_keeps_a_small_number(db):

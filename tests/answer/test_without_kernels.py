@@ -11,7 +11,7 @@ DRIVER = "Installed CUDA driver version (12.2) is not supported by this build of
 
 def blocks(db, *profile):
     sql = f"SELECT answer FROM kstats_answer({'?' * len(profile)}) WHERE format = 'json'"
-    return {block["key"]: block["rows"] for block in json.loads(value(db, sql, *profile))["blocks"]}
+    return json.loads(value(db, sql, *profile))
 
 
 def test_it_shows_all_that_the_file_holds_within_a_screen(profile):
@@ -22,12 +22,13 @@ def test_it_shows_all_that_the_file_holds_within_a_screen(profile):
         profile.call(f"read_{name}", 1000 * i + 500, 1000 * i + 600 + i, table="OSRT_API")
     db = profile.copy(5, 25).connect()
     found = blocks(db)
-    assert "only copied" in found["answer"][0]["headline"]
+    assert "only copied" in found["answer"]["headline"]
+    assert (found["stages"], found["steps"], found["plan"]) == ([], None, [])
     assert found["copies"][0]["total_ns"] == 20
     assert (found["ranges"][0]["name"], found["ranges"][0]["cpu_ns"]) == ("range_dd", 129)
     assert found["calls"][0]["total_ns"] == 34
     assert found["os_calls"][0] == {"name": "read_dd", "calls": 1, "total_ns": 129}
-    text, status, page = tuples(db, "SELECT answer, status, html FROM kstats_answer")[0]
+    text, status, page = tuples(db, "SELECT answer, exit_status, html FROM kstats_answer")[0]
     assert len(text.splitlines()) <= 40
     assert status == 0
     assert "range_dd" in text
@@ -77,5 +78,5 @@ def test_real_recordings(db):
     ranges = blocks(db, str(shared("runs/ranges-only.sqlite")))["ranges"]
     assert (ranges[0]["name"], ranges[0]["instances"]) == ("3D_backbone", 188)
     found = blocks(db, str(shared("runs/driver-too-new.sqlite")))
-    assert "(12.2) is not supported" in found["answer"][0]["headline"]
+    assert "(12.2) is not supported" in found["answer"]["headline"]
     assert found["host_code"][0]["samples"] == 649

@@ -166,7 +166,7 @@ def test_openacc_names_the_line_and_the_variable(profile):
     launch(profile, "solve_14_gpu", 2100)
     db = profile.connect()
     assert times(db, "compute") == {"heat.f90:14 solve": 100}
-    sql = """SELECT code, bytes FROM time_by('code,activity') t, memcpy_stats m
+    sql = """SELECT t.code, bytes FROM time_by('code,activity') t, memcpy_stats m
              WHERE activity = 'copy' AND m.in_code = t.code"""
     assert dict(db.execute(sql)) == {
         "heat.f90:12 solve (u(:))": 300,

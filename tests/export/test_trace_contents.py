@@ -201,10 +201,10 @@ def test_a_step_that_is_not_there(db, tmp_path):
 
 def test_pieces_join_to_the_whole_and_do_not_grow_with_it(profile):
     db = connect(profile.kernels("k", [100] * 20_000).save())
-    pieces = [text for [text] in tuples(db, "SELECT json FROM profile_trace WHERE in_pieces = 1")]
+    pieces = [text for [text] in tuples(db, "SELECT json FROM profile_trace WHERE chunked = 1")]
     assert "".join(pieces) == value(db, "SELECT json FROM profile_trace")
     assert len(pieces) > 5
     assert max(map(len, pieces)) < 2**21
     twice = """SELECT json FROM (SELECT 1 UNION ALL SELECT 2) CROSS JOIN profile_trace
-               WHERE in_pieces = 1"""
+               WHERE chunked = 1"""
     assert [text for [text] in tuples(db, twice)] == pieces * 2

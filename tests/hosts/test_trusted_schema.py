@@ -50,7 +50,7 @@ def test_function_in_a_view(host, function, trusted):
     reads_profiles = (
         function.name in ("kernel_share", "kstats_report", "kstats_trace") or "kernel_stats" in sql
     )
-    allowed = function.name not in ("kstats_config", "kstats_files") and (
+    allowed = function.name not in ("kstats_config", "kstats_files", "kstats_progress") and (
         trusted or not reads_profiles
     )
     check_views(host, sql, trusted, allowed)

@@ -215,7 +215,7 @@ def test_the_diff(db, two):
 
 @pytest.mark.parametrize(("limit", "status"), [(30, 1), (35, 0)])
 def test_its_gate(db, two, limit, status):
-    sql = """SELECT status FROM kstats_answer
+    sql = """SELECT exit_status FROM kstats_answer
              WHERE after_profile = ? AND before_profile = ? AND fail_if_slower = ?"""
     assert value(db, sql, *two.values(), limit) == status
     assert "no steps" in error(db, sql.replace("if_slower", "if_step_slower"), *two.values(), 5)

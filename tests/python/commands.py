@@ -1,6 +1,5 @@
 """Runs the kstats command, and stands in for NVIDIA's."""
 
-import json
 import os
 import subprocess
 import sys
@@ -34,11 +33,6 @@ def failure(*words, **options):
     [line] = result.stderr.splitlines()
     assert line.startswith("kstats: ")
     return line
-
-
-def blocks_of(text):
-    """The rows of each block of what --json prints."""
-    return {block["key"]: block["rows"] for block in json.loads(text)["blocks"]}
 
 
 def flat(text):

@@ -34,6 +34,7 @@ def check_package():
     assert all(file.startswith(("kstats", "../")) for file in files), files
     assert all("extra ==" in need for need in metadata.requires("kstats"))
     assert Path(kstats.loadable_path()).is_relative_to(sys.prefix)
+    assert command("--skill").startswith("---\nname: kstats\n")
     assert command("--path").strip() == kstats.loadable_path()
     assert command("--version").split() == ["kstats", metadata.version("kstats")]
     assert kstats.__version__ == metadata.version("kstats")
@@ -46,6 +47,7 @@ def check_main_job(can_load):
     rows = json.loads(command("run.sqlite", SQL, "--format", "json"))
     assert [tuple(row.values()) for row in rows] == EXPECTED
     assert re.search(r"^gemm +[\d.]+%", command("run*.sqlite"), re.MULTILINE)
+    assert kstats.summary("run.sqlite").data["kernels"][0]["label"] == "gemm"
     assert "gemm" in command("run.sqlite", "hot_kernels")
     try:
         kstats.load(own)

@@ -9,7 +9,7 @@ from pathlib import Path
 import kstats
 import numpy as np
 import pytest
-from commands import blocks_of, failure, flat, output, run
+from commands import failure, flat, output, run
 from support.host import shared
 from support.loops import MS, training
 from support.writers import save
@@ -82,9 +82,9 @@ def test_the_first_screen_imports_nothing_slow():
 )
 def test_where_is_sql_in_any_form(where):
     record("run")
-    blocks = blocks_of(output("run.sqlite", "--json", "--where", where))
-    assert blocks["steps"][0]["text"].startswith("Step 3 of 20")
-    assert {row["label"]: row["launches"] for row in blocks["kernels"]} == {
+    answer = json.loads(output("run.sqlite", "--json", "--where", where))
+    assert [answer["steps"][key] for key in ("first", "last", "recorded")] == [3, 3, 20]
+    assert {row["label"]: row["launches"] for row in answer["kernels"]} == {
         "ampere_sgemm_128x64_nn": 8,
         "vectorized_elementwise_kernel": 8,
     }
@@ -125,7 +125,7 @@ def test_exact_rows_are_of_the_whole_file_unless_told():
         ("1 = 2", "nothing can match"),
         ("1); DROP TABLE StringIds; SELECT (1", "semicolon"),
         ("calls > :few", ":few has no value"),
-        ("step = 3", "takes the columns of kernel_stats, and .*steps"),
+        ("stop = 3", "takes the columns of kernel_stats, and .*steps"),
         ("steps = 99", "^kstats: steps asks for step 99"),
     ],
 )

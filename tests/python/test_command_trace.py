@@ -59,7 +59,7 @@ def test_a_failure_writes_nothing(where, words):
     assert not os.path.exists("step.json")
 
 
-def test_a_long_trace_is_written_in_pieces(profile):
+def test_a_long_trace_is_written_chunked(profile):
     path = profile.kernels("k", [100] * 10_000).save()
     output("trace", path, "-o", "long.json.gz")
     whole = value(kstats.connect(), "SELECT kstats_trace(?)", str(path))

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from commands import blocks_of, failure, flat, output
+from commands import failure, flat, output
 from support.host import rows
 
 MS = 10**6
@@ -38,8 +38,8 @@ def test_slips(path):
 
 def test_the_whole_answer_and_a_page(path):
     text = output("what-if", path, "kernel:a", "0.25", "--json", "-o", "page.html")
-    assert blocks_of(text)["prediction"][0]["saved_ns"] == 2.25 * MS
-    assert blocks_of(text)["answer"][0]["headline"] in Path("page.html").read_text()
+    assert json.loads(text)["prediction"]["saved_ns"] == 2.25 * MS
+    assert json.loads(text)["answer"]["headline"] in Path("page.html").read_text()
     assert "not allowed with" in failure("what-if", path, "host", "1", "--json", "--format", "csv")
 
 

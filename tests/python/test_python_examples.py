@@ -1,6 +1,5 @@
 """The scripts in examples/, and the Python and shell blocks of the package's pages."""
 
-import html
 import importlib.util
 import json
 import re
@@ -13,10 +12,10 @@ from urllib.parse import urlencode
 
 import kstats
 import pytest
-from support.host import ROOT, value
+from support.host import ROOT
 
 pytestmark = pytest.mark.once
-RECIPES = "from distributed|from (sqlalchemy|IPython)"
+RECIPES = "from distributed|from sqlalchemy"
 
 
 @pytest.fixture(autouse=True)
@@ -61,15 +60,6 @@ def test_the_recipe_for_dask():
 def test_the_recipe_for_sqlalchemy(capsys):
     run_recipe("sqlalchemy")
     assert "gemm" in capsys.readouterr().out
-
-
-def test_the_recipe_for_jupyter(monkeypatch):
-    display, shown = pytest.importorskip("IPython.core.display_functions"), []
-    monkeypatch.setattr(display, "publish_display_data", lambda data, **_: shown.append(data))
-    pytest.importorskip("IPython").InteractiveShell.instance(ipython_dir=".ipython")
-    run_recipe("IPython")
-    [frame] = re.findall(r'srcdoc="([^"]*)"', shown[0]["text/html"])
-    assert html.unescape(frame) == value(kstats.connect("profile.sqlite"), "SELECT kstats_report()")
 
 
 def test_the_recipe_for_datasette():

@@ -70,7 +70,7 @@ def test_an_export_gives_its_host_and_rank(db, tmp_path, hosts, count):
         profile.add("TARGET_INFO_SYSTEM_ENV", name="DeviceEnvironment", value="TOKEN=secret")
         profile.add("TARGET_INFO_SYSTEM_ENV", name="Hostname", value=host)
         profile.add("MPI_RANKS", globalTid=global_id(500, 500), rank=5).save()
-    sql = "SELECT host, rank FROM rank_stats(?) ORDER BY host"
+    sql = "SELECT hostname, rank FROM rank_stats(?) ORDER BY hostname"
     assert tuples(db, sql, str(tmp_path)) == [(host, 5) for host in hosts[:count]]
 
 

@@ -100,7 +100,7 @@ def test_names_that_differ_in_a_line_or_a_hash_are_one_kernel(db, tmp_path, befo
 
 
 def screen(db, before, after, gate=5):
-    sql = "SELECT answer, status FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    sql = "SELECT answer, exit_status FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
     return tuples(db, f"{sql} AND fail_if_step_slower = {gate} AND width = 160", before, after)[0]
 
 

@@ -74,6 +74,7 @@ typedef enum {
 } ks_limit;
 
 // NULL for an unknown one.
+#define KS_LIMIT_NAMES "compute, memory, grid, occupancy, latency"
 const char *ks_limit_name(ks_limit limit);
 
 // The one of compute and memory that makes most of the floor; or latency, where the launches are

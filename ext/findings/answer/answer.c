@@ -4,13 +4,14 @@
 
 // In the order in which they are shown. The page has fuller lists than those of the last three.
 static ks_answer_part *const parts[] = {
-    ks_answer_headline,   ks_answer_alerts,    ks_answer_passed_over, ks_answer_selection,
-    ks_answer_run,        ks_answer_stack,     ks_answer_plan,        ks_answer_loops,
-    ks_answer_steps,      ks_answer_kinds,     ks_answer_left_out,    ks_answer_biggest,
-    ks_answer_slow_steps, ks_answer_ranks,     ks_answer_collectives, ks_answer_code,
-    ks_answer_waits,      ks_answer_operators, ks_answer_floor,       ks_answer_ncu,
-    ks_answer_memory,     ks_answer_bound,     ks_answer_host_code,   ks_answer_stages,
-    ks_answer_categories, ks_answer_phases,    ks_answer_kernels,     ks_answer_warnings,
+    ks_answer_headline, ks_answer_alerts,     ks_answer_passed_over, ks_answer_selection,
+    ks_answer_run,      ks_answer_figures,    ks_answer_stack,       ks_answer_plan,
+    ks_answer_loops,    ks_answer_steps,      ks_answer_kinds,       ks_answer_left_out,
+    ks_answer_biggest,  ks_answer_slow_steps, ks_answer_ranks,       ks_answer_collectives,
+    ks_answer_code,     ks_answer_waits,      ks_answer_operators,   ks_answer_floor,
+    ks_answer_ncu,      ks_answer_memory,     ks_answer_bound,       ks_answer_host_code,
+    ks_answer_stages,   ks_answer_categories, ks_answer_phases,      ks_answer_kernels,
+    ks_answer_warnings,
 };
 
 // What a terminal shows without scrolling.

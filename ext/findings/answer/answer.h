@@ -52,7 +52,10 @@ bool ks_add_stack(ks_document *document, const char *title, const double times[K
 // All the warnings of some profiles, with each message once.
 bool ks_add_warnings(ks_document *document, const ks_warnings *warnings, bool names_files);
 
-ks_answer_part ks_answer_code, ks_answer_waits, ks_answer_passed_over;
+ks_answer_part ks_answer_code, ks_answer_waits, ks_answer_passed_over, ks_answer_figures;
+
+// Of a kernel of the overview's run; NULL for KS_NO_INDEX.
+const char *ks_run_label(const ks_overview *overview, uint32_t kernel);
 
 // A total over the GPUs as that of the mean step, or else of the mean GPU.
 static inline double ks_per_gpu_step(const ks_overview *overview, int64_t total) {

@@ -78,6 +78,7 @@ typedef struct ks_document_block {
   bool cut_short;           // such a table lacks rows already
   const char *short_title;  // lets a full screen cut each item of a list to a line
   double scale;             // on the page, a bar of this time is no longer than its room
+  bool is_record;           // has one row, which JSON gives as an object
   bool is_query;            // its columns were named in SQL, where only times and shares have units
 
   ks_job *job;
@@ -91,7 +92,8 @@ typedef struct ks_document_block {
 typedef struct {
   // Set by the caller.
   ks_job *job;
-  bool for_page;  // which has more room, and draws some things better by itself
+  bool for_programs;  // which want every figure as a number
+  bool for_page;      // which has more room, and draws some things better by itself
 
   const char *question;  // "profile", "diff", "what_if", or the table that was read
   size_t most_lines;     // of a screen; 0 for any number

@@ -97,8 +97,8 @@ static bool add_headline(const diff *all, const change *top) {
       ks_text_printf(&text, ", as %s", top->before_label);
     ks_text_printf(&text, ").");
   }
-  ks_block *headline =
-      KS_ADD_BLOCK(all->document, KS_HEADLINE, "headline", "text; before_ns, after_ns, change_pct");
+  ks_block *headline = KS_ADD_BLOCK(all->document, KS_HEADLINE, "answer",
+                                    "headline; before_ns, after_ns, change_pct");
   return KS_ADD_ROW(headline, ks_text_finish(&text), top->before, top->after, pct);
 }
 

@@ -89,5 +89,9 @@ bool ks_answer_plan(ks_answer *answer) {
                                 "title, outcome, summary, how; fix, kind, saved_per_step_ns, "
                                 "step_after_ns, low_ns, high_ns, code, remark");
   for (size_t i = 0; i < answer->shown_count; i++) KS_TRY(add_row(answer, list, answer->shown[i]));
+  // Programs also get the fixes that the screen has no room for.
+  const ks_finding *later = answer->shown_count ? answer->shown[answer->shown_count - 1] + 1 : NULL;
+  for (; later && answer->document->for_programs && later < KS_END(&answer->findings); later++)
+    KS_TRY(!later->is_priced || add_row(answer, list, later));
   return list;
 }

@@ -110,7 +110,8 @@ bool ks_prediction_write(const ks_query *query, const char *sql, ks_document *do
       query->job, "%s becomes %s, %s %% %s.", KS_NS(ks_block_number(row, 0, "span_ns")),
       KS_NS(ks_block_number(row, 0, "predicted_ns")),
       ks_format_real(isnan(saved) ? 0 : fabs(saved), 1).text, saved < 0 ? "more" : "less");
-  row->kind = KS_PARAGRAPHS, row->key = "prediction", row->drawn = 0;  // for programs
+  row->kind = KS_PARAGRAPHS, row->key = "prediction", row->drawn = 0,
+  row->is_record = true;  // for programs
   return KS_ADD_ROW(KS_ADD_BLOCK(document, KS_HEADLINE, "answer", "headline"),
                     say_outcome(query, row)) &&
          ks_add_remark(document, "matched", "Matched", ks_block_text(row, 0, "matched")) &&

@@ -12,7 +12,7 @@ enum {
   SURELY_SHOWN = 3,  // rows of the table of kernels
 };
 
-static const char *label_of(const ks_overview *overview, uint32_t kernel) {
+const char *ks_run_label(const ks_overview *overview, uint32_t kernel) {
   const ks_views *all = &overview->views;
   return kernel == KS_NO_INDEX
              ? NULL
@@ -85,7 +85,7 @@ bool ks_answer_biggest(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
   const ks_run *run = ks_overview_run(overview);
   const ks_selection *selection = &overview->views.selection;
-  const char *label = label_of(overview, run->top_kernel);
+  const char *label = ks_run_label(overview, run->top_kernel);
   if (!label || 100 * run->top_time < BIG_KERNEL_PCT * run->kernel_time || answer->chosen ||
       selection->steps.which != KS_STEADY_IF_FOUND || selection->steps.stage ||
       ks_selects_part(selection))
@@ -128,7 +128,7 @@ bool ks_answer_loops(ks_answer *answer) {
   for (size_t i = 0; i < loops.count; i++) {
     const ks_run_stage *own = loops.items[i].own;
     bool last = i + 1 == loops.count;
-    const char *label = label_of(overview, own->top_kernel),
+    const char *label = ks_run_label(overview, own->top_kernel),
                *name = own->name && own->name != own->stage.loop->family ? own->name : label;
     if (i + 1 >= MOST_TOLD_LOOPS && !last) continue;
     ks_text_printf(&text, "%s %s in %s (%s%zu%s)",
@@ -166,7 +166,7 @@ bool ks_answer_stages(ks_answer *answer) {
                       own->name ? own->name : ks_stage_kind_name(own->stage.kind),
                       ks_length(own->time), own->stage.loop ? (int64_t)own->stage.steps : KS_NULL,
                       own->stage.step_time, ks_percent(own->busy, ks_length(own->time)),
-                      label_of(overview, own->top_kernel)));
+                      ks_run_label(overview, own->top_kernel)));
   }
   return true;
 }

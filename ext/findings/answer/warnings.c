@@ -64,6 +64,8 @@ bool ks_answer_passed_over(ks_answer *answer) {
 bool ks_answer_warnings(ks_answer *answer) {
   if (answer->document->for_page) return true;
   const ks_overview *overview = answer->overview;
+  if (answer->document->for_programs)
+    return ks_add_warnings(answer->document, &overview->warnings, true);
   const ks_warning *all = overview->warnings.items, *end = KS_END(&overview->warnings);
   ks_block *list =
       KS_ADD_BLOCK(answer->document, KS_LIST, "warnings", "text; kind, count", .title = "Warnings",
@@ -85,7 +87,17 @@ bool ks_answer_warnings(ks_answer *answer) {
   return true;
 }
 
+static bool add_rows(ks_document *document, const ks_warnings *warnings) {
+  ks_block *table =
+      KS_ADD_BLOCK(document, KS_TABLE, "warnings", "kind, count, message, file, files");
+  for (const ks_warning *one = warnings->items; one < KS_END(warnings); one++)
+    KS_TRY(
+        KS_ADD_ROW(table, one->kind, one->count, one->message, one->file, KS_MAX(one->files, 1)));
+  return table;
+}
+
 bool ks_add_warnings(ks_document *document, const ks_warnings *warnings, bool names_files) {
+  if (document->for_programs) return add_rows(document, warnings);
   ks_job *job = document->job;
   ks_strings messages = ks_strings_make(job);
   ks_text *places = ks_alloc(job, warnings->count, sizeof *places);

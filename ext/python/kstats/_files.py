@@ -36,6 +36,11 @@ def as_profile(paths: list[str]) -> str:
     return json.dumps(paths, ensure_ascii=False)
 
 
+def as_argument(path: str) -> str:
+    """A table would take `main` and `temp` for the names of schemas."""
+    return os.path.join(os.curdir, path) if path.lower() in ("main", "temp") else path
+
+
 def is_pattern(path: str) -> bool:
     """Or a list. A file that exists is neither, whatever its name."""
     return any(mark in path for mark in "*?[") and not os.path.exists(path)

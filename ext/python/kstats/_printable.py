@@ -11,3 +11,14 @@ def printable(text: str) -> str:
         letter if letter.isprintable() else " " if letter.isspace() else ascii(letter)[1:-1]
         for letter in text
     )
+
+
+def is_terminal(stream: object) -> bool:
+    """A program may have no stream, or put a logger of its own in its place."""
+    return bool(getattr(stream, "isatty", bool)())
+
+
+def can_draw(stream: object) -> bool:
+    """Whether its encoding has the characters of rules and bars."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return b"?" not in "─…█▉▊▋▌▍▎▏▓▒░".encode(encoding, "replace")

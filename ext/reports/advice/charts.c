@@ -75,7 +75,8 @@ static bool run_trend(ks_query *query) {
 
 #define CLOSING_COLUMNS(bar_help)                                                           \
   KS_COLUMN("bar", TEXT, bar_help), KS_SPLIT_COLUMN, KS_HIDDEN("name", TEXT, KS_NAME_HELP), \
-      KS_PART_COLUMNS, KS_HIDDEN("total_ns", INTEGER, "The sum of those launches' durations.")
+      KS_PART_COLUMNS, KS_CATEGORY_COLUMN,                                                  \
+      KS_HIDDEN("total_ns", INTEGER, "The sum of those launches' durations.")
 
 static const ks_column histogram_columns[] = {
     KS_LABEL_COLUMN,

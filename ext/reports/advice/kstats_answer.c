@@ -201,9 +201,10 @@ static bool answer_what_if(question *asked) {
   bool has_factor = ks_argument_given(asked->query, "factor");
   KS_TRY(read_where(asked, &ks_what_if_table, has_factor ? ":target, :factor" : ":target") &&
          ks_where_query(&asked->where, &ks_what_if_table));
-  return (asked->only_notes && !asked->wants_page) ||
-         ks_prediction_write(asked->query, ks_format(asked->job, "SELECT * FROM %s", asked->from),
-                             &asked->document);
+  if (asked->only_notes && !asked->wants_page) return true;
+  return ks_prediction_write(asked->query, ks_format(asked->job, "SELECT * FROM %s", asked->from),
+                             &asked->document) &&
+         (!asked->document.for_programs || note_warnings(asked, ""));
 }
 
 static bool answer_sql(question *asked) {
@@ -263,6 +264,7 @@ static bool run(ks_query *query) {
                     .only_notes = format == NOTES,
                     .wants_page = ks_column_wanted(query, "html"),
                     .document = {.job = query->job, .question = "notes"}};
+  asked.document.for_programs = format == JSON;
   KS_TRY(answer(&asked));
   ks_text_style style = {.width = (size_t)KS_MIN(ks_argument_integer(query, "width", 0), INT32_MAX),
                          .markdown = format == MARKDOWN,
@@ -280,8 +282,9 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_COLUMN("answer", TEXT, "The first screen, or the answer of a diff, a what-if or a query."),
-    KS_HIDDEN("status", INTEGER, "0, 1 where a gate failed, or 2 where one cannot judge."),
-    KS_HIDDEN("refusal", TEXT, "Why it cannot."),
+    KS_HIDDEN("exit_status", INTEGER,
+              "The command's: 0, or 1 where a gate failed, or 2 where one cannot judge."),
+    KS_HIDDEN("gate_error", TEXT, "Why a gate cannot judge; else NULL."),
     KS_HIDDEN("html", TEXT, "The page of the same answer."),
     KS_HIDDEN("rows_sql", TEXT,
               "A query of the exact rows behind it, with the arguments as parameters."),
@@ -299,7 +302,7 @@ static const ks_argument arguments[] = {
     KS_ARGUMENT("after_profile", KS_TEXT, "The later run."),
     KS_ARGUMENT("fail_if_step_slower", KS_NUMBER,
                 "The limit of a diff's gate on steps, in percent."),
-    KS_ARGUMENT("fail_if_slower", KS_NUMBER, "That of its gate on kernels."),
+    KS_ARGUMENT("fail_if_slower", KS_NUMBER, "The limit of a diff's gate on kernels, in percent."),
     KS_ARGUMENT("target", KS_TEXT, "Asks for a prediction, as in what_if."),
     KS_ARGUMENT("factor", KS_NUMBER, "As in what_if."),
     KS_ARGUMENT("where_sql", KS_TEXT,
@@ -308,7 +311,7 @@ static const ks_argument arguments[] = {
     KS_CHOICES("format", FORMATS,
                "notes is the text that goes with exact rows: the verdict and the warnings."),
     KS_ARGUMENT("width", KS_INTEGER,
-                "The terminal's, to fit text to; by default 0, as for a pipe."),
+                "The terminal's width, to fit text to; by default 0, as for a pipe."),
     KS_ARGUMENT("colour", KS_FLAG, "1 adds a terminal's escapes to text."),
     KS_ARGUMENT("ascii", KS_FLAG, "1 draws rules and bars in ASCII."),
     {0},

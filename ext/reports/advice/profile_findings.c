@@ -47,7 +47,7 @@ static const ks_column columns[] = {
     KS_COLUMN("impact_ns", INTEGER,
               "The GPU time that it is about, over all the selected steps. Findings overlap, so do "
               "not add."),
-    KS_COLUMN("impact_pct", REAL, "The same as a share of the devices' summed spans."),
+    KS_COLUMN("impact_pct", REAL, "impact_ns as a share of the GPUs' summed spans."),
     KS_COLUMN("summary", TEXT, "The finding and its figures, in one sentence."),
     KS_COLUMN("advice", TEXT, "What to do about it, and what that saves."),
     KS_COLUMN("evidence_sql", TEXT, "A query that shows it, to run as it is on this connection."),
@@ -60,18 +60,19 @@ static const ks_column columns[] = {
         "How much sooner the selected steps end with this fix, after those before it; or NULL."),
     KS_COLUMN("caveat", TEXT, "As in what_if."),
     KS_COLUMN("code", TEXT, "The code that has most of its time, as in time_by; or NULL."),
-    KS_COLUMN("module", TEXT, "Likewise, the module's class."),
+    KS_COLUMN("module", TEXT, "The class of the PyTorch module that has most of its time."),
     KS_COLUMN("fix", TEXT,
               "The change to make, as what_if takes it; or measure; or NULL where there is nothing "
               "to change."),
     KS_COLUMN("step_after_ns", REAL,
               "The mean step with this fix and those before it; without steps, the span."),
-    KS_COLUMN("how", TEXT,
-              "How to make it, in the program's own language; of measure, the command."),
-    KS_HIDDEN("low_ns", REAL, "The least that step_after_ns should be."),
-    KS_HIDDEN("high_ns", REAL, "The most."),
+    KS_COLUMN(
+        "how", TEXT,
+        "How to make it, in the program's own language. Where fix is measure, the command to run."),
+    KS_HIDDEN("low_ns", REAL, "The low end of the likely range of step_after_ns."),
+    KS_HIDDEN("high_ns", REAL, "The high end of that range."),
     KS_HIDDEN("evidence", TEXT, "Of a fix: the findings that it takes the place of."),
-    KS_HIDDEN("basis", TEXT, "The ratios that price it, with their sources."),
+    KS_HIDDEN("basis", TEXT, "The measured ratios behind the estimate, with their sources."),
     {0},
 };
 
@@ -83,8 +84,8 @@ static const ks_argument arguments[] = {
 
 const ks_table ks_profile_findings_table = {
     .name = "profile_findings",
-    .help = "The plan: which changes to make, in order, what each saves, and how. Then what else "
-            "was seen.",
+    .help = "What to fix, in order: each change, what it saves and how to make it. Other findings "
+            "follow.",
     .columns = columns,
     .arguments = arguments,
     .positional = 1,

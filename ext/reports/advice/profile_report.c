@@ -16,7 +16,7 @@ static const ks_argument arguments[] = {
 
 const ks_table ks_profile_report_table = {
     .name = "profile_report",
-    .help = "The page of kstats_report(), for a part of the profile.",
+    .help = "The page of kstats_report(), of the steps or ranges that the arguments choose.",
     .columns = columns,
     .arguments = arguments,
     .positional = 1,

@@ -58,6 +58,7 @@ static const ks_column columns[] = {
     KS_SPLIT_COLUMN,
     KS_HIDDEN("name", TEXT, KS_NAME_HELP),
     KS_PART_COLUMNS,
+    KS_CATEGORY_COLUMN,
     {0},
 };
 

@@ -24,14 +24,17 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_LABEL_COLUMN,
-    KS_COLUMN("share_pct", REAL, "The share of all selected kernel time, within the row's part."),
-    KS_COLUMN("cum_share_pct", REAL, "The share of this row and the bigger ones in its part."),
+    KS_COLUMN("share_pct", REAL,
+              "The share of all selected kernel time, or of its split where split_by is given."),
+    KS_COLUMN("cum_share_pct", REAL,
+              "share_pct summed over this row and the bigger ones of its split."),
     KS_COLUMN("total_ns", INTEGER, "The sum of the launches' durations."),
     KS_COLUMN("calls", INTEGER, "Launches; 0 where warmup took them all."),
     KS_COLUMN("bar", TEXT, "share_pct as a bar, at 5 % a character."),
     KS_SPLIT_COLUMN,
     KS_HIDDEN("name", TEXT, KS_NAME_HELP),
     KS_PART_COLUMNS,
+    KS_CATEGORY_COLUMN,
     KS_EXCLUSIVE_COLUMN,
     {0},
 };

@@ -53,7 +53,7 @@ static const ks_column columns[] = {
               "dropped_events, passed_over, wild_timestamps, profiler_overhead, "
               "mended_events, broken_events or unpaired_collectives."),
     KS_COLUMN("count", INTEGER, "How many records it concerns."),
-    KS_COLUMN("message", TEXT, "What it does to the figures, and the mend."),
+    KS_COLUMN("message", TEXT, "What it does to the figures, and how to fix that."),
     KS_HIDDEN("files", INTEGER, "How many files have it; more than 1 only where merged."),
     {0},
 };

@@ -72,6 +72,7 @@ static bool make_row(ks_query *query, void *context, size_t number) {
   ks_row_text(query, ks_strings_at(&all->kernels.names, (size_t)row->key.kernel));
   add_hidden(query, row);
   ks_row_parts(query, &part, KS_DEVICE | KS_STREAM | KS_NVTX);
+  ks_row_category(query, ks_strings_at(&all->kernels.names, (size_t)row->key.kernel));
   return ks_row_end(query);
 }
 
@@ -94,17 +95,20 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_LABEL_COLUMN,
-    KS_COLUMN("share_pct", REAL, "The share of all selected kernel time, within the row's part."),
+    KS_COLUMN("share_pct", REAL,
+              "The share of all selected kernel time, or of its split where split_by is given."),
     KS_COLUMN("total_ns", INTEGER, "The sum of its launches' durations."),
     KS_COLUMN("floor_ns", REAL,
               "The time that their arithmetic or bytes need at the GPU's peak; never more than "
               "they took."),
-    KS_COLUMN("pct_of_peak", REAL, "That floor over their time."),
-    KS_COLUMN("bound", TEXT, "compute, memory, grid, occupancy or latency; NULL if nothing tells."),
+    KS_COLUMN("pct_of_peak", REAL, "floor_ns as a share of their time."),
+    KS_ONE_OF("bound", KS_LIMIT_NAMES,
+              "compute, memory, grid, occupancy or latency; NULL if nothing tells."),
     KS_COLUMN("occupancy_pct", REAL,
-              "The share of an SM's warps that its block, registers and shared memory allow."),
+              "Theoretical occupancy: the share of an SM's warps that its block, registers and "
+              "shared memory allow."),
     KS_COLUMN("limiter", TEXT,
-              "What keeps that under 100: registers, shared_memory or block_size."),
+              "What keeps the occupancy under 100: registers, shared_memory or block_size."),
     KS_COLUMN("waves", REAL, "The grid's blocks over those that the GPU holds at once."),
     KS_COLUMN("lanes_pct", REAL, "How full the warps of a block are."),
     KS_COLUMN("grid", TEXT, "The grid, as 244x1x6."),
@@ -115,8 +119,9 @@ static const ks_column columns[] = {
     KS_SPLIT_COLUMN,
     KS_HIDDEN("name", TEXT, KS_NAME_HELP),
     KS_HIDDEN("calls", INTEGER, "Launches."),
-    KS_HIDDEN("modelled_ns", REAL, "The part of total_ns that the floor is of."),
-    KS_HIDDEN("achievable_ns", REAL, "What the best kernels of its kind would take for that part."),
+    KS_HIDDEN("modelled_ns", REAL, "How much of total_ns has a known floor."),
+    KS_HIDDEN("achievable_ns", REAL,
+              "What the best kernels of its kind would take in place of modelled_ns."),
     KS_HIDDEN("flops", REAL, "The operations that its shapes call for."),
     KS_HIDDEN("bytes", REAL, "The least that they must read and write."),
     KS_HIDDEN("precision", TEXT, "The type of number whose peak applies, such as BF16."),
@@ -127,6 +132,7 @@ static const ks_column columns[] = {
     KS_PLACE_COLUMNS,
     KS_NVTX_COLUMN,
     KS_STEP_COLUMN,
+    KS_CATEGORY_COLUMN,
     {0},
 };
 
@@ -135,7 +141,8 @@ static const ks_argument arguments[] = {
 
 const ks_table ks_speed_of_light_table = {
     .name = "speed_of_light",
-    .help = "How far each kernel and launch shape is from what its GPU can do, and what bounds it.",
+    .help = "How close each kernel comes to its GPU's peak, and what limits it. A row for each "
+            "launch shape.",
     .columns = columns,
     .arguments = arguments,
     .positional = 1,

@@ -69,8 +69,8 @@ static const ks_column columns[] = {
     KS_COLUMN("total_ns", INTEGER, "The sum of their durations."),
     KS_COLUMN(
         "wait_ns", INTEGER,
-        "The part of the paired calls spent waiting for the last rank; NULL where none is paired."),
-    KS_COLUMN("transfer_ns", INTEGER, "The rest of the paired calls."),
+        "The time that the paired calls waited for the last rank; NULL where none is paired."),
+    KS_COLUMN("transfer_ns", INTEGER, "The rest of the paired calls' time."),
     KS_COLUMN("gb_per_s", REAL,
               "bytes over a call's transfer; without transfer_ns, over its total, a lower bound."),
     KS_COLUMN("bus_gb_per_s", REAL,

@@ -37,7 +37,7 @@ static const ks_column columns[] = {
     KS_PATH_KIND_COLUMN,
     KS_PATH_LABEL_COLUMN,
     KS_COLUMN("on_path_ns", INTEGER, "Its time on the path. The rows add up to the span."),
-    KS_COLUMN("share_pct", REAL, "The same as a share of the span."),
+    KS_COLUMN("share_pct", REAL, "on_path_ns as a share of the span."),
     KS_COLUMN(
         "total_ns", INTEGER,
         "All its time in the span, on the path or not; NULL for latency, and under split_by."),
@@ -45,7 +45,7 @@ static const ks_column columns[] = {
     KS_COLUMN("name", TEXT, "A kernel's full name."),
     KS_COLUMN("caveat", TEXT, "As in what_if."),
     KS_COLUMN("code", TEXT, "The code that has most of its time on the path, as in time_by."),
-    KS_COLUMN("module", TEXT, "Likewise, the module's class."),
+    KS_COLUMN("module", TEXT, "The class of the PyTorch module that has most of its time."),
     {0},
 };
 

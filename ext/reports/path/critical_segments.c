@@ -75,7 +75,7 @@ static const ks_column columns[] = {
     KS_COLUMN("stream", INTEGER, "The stream; NULL on the host."),
     KS_HIDDEN("tid", INTEGER, "The thread; NULL on a GPU."),
     KS_COLUMN("code", TEXT, "The code that has most of it, as in time_by."),
-    KS_COLUMN("module", TEXT, "Likewise, the module's class."),
+    KS_COLUMN("module", TEXT, "The class of the PyTorch module that has most of its time."),
     {0},
 };
 

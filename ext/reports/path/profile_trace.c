@@ -13,7 +13,7 @@ static bool run(ks_query *query) {
   ks_views *all = ks_read_views(query, "", 0);
   size_t count;
   ks_chrome_trace *trace =
-      all ? ks_chrome_trace_make(all, ks_argument_integer(query, "in_pieces", 0), &count) : NULL;
+      all ? ks_chrome_trace_make(all, ks_argument_integer(query, "chunked", 0), &count) : NULL;
   return trace && ks_chrome_trace_text(trace, 0) &&
          ks_rows_on_demand(query, count, make_row, trace);
 }
@@ -28,13 +28,13 @@ static const ks_argument arguments[] = {
     KS_NAME_KIND_ARGUMENT,
     KS_STEP_ARGUMENTS,
     KS_ARGUMENT(
-        "in_pieces", KS_FLAG,
+        "chunked", KS_FLAG,
         "1 gives rows of about a megabyte, to be joined in order, for a trace of any size."),
     {0}};
 
 const ks_table ks_profile_trace_table = {
     .name = "profile_trace",
-    .help = "The Chrome trace of kstats_trace(), for chosen steps or another part of the profile.",
+    .help = "The Chrome trace of kstats_trace(), of the steps or ranges that the arguments choose.",
     .columns = columns,
     .arguments = arguments,
     .positional = 1,

@@ -104,19 +104,20 @@ static bool run(ks_query *query) {
 static const ks_column columns[] = {
     KS_COLUMN("span_ns", INTEGER,
               "The time of the selected steps, or from the first selected operation to the last."),
-    KS_COLUMN("predicted_ns", INTEGER, "The same after the change."),
+    KS_COLUMN("predicted_ns", INTEGER, "span_ns after the change."),
     KS_COLUMN("saved_ns", INTEGER, "The difference; negative for a loss."),
-    KS_COLUMN("saved_pct", REAL, "The same as a share of the span."),
+    KS_COLUMN("saved_pct", REAL, "saved_ns as a share of the span."),
     KS_COLUMN("step_ns", REAL, "The mean step; NULL without steps."),
-    KS_COLUMN("predicted_step_ns", REAL, "The same after the change."),
+    KS_COLUMN("predicted_step_ns", REAL, "The mean step after the change."),
     KS_COLUMN("next_limit", TEXT, "What then has most of the critical path."),
     KS_COLUMN("caveat", TEXT, "What was inferred or is left out, where it matters; else NULL."),
     KS_COLUMN("matched", TEXT, "What each target is in this recording."),
     KS_COLUMN(
         "step_kind", TEXT,
         "The kind of step that it is of, where there are several: by default that with most time."),
-    KS_COLUMN("low_ns", REAL, "The least that the step should then take; without steps, the span."),
-    KS_COLUMN("high_ns", REAL, "The most."),
+    KS_COLUMN("low_ns", REAL,
+              "The low end of the likely range of the predicted step; without steps, of the span."),
+    KS_COLUMN("high_ns", REAL, "The high end of that range."),
     {0},
 };
 
@@ -134,8 +135,7 @@ static const ks_argument arguments[] = {
 
 const ks_table ks_what_if_table = {
     .name = "what_if",
-    .help = "How long the run would take with a fix, or if something were faster or slower, by "
-            "replaying it.",
+    .help = "How long a step would take with a fix, or if something were faster or slower.",
     .columns = columns,
     .arguments = arguments,
     .positional = 3,

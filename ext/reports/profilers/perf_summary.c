@@ -254,7 +254,7 @@ static const ks_column columns[] = {
     KS_COLUMN("branch_miss_pct", REAL, "branch-misses of branches."),
     KS_COLUMN("verdict", TEXT, "good, fair, stalled or unknown, then why and what to try."),
     KS_HIDDEN("cpu_ns", INTEGER, "CPU time of the whole run: task-clock, else cpu-clock."),
-    KS_HIDDEN("running_pct", REAL, "The part of the time in which cycles were counted."),
+    KS_HIDDEN("running_pct", REAL, "The share of the time in which cycles were counted."),
     KS_HIDDEN("repeats", INTEGER,
               "Under -r, how many runs were averaged; only the text form says."),
     KS_HIDDEN("command", TEXT, "What was measured; only the text form says."),

@@ -20,6 +20,7 @@ static bool add_row(ks_query *query, const ks_kernel_change *row) {
   ks_row_real(query, row->adjusted_p);
   ks_row_real(query, row->change.tail_pct);
   ks_row_real(query, row->change.tail_p_value);
+  ks_row_category(query, row->name);
   return ks_row_end(query);
 }
 
@@ -32,7 +33,7 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_LABEL_COLUMN,
-    KS_COLUMN("verdict", TEXT,
+    KS_ONE_OF("verdict", "slower, faster, same, new, gone, unsure",
               "slower, faster, same, new, gone, or unsure where the launches are too few or too "
               "noisy to tell."),
     KS_COLUMN("calls_before", INTEGER, "Launches before."),
@@ -41,11 +42,13 @@ static const ks_column columns[] = {
     KS_COLUMN("total_after_ns", INTEGER, "Their time after."),
     KS_COLUMN("delta_ns", INTEGER, "After minus before."),
     KS_COLUMN("count_effect_ns", REAL,
-              "The part of delta_ns that is due to the number and mix of launches."),
-    KS_COLUMN("speed_effect_ns", REAL,
-              "The part that is due to like launches taking longer or shorter."),
+              "How much of delta_ns is due to the number and mix of launches."),
+    KS_COLUMN(
+        "speed_effect_ns", REAL,
+        "How much of delta_ns is due to launches of the same shape taking longer or shorter."),
     KS_COLUMN("speed_pct", REAL,
-              "How much longer a like launch takes, by 5 % trimmed means; negative where faster."),
+              "How much longer a launch of the same shape takes, by 5 % trimmed means; negative "
+              "where faster."),
     KS_COLUMN("p_value", REAL, "Of the Mann-Whitney test, shape by shape; two-sided."),
     KS_COLUMN("name", TEXT, KS_NAME_HELP),
     KS_COLUMN("adjusted_p_value", REAL,
@@ -54,6 +57,7 @@ static const ks_column columns[] = {
               "How much longer the tail is, where there is any sign that it grew."),
     KS_HIDDEN("tail_p_value", REAL,
               "Of the test for a longer tail, before adjusting for the number of kernels."),
+    KS_CATEGORY_COLUMN,
     {0},
 };
 

@@ -69,9 +69,9 @@ static const ks_column columns[] = {
     KS_COLUMN("step_count", INTEGER,
               "Its selected steps, or by default those that are steady or slow."),
     KS_COLUMN("compute_per_step_ns", REAL, "The mean compute time of those."),
-    KS_HIDDEN("host", TEXT, "Its machine, where the file records that."),
+    KS_HIDDEN("hostname", TEXT, "Its machine, where the file records that."),
     KS_HIDDEN("files", INTEGER, "How many files it has, as from a profiler's cycles."),
-    KS_HIDDEN("exposed_comm_ns", INTEGER, "The part of comm_ns with no compute beside it."),
+    KS_HIDDEN("exposed_comm_ns", INTEGER, "Communication time that no compute overlaps."),
     KS_STEP_COLUMN,
     {0},
 };

@@ -89,7 +89,8 @@ static bool run(ks_query *query) {
 }
 
 static const ks_column columns[] = {
-    KS_HOTSPOT_COLUMNS("Always cpu-samples. Shares are of the selected samples in the row's part.",
+    KS_HOTSPOT_COLUMNS("Always cpu-samples. Shares are of the selected samples, or of its split "
+                       "where split_by is given.",
                        "Samples in its own code."),
     KS_SPLIT_COLUMN,
     KS_PROCESS_COLUMNS,

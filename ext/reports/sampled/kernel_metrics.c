@@ -22,9 +22,11 @@ static bool add_row(ks_query *query, const ks_views *all, const ks_metric_sums *
   ks_row_integer(query, cell->sum.pure_samples);
   ks_row_real(query, ks_metric_mean(metric, cell->sum.pure_total, cell->sum.pure_samples));
   ks_row_split(query, &part);
-  ks_row_text(query, kernel == KS_NO_KERNEL ? IDLE_LABEL
-                                            : ks_strings_at(&all->kernels.names, (size_t)kernel));
+  const char *name =
+      kernel == KS_NO_KERNEL ? NULL : ks_strings_at(&all->kernels.names, (size_t)kernel);
+  ks_row_text(query, name ? name : IDLE_LABEL);
   ks_row_parts(query, &part, KS_ALL_PARTS);
+  ks_row_category(query, name);
   return ks_row_end(query);
 }
 
@@ -79,6 +81,7 @@ static const ks_column columns[] = {
     KS_SPLIT_COLUMN,
     KS_COLUMN("name", TEXT, KS_NAME_HELP),
     KS_PART_COLUMNS,
+    KS_CATEGORY_COLUMN,
     {0},
 };
 

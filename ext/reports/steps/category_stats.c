@@ -64,8 +64,9 @@ static bool run(ks_query *query) {
 }
 
 static const ks_column columns[] = {
-    KS_COLUMN("category", TEXT, "As kernel_category() gives it."),
-    KS_COLUMN("share_pct", REAL, "The share of all selected kernel time, within the row's part."),
+    KS_ONE_OF("category", KS_CATEGORY_NAMES, "As kernel_category() gives it."),
+    KS_COLUMN("share_pct", REAL,
+              "The share of all selected kernel time, or of its split where split_by is given."),
     KS_COLUMN("total_ns", INTEGER, "The sum of the launches' durations."),
     KS_COLUMN("calls", INTEGER, "Launches."),
     KS_COLUMN("kernels", INTEGER, "Distinct kernels."),

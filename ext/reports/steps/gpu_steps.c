@@ -81,8 +81,9 @@ static bool run(ks_query *query) {
 }
 
 static const ks_column columns[] = {
-    KS_COLUMN("step", INTEGER, "The turn of the main loop, from 1."),
-    KS_COLUMN("state", TEXT,
+    KS_COLUMN("step", INTEGER,
+              "The step's number, from 1. A step is one iteration of the main loop."),
+    KS_ONE_OF("state", "steady, slow, eval, warmup, partial, empty",
               "steady, slow, eval (an evaluation among training steps), warmup (a leading step "
               "unlike the rest), partial (cut by the "
               "recording) or empty (it launches no kernel)."),
@@ -106,7 +107,7 @@ static const ks_column columns[] = {
               "prefill, decode, train, eval, a marker's own word, or a letter; NULL where all are "
               "alike and nothing names them."),
     KS_COLUMN("batch", INTEGER, "The requests that it serves, where its marker says."),
-    KS_COLUMN("tokens", INTEGER, "The tokens that it reads or makes, likewise."),
+    KS_COLUMN("tokens", INTEGER, "The tokens that it reads or generates, where its marker says."),
     {0},
 };
 
@@ -115,8 +116,7 @@ static const ks_argument arguments[] = {
 
 const ks_table ks_gpu_steps_table = {
     .name = "gpu_steps",
-    .help = "Each turn of the main loop, of each process and device: how long, made of what, and "
-            "why if slow.",
+    .help = "Each step of each GPU: how long it took, where its time went, and why if it was slow.",
     .columns = columns,
     .arguments = arguments,
     .positional = 1,

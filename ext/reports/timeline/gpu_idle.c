@@ -97,12 +97,12 @@ static bool run(ks_query *query) {
 static const ks_column columns[] = {
     KS_FILE_COLUMN,
     KS_DEVICE_COLUMN,
-    KS_COLUMN("cause", TEXT, KS_CAUSE_HELP),
-    KS_COLUMN("gaps", INTEGER, "The gaps of which it has any part."),
-    KS_COLUMN("total_ns", INTEGER, "The sum of those parts."),
+    KS_ONE_OF("cause", KS_CAUSE_NAMES, KS_CAUSE_HELP),
+    KS_COLUMN("gaps", INTEGER, "How many gaps have idle time of this cause."),
+    KS_COLUMN("total_ns", INTEGER, "The idle time of this cause."),
     KS_COLUMN("share_pct", REAL, "The share of all the device's selected gaps."),
-    KS_COLUMN("p50_ns", REAL, "The median part."),
-    KS_COLUMN("max_ns", INTEGER, "The longest."),
+    KS_COLUMN("p50_ns", REAL, "Its median in one gap."),
+    KS_COLUMN("max_ns", INTEGER, "Its most in one gap."),
     KS_STEP_COLUMN,
     {0},
 };

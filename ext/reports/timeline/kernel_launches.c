@@ -16,8 +16,9 @@ static const char *format_shape(shape_text *recent, const int64_t size[3]) {
 
 typedef struct {
   ks_views *all;
-  int64_t **exclusive;  // by file and operation, where that column is read
-  bool grid, block;     // which columns are read
+  int64_t **exclusive;            // by file and operation, where that column is read
+  bool grid, block;               // which columns are read
+  const ks_category *categories;  // by kernel, likewise
   unsigned needs;
   bool ranges, paths;
   ks_file_cursor place;
@@ -83,6 +84,8 @@ static bool make_row(ks_query *query, void *state, size_t row) {
   ks_row_integer(query, type->graph_id);
   ks_row_step_number(query, view->steps ? view->model->step_of[rows->operation] : 0);
   ks_row_integer(query, rows->exclusive[file] ? rows->exclusive[file][rows->operation] : KS_NULL);
+  size_t kernel = rows->all->kernel_of[file][ks_kernel_of(view, type)];
+  ks_row_text(query, rows->categories ? ks_category_name(rows->categories[kernel]) : NULL);
   return ks_row_end(query);
 }
 
@@ -140,6 +143,8 @@ static bool run(ks_query *query) {
   KS_TRY(rows->place.counts && rows->exclusive && rows->listed &&
          ks_views_visit(all, measure_exclusive, rows) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels));
+  KS_TRY(!ks_column_wanted(query, "category") ||
+         (rows->categories = ks_kernels_classify(&all->kernels)));
   for (size_t file = 0; file < all->profiles.files.count; file++)
     KS_TRY(list_launches(rows, query->job, file));
   return ks_rows_in_time(query, all->kernels.seen.selected, make_row, times_of, rows);
@@ -173,6 +178,7 @@ static const ks_column columns[] = {
     KS_HIDDEN("graph_id", INTEGER, "The graph that it is, or is a node of."),
     KS_STEP_COLUMN,
     KS_EXCLUSIVE_COLUMN,
+    KS_CATEGORY_COLUMN,
     {0},
 };
 

@@ -22,6 +22,7 @@ static bool run(ks_query *query) {
     ks_row_split(query, &part);
     ks_row_text(query, name);
     ks_row_parts(query, &part, KS_ALL_PARTS);
+    ks_row_category(query, name);
     KS_TRY(ks_row_end(query));
   }
   return true;
@@ -44,6 +45,7 @@ static const ks_column columns[] = {
     KS_SPLIT_COLUMN,
     KS_COLUMN("name", TEXT, KS_NAME_HELP),
     KS_PART_COLUMNS,
+    KS_CATEGORY_COLUMN,
     {0},
 };
 

@@ -114,7 +114,7 @@ static const ks_column columns[] = {
     KS_COLUMN("link", TEXT, "The best that the GPU has for them, such as PCIe 4 x16; or memory."),
     KS_COLUMN("link_gb_per_s", REAL,
               "Its peak one way. A copy within the GPU gets half the memory's."),
-    KS_COLUMN("pct_of_peak", REAL, "gb_per_s as a share of that."),
+    KS_COLUMN("pct_of_peak", REAL, "gb_per_s as a share of link_gb_per_s."),
     KS_PLACE_COLUMNS,
     KS_NVTX_COLUMN,
     KS_STEP_COLUMN,

@@ -34,7 +34,7 @@ typedef struct {
 } breakdown;
 
 static bool read_dimensions(ks_query *query, breakdown *by) {
-  // A join adds to the argument's text what it needs told apart.
+  // A condition or a join adds to the argument's text what it needs told apart.
   const char *list = (const char *)sqlite3_value_text(ks_argument_value(query, "dimensions")),
              *joined = ks_argument_text(query, "dimensions");
   KS_TRY(list || ks_fail_memory(query->job));
@@ -74,11 +74,11 @@ static bool measure(void *context, size_t file, ks_trace *trace, const ks_view *
 }
 
 static bool count_steps(ks_job *job, breakdown *by, size_t file, counted_gpu gpu) {
-  bool each = by->listed & KS_BY(KS_BY_STEP);
+  bool each = by->told_apart & KS_BY(KS_BY_STEP);
   for (size_t step = 1, place; gpu.steps && step <= gpu.steps->process->count; step++) {
     if (!ks_step_has_share(gpu.steps, step)) continue;
     const char *kind =
-        by->listed & KS_BY(KS_BY_STEP_KIND) ? ks_step_kind(gpu.steps->process, step) : NULL;
+        by->told_apart & KS_BY(KS_BY_STEP_KIND) ? ks_step_kind(gpu.steps->process, step) : NULL;
     KS_TRY(!kind || ks_strings_add(&by->kinds, kind, strlen(kind), &place));
     int64_t key[] = {by->told_apart & KS_BY(KS_BY_FILE) ? (int64_t)file : 0,
                      by->told_apart & KS_BY(KS_BY_DEVICE) ? gpu.device : 0,
@@ -104,7 +104,7 @@ static int compare_rows(const void *left, const void *right, void *context) {
   const ks_group *a = left, *b = right;
   int order = KS_COMPARE(b->durations.total, a->durations.total);
   for (ks_dimension i = KS_BY_ACTIVITY; !order && i < KS_DIMENSION_COUNT; i++) {
-    if (by->listed & KS_BY(i))
+    if (by->told_apart & KS_BY(i))
       order = strcmp(ks_time_item(&by->groups, a, i), ks_time_item(&by->groups, b, i));
   }
   return order ? order : ks_group_places_compare(&a->key, &b->key);
@@ -203,10 +203,10 @@ static bool run(ks_query *query) {
          (by->all = ks_read_views(query, "", ks_time_needs(by->told_apart))) &&
          (by->files = ks_alloc(query->job, by->all->profiles.files.count, sizeof *by->files)));
   ks_prefer_steady_steps(query, &by->all->selection);
-  if (by->listed & KS_BY(KS_BY_STEP)) by->all->selection.parts |= KS_STEP;
+  if (by->told_apart & KS_BY(KS_BY_STEP)) by->all->selection.parts |= KS_STEP;
   by->item.job = query->job;
   return ks_views_visit(by->all, measure, by) && pool(query->job, by) &&
-         (!(by->listed & KS_BY(KS_BY_KERNEL)) || ks_kernels_label(&by->all->kernels)) &&
+         (!(by->told_apart & KS_BY(KS_BY_KERNEL)) || ks_kernels_label(&by->all->kernels)) &&
          ks_rows_add(query, by->groups.all.count, make_row, by);
 }
 
@@ -222,18 +222,19 @@ static const ks_column columns[] = {
     KS_HIDDEN("step", INTEGER, "The step; NULL outside every step."),
     KS_HIDDEN("device", INTEGER, "The GPU."),
     KS_HIDDEN("file", TEXT, "The file."),
-    KS_HIDDEN("activity", TEXT, "compute, communication, copy or idle."),
-    KS_HIDDEN("cause", TEXT, "Of idle time, as in gpu_idle; else NULL."),
-    KS_HIDDEN("category", TEXT, "A kernel's category, or copy; NULL for idle time."),
-    KS_HIDDEN("kernel", TEXT, "A kernel's or a copy's label; NULL for idle time."),
-    KS_HIDDEN("range", TEXT, "The innermost range."),
-    KS_HIDDEN("phase", TEXT, "The outermost range within a step."),
-    KS_HIDDEN("op", TEXT, "The innermost PyTorch operator."),
-    KS_HIDDEN("module", TEXT, "The class of the innermost module, so that all layers pool."),
-    KS_HIDDEN("step_kind", TEXT, "The step's kind, as in gpu_steps."),
-    KS_HIDDEN("code", TEXT, KS_CODE_HELP),
-    KS_HIDDEN("module_path", TEXT, "That module after those around it, as Net > Block > Linear."),
-    KS_HIDDEN("code_path", TEXT, "That code after its callers, likewise."),
+    KS_DIMENSION("activity", KS_ACTIVITY_NAMES ", idle", "compute, communication, copy or idle."),
+    KS_DIMENSION("cause", KS_CAUSE_NAMES, "Of idle time, as in gpu_idle; else NULL."),
+    KS_DIMENSION("category", KS_CATEGORY_NAMES ", copy",
+                 "A kernel's category, or copy; NULL for idle time."),
+    KS_DIMENSION("kernel", NULL, "A kernel's or a copy's label; NULL for idle time."),
+    KS_DIMENSION("range", NULL, "The innermost range."),
+    KS_DIMENSION("phase", NULL, "The outermost range within a step."),
+    KS_DIMENSION("op", NULL, "The innermost PyTorch operator."),
+    KS_DIMENSION("module", NULL, "The class of the innermost module, so that all layers pool."),
+    KS_DIMENSION("step_kind", NULL, "The step's kind, as in gpu_steps."),
+    KS_DIMENSION("code", NULL, KS_CODE_HELP),
+    KS_DIMENSION("module_path", NULL, "The module after those around it, as Net > Block > Linear."),
+    KS_DIMENSION("code_path", NULL, "The code after its callers, joined by ' > '."),
     {0},
 };
 
@@ -246,7 +247,8 @@ static const ks_argument arguments[] = {
 
 const ks_table ks_time_by_table = {
     .name = "time_by",
-    .help = "Where the GPUs' time went, idle time included, by any dimensions; biggest first.",
+    .help = "Where the GPUs' time went, idle time included: by phase, kernel, operator, module, "
+            "code or cause.",
     .columns = columns,
     .arguments = arguments,
     .positional = 2,

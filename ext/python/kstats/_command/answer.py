@@ -8,7 +8,8 @@ import sys
 
 from kstats._command import files
 from kstats._command.session import CommandError, open_session, readable
-from kstats._printable import printable
+from kstats._printable import can_draw, printable
+from kstats._progress import Waiting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,17 +38,24 @@ def show(
         for name, value in question.items()
         if value is not None
     }
-    # Only a subquery in --where has a use for the file as `main`.
-    db, _ = open_session(given.get("profile") if "where_sql" in given else None)
     out = sys.stderr if style in EXACT or page == files.STDOUT else sys.stdout
-    columns = f"answer, status, refusal, rows_sql, {'CAST(html AS BLOB)' if page else 'NULL'}"
-    text, status, refusal, rows_sql, html = ask(db, columns, given, style or "table", out)
+    columns = (
+        f"answer, exit_status, gate_error, rows_sql, {'CAST(html AS BLOB)' if page else 'NULL'}"
+    )
+    with Waiting():
+        # Only a subquery in --where has a use for the file as `main`.
+        db, _ = open_session(given.get("profile") if "where_sql" in given else None)
+        text, status, refusal, rows_sql, html = ask(db, columns, given, style or "table", out)
+        parameters = {"file": given.get("profile"), **given}
+        rows = db.execute(rows_sql, parameters) if style in EXACT else None
     if page:
-        files.write(page, [html], announce=style is None)
-    if style in EXACT:
+        files.write(page, [html])
+        if style is None:
+            files.announce(page)
+    if style and rows:
         from kstats._command.exact import write_rows
 
-        write_rows(db.execute(rows_sql, {"file": given.get("profile"), **given}), style)
+        write_rows(rows, style)
         sys.stdout.flush()
     if style:
         out.write(text)
@@ -63,7 +71,7 @@ def ask(
 ) -> Any:
     """The one row of kstats_answer, drawn for `out`."""
     given = {**given, "format": _FORMATS.get(style, "notes")}
-    given["ascii"] = b"?" in "─…█▉▊▋▌▍▎▏▓▒░".encode(out.encoding, "replace")
+    given["ascii"] = not can_draw(out)
     if style == "table":
         given["width"] = _width()
         # Windows' consoles set no TERM, and not all of them obey escapes.
@@ -76,7 +84,10 @@ def ask(
         ).fetchone()
     except sqlite3.OperationalError as error:
         message = str(error).removeprefix("kstats_answer: ").removeprefix("no rows: ")
-        raise CommandError(message) from error
+        from kstats._command.hints import for_unknown_name
+
+        # The message says which table the condition is on.
+        raise CommandError(message + for_unknown_name(message, message)) from error
 
 
 def _width() -> int:

@@ -216,7 +216,9 @@ def _usage() -> str:
     forms |= {f"{name} {operands}": purpose for name, (operands, purpose) in SUBCOMMANDS.items()}
     width = max(map(len, forms))
     lines = [f"kstats {form:{width}}   {purpose}" for form, purpose in forms.items()]
-    return "\n       ".join([*lines, "kstats --path | --queries | --completion SHELL | --version"])
+    return "\n       ".join(
+        [*lines, "kstats --path | --queries | --skill | --completion SHELL | --version"]
+    )
 
 
 def _main_parser() -> Parser:
@@ -241,6 +243,9 @@ def _main_parser() -> Parser:
     parser.add_argument("--path", action="store_true", help="print the extension's path")
     parser.add_argument("--queries", action="store_true", help="list the ready-made queries")
     parser.add_argument(
+        "--skill", action="store_true", help="print SKILL.md, a short guide for coding agents"
+    )
+    parser.add_argument(
         "--completion",
         choices=completion.SHELLS,
         metavar="SHELL",
@@ -257,6 +262,9 @@ def _run_main(given: argparse.Namespace, capture: dict[str, list[str]], style: s
         print(kstats.loadable_path())
     elif given.queries:
         query.list_ready_made(style)
+    elif given.skill:
+        with open(os.path.join(os.path.dirname(kstats.__file__), "SKILL.md"), "rb") as skill:
+            sys.stdout.buffer.write(skill.read())
     elif given.completion:
         parsers = {name: _subcommand_parser(name) for name in SUBCOMMANDS}
         print(completion.script(given.completion, _main_parser(), parsers, kstats.queries()))

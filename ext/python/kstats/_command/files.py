@@ -43,7 +43,7 @@ def check_replaceable(
             raise CommandError(f"{name} exists and is not a kstats {kind}; name another with -o")
 
 
-def write(name: str, pieces: Iterable[bytes], *, announce: bool) -> None:
+def write(name: str, pieces: Iterable[bytes]) -> None:
     if name == STDOUT:
         sys.stdout.buffer.writelines(pieces)
         return
@@ -56,7 +56,10 @@ def write(name: str, pieces: Iterable[bytes], *, announce: bool) -> None:
                 _replace(os.path.realpath(name), pieces)
         except OSError as error:
             raise CommandError(f"cannot write {name}: {error.strerror}") from error
-    if announce:
+
+
+def announce(name: str) -> None:
+    if name != STDOUT:
         print(printable(name))
 
 

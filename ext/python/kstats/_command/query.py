@@ -13,6 +13,7 @@ from contextlib import closing
 import kstats
 from kstats._command.answer import EXACT, ask
 from kstats._command.session import CommandError, open_session, readable
+from kstats._progress import Waiting
 
 
 def run(files: dict[str, list[str]], sql: str, style: str) -> None:
@@ -28,14 +29,16 @@ def run(files: dict[str, list[str]], sql: str, style: str) -> None:
     others: dict[str, str | bytes] = {
         name: readable(files[name]) for name in ("ncu", "capture") if name in files
     }
-    db, is_profile = open_session(file)
+    with Waiting():
+        db, is_profile = open_session(file)
     shown = 0
     for statement in statements(sql):
         try:
-            rows = db.execute(statement, {"file": file, **others})
-            if rows.description:
-                _show(rows, style, apart=shown > 0)
-                shown += 1
+            with Waiting() as waiting:
+                rows = db.execute(statement, {"file": file, **others})
+                if rows.description:
+                    _show(rows, style, waiting, apart=shown > 0)
+                    shown += 1
         except sqlite3.Error as error:
             raise CommandError(f"{error}{_hint(is_profile, statement, str(error))}") from error
 
@@ -56,13 +59,15 @@ def list_ready_made(style: str) -> None:
     for name, sql in kstats.queries().items():
         meaning = " ".join(re.findall(r"-- (.*)", re.split(r"\n(?!--)", sql)[0]))
         db.execute("INSERT INTO queries VALUES (?, ?)", [name, meaning])
-    _show(db.execute("SELECT * FROM queries"), style, apart=False)
+    with Waiting() as waiting:
+        _show(db.execute("SELECT * FROM queries"), style, waiting, apart=False)
 
 
-def _show(rows: sqlite3.Cursor, style: str, *, apart: bool) -> None:
+def _show(rows: sqlite3.Cursor, style: str, waiting: Waiting, *, apart: bool) -> None:
     if style in EXACT:
         from kstats._command.exact import write_rows
 
+        waiting.make_way()
         write_rows(rows, style)
         return
     # The statement may be of any kind, so the extension draws a copy of its rows.
@@ -73,6 +78,7 @@ def _show(rows: sqlite3.Cursor, style: str, *, apart: bool) -> None:
         db.executemany(f"INSERT INTO copy VALUES ({', '.join('?' for _ in places)})", rows)
         columns = ", ".join(f'c{at} AS "{name}"' for at, name in enumerate(names))
         [text] = ask(db, "answer", {"sql": f"SELECT {columns} FROM copy"}, style, sys.stdout)
+    waiting.make_way()
     print("\n" * apart + text, end="", flush=True)
 
 
@@ -90,6 +96,6 @@ def _hint(is_profile: bool, statement: str, message: str) -> str:
         return "; here, write :file for the FILE, as in kernel_stats(:file) or perf_stat(:file)"
     if re.fullmatch(r"\w+", statement):
         return "; `kstats --queries` lists the ready-made queries"
-    if message.startswith(("no such table", "no such column", "no such function")):
-        return "; SELECT * FROM kstats_help lists what kstats has"
-    return ""
+    from kstats._command.hints import for_unknown_name
+
+    return for_unknown_name(message, statement)

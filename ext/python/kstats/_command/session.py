@@ -8,7 +8,8 @@ import signal
 import sqlite3
 
 from kstats._connect import NotADatabaseError, connect, connect_to_files, export
-from kstats._files import is_pattern, is_several, require_file
+from kstats._files import as_argument, is_pattern, is_several, require_file
+from kstats._progress import Waiting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ settings: dict[str, str | None] = {}
 
 
 class CommandError(Exception):
-    """A message for the user, with the mend."""
+    """A message for the user, with what to do about it."""
 
 
 def die_on_interrupt() -> None:
@@ -57,10 +58,9 @@ def readable(files: str | list[str]) -> str | bytes:
         return path
     require_file(path)
     if not (os.path.isfile(path) or os.path.isdir(path)):
-        with open(path, "rb") as pipe:  # which can be read only once
+        with open(path, "rb") as pipe, Waiting():  # which can be read only once
             return pipe.read()
-    # A table would take these for the names of schemas.
-    return os.path.join(os.curdir, path) if path.lower() in ("main", "temp") else path
+    return as_argument(path)
 
 
 def open_session(file: Value = None) -> tuple[sqlite3.Connection, bool]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from kstats._command import files
 from kstats._command.session import CommandError, open_session, readable
 from kstats._files import files_matching
+from kstats._progress import Waiting
 
 _MARK = b'{"generator":"kstats '
 _GZIP = 31
@@ -26,16 +27,20 @@ def run(profile: list[str], where: str | None, output: str | None) -> int:
     file = readable(profile)
     _check_not_read(name, file)
     sql = f"""SELECT rowid, CAST(json AS BLOB) FROM profile_trace(:file)
-              WHERE in_pieces = 1 AND ({where or 1}\n)"""
+              WHERE chunked = 1 AND ({where or 1}\n)"""
     refusal = CommandError(f"a trace cannot take {where}; {_TAKES}")
-    try:
-        rows = open_session(file)[0].execute(sql, {"file": file})
-    except sqlite3.OperationalError as error:
-        if "no such column" not in str(error) and "is an argument" not in str(error):
-            raise
-        raise refusal from None
-    pieces = _one_trace(rows, refusal)
-    files.write(name, _gzipped(pieces) if name.endswith(".gz") else pieces, announce=True)
+    with Waiting() as waiting:
+        try:
+            rows = open_session(file)[0].execute(sql, {"file": file})
+        except sqlite3.OperationalError as error:
+            if "no such column" not in str(error) and "is an argument" not in str(error):
+                raise
+            raise refusal from None
+        if name == files.STDOUT:
+            waiting.make_way()
+        pieces = _one_trace(rows, refusal)
+        files.write(name, _gzipped(pieces) if name.endswith(".gz") else pieces)
+    files.announce(name)
     return 0
 
 

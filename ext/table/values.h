@@ -1,0 +1,9 @@
+// A misspelt value in a condition would quietly match nothing, so it is refused with the right
+// ones.
+#pragma once
+
+#include "table/probe.h"
+
+// The probe is of text. Fails, in the result's job, where its column can never hold that, or where
+// the column is a dimension that only this condition asks for and no row has it.
+bool ks_check_value(ks_result *result, ks_probe probe);

@@ -1,0 +1,141 @@
+"""What a new user is likely to write works, or fails with the right name."""
+
+import sqlite3
+
+import pytest
+from support.catalogue import tables
+from support.host import connect, rows, tuples, value
+
+pytestmark = pytest.mark.once
+
+
+def having(kind, name):
+    sql = "SELECT subject FROM kstats_help WHERE kind = ? AND name = ?"
+    names = {subject for (subject,) in tuples(connect(), sql, kind, name)}
+    return [table for table in tables() if table.name in names]
+
+
+def outcome(db, sql):
+    try:
+        return tuples(db, sql)
+    except sqlite3.OperationalError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize(
+    ("word", "argument", "given"),
+    [
+        ("step", "steps", "5"),
+        ("category", "in_category", "'gemm'"),
+        ("phase", "in_range", "'forward'"),
+        ("range", "in_range", "'mlp'"),
+    ],
+)
+def test_a_shorthand_gives_what_its_argument_does(simulated_db, word, argument, given):
+    sql = "SELECT subject FROM kstats_help WHERE name = ? AND meaning = ?"
+    names = {name for (name,) in tuples(simulated_db, sql, word, f"Short for {argument}.")}
+    answered = 0
+    for table in tables():
+        if table.name in names and "html" not in table.columns and table.name != "profile_trace":
+            short = outcome(simulated_db, table.select(f"{word} = {given}"))
+            assert short == outcome(simulated_db, table.select(f"{argument} = {given}")), table
+            answered += isinstance(short, list) and len(short) > 0
+    assert answered >= 4
+
+
+@pytest.mark.parametrize(
+    ("word", "argument"),
+    [("step", "steps"), ("category", "in_category"), ("module", "in_module"), ("code", "in_code")],
+)
+def test_every_table_with_the_argument_knows_the_word(db, word, argument):
+    """Even the widest, since SQLite tells of only 63 columns."""
+    for table in having("argument", argument):
+        assert (word,) in tuples(db, "SELECT name FROM pragma_table_xinfo(?)", table.name), table
+
+
+def test_an_event_has_its_step_and_category(simulated_db):
+    slip = """SELECT step, category, count(*) FROM kernel_launches
+              WHERE step BETWEEN 3 AND 4 GROUP BY step, category"""
+    plain = """SELECT step_number, kernel_category(name), count(*) FROM kernel_launches
+               WHERE steps = '3-4' GROUP BY 1, 2"""
+    assert tuples(simulated_db, slip) == tuples(simulated_db, plain) != []
+
+
+def test_a_kernels_category_is_a_column(simulated_db):
+    for table in having("hidden column", "category"):
+        if table.name in ("time_by", "kernel_metrics"):
+            continue
+        softmax = tuples(simulated_db, table.select("category = 'softmax'"))
+        assert softmax == tuples(simulated_db, table.select("name LIKE '%softmax%'")) != [], table
+
+
+@pytest.mark.parametrize(
+    "more", ["", "AND split_by = 'step'", "AND steps = 'steady'", "AND step IN (5, 5.0)"]
+)
+def test_a_step_reads_back(simulated_db, more):
+    expected = tuples(simulated_db, "SELECT 5, label, total_ns FROM kernel_stats WHERE steps = 5")
+    sql = f"SELECT step, label, total_ns FROM kernel_stats WHERE step = 5 {more}"
+    assert tuples(simulated_db, sql) == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "time", "whole"),
+    [("kernel_stats", "total_ns", None), ("time_by('activity')", "per_step_ns", "duration_ns")],
+)
+def test_a_join_on_step(simulated_db, table, time, whole):
+    whole = whole or "(SELECT sum(duration_ns) FROM kernel_launches WHERE step_number = s.step)"
+    sql = f"""SELECT sum(t.{time}), {whole} FROM gpu_steps s CROSS JOIN {table} t
+              WHERE t.step = s.step AND s.state = 'slow' GROUP BY s.step"""
+    found = tuples(simulated_db, sql)
+    assert len(found) == 5
+    assert all(joined == alone for joined, alone in found)
+
+
+@pytest.mark.parametrize(
+    ("dimension", "given"),
+    [("category", "gemm"), ("activity", "idle"), ("cause", "launch"), ("phase", "forward")],
+)
+def test_a_dimension_need_not_be_listed(simulated_db, dimension, given):
+    sql = "SELECT range, share_pct, per_step_ns, total_ns, launches FROM time_by(?) WHERE {} = ?"
+    sql = sql.format(dimension)
+    listed = rows(simulated_db, sql, f"range, {dimension}", given)
+    assert rows(simulated_db, sql, "range", given) == listed != []
+
+
+def test_the_first_screen_takes_them(simulated_db):
+    sql = "SELECT answer FROM kstats_answer WHERE where_sql = ?"
+    assert value(simulated_db, sql, "step = 10") == value(simulated_db, sql, "steps = 10")
+    assert "2 kernels where" in value(simulated_db, sql, "category = 'gemm'")
+
+
+@pytest.mark.parametrize(
+    ("source", "condition", "advice"),
+    [
+        ("kernel_stats", "category = ?", "never 'x'; it is one of: gemm, conv"),
+        ("category_stats", "category = ?", "it is one of: gemm"),
+        ("gpu_steps", "state = ?", "it is one of: steady, slow"),
+        ("gpu_gaps", "cause = ?", "it is one of: sync"),
+        ("time_by('kernel')", "phase = ?", "the rows have 'forward', 'backward'"),
+        ("kernel_stats", "phase = ?", "the ranges are: .*forward"),
+        ("kernel_stats", "step = ?", "must be a number. steps takes a span"),
+        ("kernel_stats", "step > ?", "add 'step' to split_by.* steps = '3-9'"),
+        ("kernel_stats", "phase LIKE ?", "short for in_range"),
+        ("kernel_stats", "phase = ? AND in_range = 'mlp'", "has a value already"),
+        ("time_by('kernel')", "phase LIKE ?", "add 'phase' to dimensions"),
+    ],
+)
+def test_a_wrong_value_names_the_right_ones(simulated_db, source, condition, advice):
+    with pytest.raises(sqlite3.OperationalError, match=advice):
+        tuples(simulated_db, f"SELECT * FROM {source} WHERE {condition}", "x")
+
+
+def test_a_value_that_is_only_absent_gives_no_rows(simulated_db):
+    assert tuples(simulated_db, "SELECT * FROM kernel_stats WHERE category = 'fft'") == []
+    sql = "SELECT count(*) FROM kernel_stats WHERE category = 'GEMM' COLLATE NOCASE"
+    assert value(simulated_db, sql) == 2
+
+
+def test_help_opens_with_ten_tables(db):
+    topics = [t for (t,) in tuples(db, "SELECT topic FROM kstats_help WHERE kind = 'table'")]
+    assert topics[:10] == ["Start here"] * 10
+    assert topics.count("Start here") == 10
