@@ -59,6 +59,11 @@ void test_close(sqlite3 *db) {
   CHECK(sqlite3_close(db) == SQLITE_OK);
 }
 
+// The fuzzers' clock stands still, so that an input always takes the same path.
+int64_t __wrap_ks_clock_ms(void) {
+  return 1;
+}
+
 // FNV-1a.
 void test_mix(uint64_t *digest, const void *bytes, size_t size) {
   for (size_t i = 0; i < size; i++)
