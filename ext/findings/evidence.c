@@ -38,6 +38,11 @@ static const char *file_of(const ks_overview *overview, const ks_evidence *evide
   return one && !profiles->schema ? profiles->files.items[place ? place->file : 0] : NULL;
 }
 
+const char *ks_evidence_profile(const ks_overview *overview) {
+  const char *file = file_of(overview, &(ks_evidence){0});
+  return file ? file : overview->profile;
+}
+
 static void add_place(ks_text *where, const ks_overview *overview, const ks_evidence *evidence) {
   const ks_selection *selection = &overview->views.selection;
   const ks_group_key *place = place_of(evidence);
@@ -92,20 +97,26 @@ const char *ks_evidence_sql(const ks_overview *overview, ks_evidence evidence) {
   if (!evidence.no_ranges) add_ranges(&where, selection, evidence.folded);
   add_steps(&where, overview, evidence.all_steps);
   add_shape(&where, &evidence);
+  if (evidence.whole_run) {
+    where = (ks_text){.job = overview->job};
+    add_text(&where, "step_by", selection->steps.by);
+  }
   add_condition(&where, evidence.condition);
   if (evidence.ending) ks_text_printf(&where, " %s", evidence.ending);
 
   const char *file = file_of(overview, &evidence);
-  ks_text_printf(&sql, "SELECT %s FROM %s(", evidence.columns, evidence.table);
-  if (evidence.kernel) {
-    // Labels depend on the set of kernels, which one file of several may not share.
-    bool relabelled = file && overview->varying & KS_FILE;
-    ks_text_add_sql_string(&sql, relabelled ? evidence.kernel->name : evidence.kernel->label);
-    ks_text_printf(&sql, ", ");
-  }
-  if (evidence.dimensions) ks_text_printf(&sql, "'%s', ", evidence.dimensions);
+  // Labels depend on the set of kernels, which one file of several may not share.
+  bool relabelled = file && overview->varying & KS_FILE;
+  const char *operand = !evidence.kernel ? evidence.dimensions
+                        : relabelled     ? evidence.kernel->name
+                                         : evidence.kernel->label;
+  bool has_call = operand || !evidence.omits_profile;
+  ks_text_printf(&sql, "SELECT %s FROM %s%s", evidence.columns, evidence.table,
+                 has_call ? "(" : "");
+  if (operand) ks_text_add_sql_string(&sql, operand);
+  if (operand && !evidence.omits_profile) ks_text_printf(&sql, ", ");
   // As a condition, `file` would only filter the rows of the tables that show it.
-  ks_text_add_sql_string(&sql, file ? file : overview->profile);
-  ks_text_printf(&sql, ")%s", where.bytes ? where.bytes : "");
+  if (!evidence.omits_profile) ks_text_add_sql_string(&sql, file ? file : overview->profile);
+  ks_text_printf(&sql, "%s%s", has_call ? ")" : "", where.bytes ? where.bytes : "");
   return ks_text_finish(&sql);
 }

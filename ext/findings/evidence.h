@@ -7,6 +7,8 @@
 
 typedef struct {
   const char *columns, *table;
+  bool omits_profile;            // for a connection that has it attached
+  bool whole_run;                // the table takes no selection
   bool timeline;                 // the table is about devices, and takes no launch arguments
   const ks_kernel_view *kernel;  // for a table whose signature starts with one
   const char *dimensions;        // likewise
@@ -23,6 +25,9 @@ typedef struct {
 } ks_evidence;
 
 const char *ks_evidence_sql(const ks_overview *overview, ks_evidence evidence);
+
+// The file or the files that such a query names.
+const char *ks_evidence_profile(const ks_overview *overview);
 
 // "column = 'value'", quoted for SQL.
 const char *ks_evidence_equals(ks_job *job, const char *column, const char *value);

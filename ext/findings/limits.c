@@ -27,18 +27,24 @@ static const char *say_floor(ks_job *job, const ks_kernel_limit *limit) {
 static const char *say_occupancy(ks_job *job, const ks_launch_facts *launch) {
   const ks_occupancy *own = &launch->occupancy;
   ks_text text = {.job = job};
-  if (own->limiter == KS_REGISTERS) {
+  bool by_registers = own->limiter == KS_REGISTERS, by_memory = own->limiter == KS_SHARED_MEMORY,
+       wastes_lanes = own->lanes_pct <= 50;
+  if (wastes_lanes || !(by_registers || by_memory))
+    ks_text_printf(&text, "its blocks of %s",
+                   ks_say_count(job, (int64_t)launch->size.threads, "thread", "threads"));
+  if (own->limiter && !by_registers && !by_memory)
+    ks_text_printf(&text, " hold occupancy to %s%s", KS_PERCENT(own->pct, 100),
+                   wastes_lanes ? " and" : "");
+  if (wastes_lanes)
+    ks_text_printf(&text, " use %s of each warp%s", KS_PERCENT(own->lanes_pct, 100),
+                   by_registers || by_memory ? ", and " : "");
+  if (by_registers)
     ks_text_printf(&text, "its %s registers a thread", WHOLE(launch->size.registers));
-  } else if (own->limiter == KS_SHARED_MEMORY) {
+  if (by_memory)
     ks_text_printf(&text, "its blocks, with %s of shared memory each,",
                    KS_BYTES(launch->size.shared_bytes));
-  } else {
-    ks_text_printf(&text, "its blocks of %s threads", WHOLE(launch->size.threads));
-  }
-  if (own->limiter) ks_text_printf(&text, " hold occupancy to %s", KS_PERCENT(own->pct, 100));
-  if (own->lanes_pct <= 50)
-    ks_text_printf(&text, "%s use %s of each warp", own->limiter ? " and" : "",
-                   KS_PERCENT(own->lanes_pct, 100));
+  if (by_registers || by_memory)
+    ks_text_printf(&text, " hold occupancy to %s", KS_PERCENT(own->pct, 100));
   return ks_text_finish(&text);
 }
 

@@ -3,6 +3,7 @@
 
 #include "page/draw.h"
 #include "page/pieces.h"
+#include "page/waterfall.h"
 
 static const char *escape(const ks_text *out, const char *text) {
   return ks_html_escape(out, text, KS_HTML_SENTENCE);
@@ -135,6 +136,7 @@ void ks_draw_html(ks_text *out, const ks_document *document, const char *section
     if (paired != (block->kind == KS_SHARES))
       ks_html_add(out, (paired = !paired) ? "<div class=\"pair\">\n" : "</div>\n");
     (block->kind == KS_STACK             ? write_stack
+     : block->kind == KS_WATERFALL       ? ks_draw_waterfall
      : block->kind == KS_TABLE || paired ? ks_draw_html_table
                                          : write_sentences)(out, block);
   }

@@ -22,13 +22,16 @@ static bool add_side(ks_document *document, const ks_overview *side, int which) 
 static bool add_stacks(ks_document *document, const ks_run_change *runs) {
   double times[KS_SIDES][KS_STEP_PART_COUNT], wholes[KS_SIDES] = {0};
   for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
-    wholes[KS_BEFORE] += times[KS_BEFORE][part] = runs->figures.items[1 + part].before;
-    wholes[KS_AFTER] += times[KS_AFTER][part] = runs->figures.items[1 + part].after;
+    wholes[KS_BEFORE] += times[KS_BEFORE][part] =
+        runs->figures.items[runs->first_part + part].before;
+    wholes[KS_AFTER] += times[KS_AFTER][part] = runs->figures.items[runs->first_part + part].after;
   }
   for (int side = KS_BEFORE; side < KS_SIDES; side++)
     KS_TRY(ks_add_stack(document,
                         ks_format(document->job, "%s, the %s", side_names[side],
-                                  runs->by_step ? "mean step" : "span"),
+                                  !runs->by_step     ? "span"
+                                  : runs->whole_loop ? "loop"
+                                                     : "mean step"),
                         times[side], fmax(wholes[KS_BEFORE], wholes[KS_AFTER])));
   return true;
 }
@@ -54,6 +57,7 @@ const char *ks_diff_page_draw(const ks_diff *diff) {
       !add_side(&document, &sides[KS_AFTER], KS_AFTER) || !add_stacks(&document, &diff->runs))
     return NULL;
   ks_frame frame = ks_frame_begin(&out, &document, title, "two GPU profiles", "");
+  ks_frame_section(&frame, "fixes", "Predicted and measured");
   ks_frame_section(&frame, "steps", "Steps");
   write_steps(&out, &diff->runs);
   ks_frame_section(&frame, "changes", "What changed");

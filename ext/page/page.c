@@ -18,6 +18,7 @@ static const struct {
   ks_section *write;  // after the answer's blocks of this section
 } sections[] = {
     {"findings", "What to fix", ks_write_findings},
+    {"glance", "At a glance", NULL},
     {"steps", "Steps", ks_write_steps},
     {"inside", "Inside a step", ks_write_inside_steps},
     {"breakdowns", "Where the time goes", NULL},

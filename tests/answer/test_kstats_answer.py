@@ -102,7 +102,16 @@ def test_the_manual_lists_keys_that_the_json_has(simulated_db):
 def test_profile_summary_is_the_same_document(simulated_db):
     found = blocks(simulated_db, "1")
     summary = tuples(simulated_db, "SELECT * FROM profile_summary")
-    sections = ["answer", "remarks", "parts", "plan", "breakdowns", "kernels", "warnings"]
+    sections = [
+        "answer",
+        "remarks",
+        "parts",
+        "plan",
+        "breakdowns",
+        "kernels",
+        "warnings",
+        "further",
+    ]
     assert list(dict.fromkeys(row[0] for row in summary)) == sections
     for section, entry, key, fact in summary:
         if section == "answer":

@@ -9,6 +9,7 @@ from support.host import value
 MOST_BYTES = 1_000_000
 SECTIONS = [
     "findings",
+    "glance",
     "steps",
     "inside",
     "breakdowns",
@@ -42,6 +43,7 @@ class Page:
 
     sections = SECTIONS
     optional = (
+        "glance",
         "steps",
         "inside",
         "breakdowns",
@@ -86,8 +88,8 @@ class Page:
 
 
 class DiffPage(Page):
-    sections = ("steps", "changes", "kernels", "warnings")
-    optional = ("steps", "warnings")
+    sections = ("fixes", "steps", "changes", "kernels", "warnings")
+    optional = ("fixes", "steps", "warnings")
 
     def __init__(self, db, before, after):
         self.read(value(db, "SELECT html FROM diff_report(?, ?)", str(before), str(after)))

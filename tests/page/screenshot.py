@@ -15,9 +15,9 @@ WIDTH = 900
 EDGES = "(box => [box.top, box.bottom])(document.querySelector('{}').getBoundingClientRect())"
 # Each column's colour scheme, and its parts from one element's top to another's bottom.
 COLUMNS = {
-    "light": [("html", "#steps"), ("#breakdowns", "#breakdowns")],
+    "light": [("html", "#findings > article:nth-of-type(3)")],
     "dark": [
-        ("#findings", "#findings > article:nth-of-type(3)"),
+        ("#steps", "#steps"),
         ("#kernel-3", "#kernel-3"),
         ("#gpus", "#gpus"),
     ],

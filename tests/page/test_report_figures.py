@@ -57,7 +57,8 @@ def check_findings(page, db, path):
         if verb == "takes":
             assert finding["impact_pct"] == shown(share)
         if styled(card, "gain"):
-            assert finding["advice"].startswith(f"{say(card, 'gain')}. {say(card, 'how')}")
+            title = re.sub(r"^\d\. ", "", say(card, "gain"))
+            assert finding["advice"].startswith(f"{title}. {say(card, 'how')}")
         else:
             assert say(card, "advice") == finding["advice"]
         assert say(card, "evidence_sql") == finding["evidence_sql"].replace(folder, "")

@@ -56,9 +56,11 @@ def test_a_folder_gives_the_rows_of_its_pattern(db, writer):
         path, _ = save(tiny_loop(), writer, Path(f"job/rank{rank}"))
     pattern = str(path).replace("rank1", "rank*")
     for table in ("kernel_stats", "gpu_steps", "nvtx_stats", "profile_summary"):
-        wanted = tuples(db, f"SELECT * FROM {table}(?)", pattern)
+        # The queries that end a summary name the profile as it was given.
+        where = "section <> 'further'" if table == "profile_summary" else "1"
+        wanted = tuples(db, f"SELECT * FROM {table}(?) WHERE {where}", pattern)
         for profile in ("job", "job/", json.dumps([f"job/{name}" for name in os.listdir("job")])):
-            assert tuples(db, f"SELECT * FROM {table}(?)", profile) == wanted
+            assert tuples(db, f"SELECT * FROM {table}(?) WHERE {where}", profile) == wanted
     assert value(db, "SELECT total_ns FROM kernel_stats('job')") == 2 * 3 * 11
 
 

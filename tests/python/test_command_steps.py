@@ -32,10 +32,27 @@ def test_the_screen_answers_before_it_lists():
         f"A step takes {times.mean():.2f} ms on average (the median {np.median(times):.2f} ms)"
     )
     assert re.search(rf"Step 7 takes {times.max():.1f} ms: .* idle, host, in 'load'", text)
-    order = ["Run ", "Mean step ", "1. ", "Steps ", "Slow ", "category ", "label "]
+    order = ["Run ", "Mean step ", "1. ", "Steps ", "Slow ", "Category ", "label ", "To dig"]
     places = [text.index(f"\n{start}") for start in order]
     assert places == sorted(places)
-    assert len(text.splitlines()) <= 42
+    assert len(text.splitlines()) <= 40
+
+
+@pytest.mark.parametrize("width", ["50", "100"])
+@pytest.mark.parametrize("names", [["run"], ['it\'s $HOME `a` "b" !'], ["a 1", "a 2"]], ids=str)
+def test_the_last_lines_can_be_pasted(names, width):
+    for name in names:
+        record(name, each={"load": 6 * MS})
+    files = [f"{name}.sqlite" for name in names]
+    flags = "--peaks", "gpu=H100 SXM", "--where", "steps = '4-9'"
+    text = output(*files, *flags, COLUMNS=width)
+    script = text.partition("\nTo dig further\n")[2]
+    assert script.count("--peaks 'gpu=H100 SXM'") == script.count("  kstats ") >= 2
+    pasted = subprocess.run(["sh", "-ec", script], capture_output=True, encoding="utf-8")
+    assert (pasted.returncode, pasted.stderr) == (0, "")
+    idle = re.search(r"idle (\S+) ms", text)[1]
+    causes = re.findall(r"^(?!\[busy)\S+ / .*? \S+% +(\S+) ms", pasted.stdout, re.M)
+    assert float(causes[0]) == pytest.approx(float(idle), rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +111,7 @@ def test_a_condition_filters_only_the_kernels():
     record("run")
     whole, some = output("run.sqlite"), output("run.sqlite", "--where", "name LIKE '%sgemm%'")
     top, _, kernels = some.partition("\n2 kernels where name LIKE '%sgemm%': ")
-    assert whole.startswith(top)
+    assert whole.startswith(top.partition("\nSteps ")[0])
     assert "in 12 launches a step" in kernels
     assert "flash" not in kernels
 

@@ -81,7 +81,11 @@ def test_three_fixes_come_before_the_kernels(simulated, simulated_db):
         assert title.startswith(f"{number + 1}. {advice[:25].partition('.')[0]}")
         assert title.endswith(f"→  {after / 1e6:.1f} ms")
         assert third.strip() == how
-    assert lines[0].endswith(f"Three changes would make it about {after / 1e6:.1f} ms.")
+    [(last,)] = simulated_db.execute("SELECT min(step_after_ns) FROM profile_findings")
+    assert lines[1] == (
+        f"Three changes would make it about {after / 1e6:.1f} ms, "
+        f"and the whole plan {last / 1e6:#.3g} ms."
+    )
 
 
 def test_a_query_on_a_pattern_needs_no_parameter(profile):

@@ -16,7 +16,7 @@ def path(profile):
 def test_one_answer(path):
     text = flat(output("what-if", path, "kernel:a", "0.25"))
     assert "the run would take 1.75 ms in place of 4.00 ms: 2.25 ms less." in text
-    assert "Next limit b Caveat 100 % of the operations have no launch call" in text
+    assert "Then Most of the critical path is in: b. Caveat 100 % of the operations have no" in text
     assert "1.00 ms more" in flat(output("what-if", path, "kernel:b", "2"))
     assert "would still take 4.00 ms" in flat(output("what-if", path, "kernel:b", "1"))
 
@@ -46,6 +46,6 @@ def test_the_whole_answer_and_a_page(path):
 def test_a_list_of_targets_needs_no_factor(path):
     text = flat(output("what-if", path, "kernel:a*0.25, kernel:b*2"))
     assert "If kernel:a took 0.25 times as long and kernel:b 2 times, the run would" in text
-    assert "Matched kernel:a is a; kernel:b is b" in text
+    assert "Matched kernel:a is a kernel:b is b" in text
     assert "factor is missing" in failure("what-if", path, "kernel:a")
     assert "target is missing" in failure("what-if", path, "0.5")

@@ -37,8 +37,9 @@ def test_connect_takes_a_folder_a_pattern_or_a_list():
 def test_the_command_answers_alike_for_each_way_to_name_them(words):
     before, after = words
     ranks = record("job")
-    wanted = output(*before, "job/*.sqlite", *after)
-    assert output(*before, "job", *after) == output(*before, *ranks, *after) == wanted
+    # The commands at the end of a screen name the files as the user did.
+    ways = ["job/*.sqlite"], ["job"], ranks
+    assert len({output(*before, *way, *after).partition("To dig")[0] for way in ways}) == 1
 
 
 def test_a_ready_made_query_is_not_taken_for_a_folder_of_its_name():

@@ -100,7 +100,8 @@ def test_names_that_differ_in_a_line_or_a_hash_are_one_kernel(db, tmp_path, befo
 
 
 def screen(db, before, after, gate=5):
-    sql = "SELECT answer, exit_status FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    sql = """SELECT answer, exit_status FROM kstats_answer
+             WHERE before_profile = ? AND after_profile = ?"""
     return tuples(db, f"{sql} AND fail_if_step_slower = {gate} AND width = 160", before, after)[0]
 
 
@@ -123,7 +124,7 @@ def test_a_change_of_gpu_is_said_first(db, tmp_path):
     for path, gpu in zip(paths, ["A100", "H100"], strict=True):
         table = "DROP TABLE IF EXISTS TARGET_INFO_GPU; CREATE TABLE TARGET_INFO_GPU (id, name)"
         edit(path, f"{table}; INSERT INTO TARGET_INFO_GPU VALUES (0, '{gpu}')")
-    assert screen(db, *paths)[0].startswith("The GPU changed, from A100 to H100. The later run")
+    assert screen(db, *paths)[0].startswith("The GPU changed, from A100 to H100.\nThe later run")
 
 
 def test_a_slower_kind_of_step_fails_the_gate_alone(db, tmp_path):

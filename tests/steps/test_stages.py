@@ -124,7 +124,7 @@ def test_a_factorisation_is_told_as_one(tmp_path, fixed_grid):
         p.wait()
     db, path = p.connect(tmp_path)
     assert tuples(db, "SELECT DISTINCT state FROM gpu_steps(?)", path) == [("steady",)]
-    assert "Their work shrinks from turn to turn" in screen(db, path)
+    assert "Their work shrinks from step to step" in screen(db, path)
     kinds = {kind for (kind,) in tuples(db, "SELECT kind FROM profile_findings(?)", path)}
     assert not kinds & {"drift", "slow_start", "slow_step", "start_up", "two_speeds", "long_tail"}
 

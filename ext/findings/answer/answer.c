@@ -11,11 +11,25 @@ static ks_answer_part *const parts[] = {
     ks_answer_code,     ks_answer_waits,      ks_answer_operators,   ks_answer_floor,
     ks_answer_ncu,      ks_answer_memory,     ks_answer_bound,       ks_answer_host_code,
     ks_answer_stages,   ks_answer_categories, ks_answer_phases,      ks_answer_kernels,
-    ks_answer_warnings,
+    ks_answer_warnings, ks_answer_further,
 };
 
-// What a terminal shows without scrolling.
-enum { SCREEN_LINES = 40 };
+// The least useful first. The headline, the bar, the plan and what says which steps these are stay.
+static const ks_saving savings[] = {
+    {KS_SHORTENED, "slow_step"}, {KS_LEFT_OUT, "memory"},
+    {KS_SHORTENED, "instead"},   {KS_SHORTENED, "warnings"},
+    {KS_SHORTENED, "operators"}, {KS_SHORTENED, "waits"},
+    {KS_MENTIONED, "warnings"},  {KS_MENTIONED, "category, phase"},
+    {KS_SHORTENED, "unpriced"},  {KS_SHORTENED, "floor"},
+    {KS_SHORTENED, "ncu"},       {KS_LEFT_OUT, "instead"},
+    {KS_LEFT_OUT, "left_out"},   {KS_SHORTENED, "code"},
+    {KS_SHORTENED, "further"},   {KS_LEFT_OUT, "waits"},
+    {KS_LEFT_OUT, "operators"},  {KS_LEFT_OUT, "modules"},
+    {KS_SHORTENED, "kernels"},   {KS_LEFT_OUT, "no_floor, graphs"},
+    {KS_SHORTENED, "alerts"},    {KS_LEFT_OUT, "category"},
+    {KS_LEFT_OUT, "phase"},      {KS_LEFT_OUT, "floor"},
+    {KS_MENTIONED, "alerts"},    {0},
+};
 
 bool ks_answer_load(ks_answer *answer, ks_overview *overview, bool commands) {
   *answer = (ks_answer){.overview = overview};
@@ -28,8 +42,16 @@ bool ks_answer_load(ks_answer *answer, ks_overview *overview, bool commands) {
 bool ks_answer_write(ks_answer *answer, ks_document *document) {
   answer->document = document;
   document->question = "profile";
-  document->most_lines = SCREEN_LINES;
+  document->most_lines = KS_SCREEN_LINES;
+  document->savings = savings;
+  document->pipe_width = KS_PROSE_WIDTH;
   for (size_t i = 0; i < KS_COUNT(parts); i++) KS_TRY(parts[i](answer));
+  // On the page too, the remarks that follow the bar come after the plan.
+  bool follows = false;
+  for (ks_block *block = document->first; block; block = block->next) {
+    if (follows && block->kind == KS_REMARK) block->section = "glance";
+    follows |= block->kind == KS_STACK;
+  }
   return ks_job_ok(document->job);
 }
 

@@ -20,7 +20,8 @@ typedef struct {
   // and the condition that chose them.
   const ks_block *chosen;
   const char *condition;
-  bool splits;  // they are parts, which no count of steps divides
+  bool splits;           // they are parts, which no count of steps divides
+  const char *ncu_path;  // of the overview's report, where it has one
 
   ks_document *document;
 } ks_answer;
@@ -37,7 +38,10 @@ ks_answer_part ks_answer_headline, ks_answer_alerts, ks_answer_run, ks_answer_bi
     ks_answer_selection, ks_answer_slow_steps, ks_answer_ranks, ks_answer_collectives,
     ks_answer_operators, ks_answer_memory, ks_answer_bound, ks_answer_floor, ks_answer_ncu,
     ks_answer_host_code, ks_answer_stack, ks_answer_categories, ks_answer_phases, ks_answer_plan,
-    ks_answer_kernels, ks_answer_warnings;
+    ks_answer_kernels, ks_answer_warnings, ks_answer_further;
+
+// What the plan tells the reader to do about a finding.
+const char *ks_how_of(const ks_finding *finding);
 
 // Also writes the lines for ncu: that of the finding that is shown, or all.
 bool ks_choose_shown(ks_answer *answer, bool all_commands);

@@ -129,6 +129,12 @@ const char *ks_block_sentence(const ks_block *block, size_t row) {
   return ks_text_finish(&text) ? text.bytes : "";
 }
 
+const char *ks_say_hidden_rows(const ks_block *table, size_t count) {
+  return count ? ks_format(table->job, "%s more row%s: SELECT * FROM %s(:file)",
+                           ks_format_count((int64_t)count).text, count > 1 ? "s" : "", table->rest)
+               : NULL;
+}
+
 bool ks_block_is_numeric(const ks_block *block, size_t column) {
   for (size_t row = 0; row < block->rows; row++)
     KS_TRY(ks_value_at(block, row, column).type != KS_TEXT_VALUE);

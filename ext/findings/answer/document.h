@@ -6,6 +6,7 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 
 #include "util/units.h"
 #include "util/vector.h"
@@ -54,15 +55,21 @@ typedef struct {
 // Outside tables and bars, a row is drawn as its drawn columns' text, joined by spaces.
 typedef enum {
   KS_HEADLINE,
-  KS_REMARK,  // a line whose title is a word or two: "Ranks"
-  KS_ALERT,   // a remark that puts the answer in doubt
-  KS_STACK,   // one bar, from rows of name, time_ns and share_pct
-  KS_SHARES,  // a small table of some whole, divided: name, share_pct, ...
-  KS_TABLE,   // with its title above and its note below
-  KS_PLAN,    // numbered: title, outcome, summary and how. With no title, the last two as prose.
+  KS_REMARK,     // a line whose title is a word or two: "Ranks"
+  KS_ALERT,      // a remark that puts the answer in doubt
+  KS_STACK,      // one bar, from rows of name, time_ns and share_pct
+  KS_SHARES,     // a small table of some whole, divided: name, share_pct, ...
+  KS_TABLE,      // with its title above and its note below
+  KS_PLAN,       // numbered: title, outcome, summary and how. With no title, the last two as prose.
+  KS_WATERFALL,  // only for a page: see KS_WATERFALL_COLUMNS
+  KS_COMMANDS,   // lines to paste: shell commands, or queries that end with a semicolon
   KS_LIST,
   KS_PARAGRAPHS,
 } ks_block_kind;
+
+// After a name. A row with from_ns is a change from that time to time_ns; any other is a level.
+#define KS_WATERFALL_COLUMNS(heading) \
+  ", saving:Saves, time_ns:" heading "; from_ns, low_ns, high_ns"
 
 typedef struct ks_document_block {
   // Set by the caller; all after `columns` are optional.
@@ -72,14 +79,15 @@ typedef struct ks_document_block {
   // semicolon are not drawn, and are there for programs.
   const char *columns;
   const char *title, *note;
-  const char *section;      // the id of the page's section; without one it is at the top
-  const char *spare;        // the columns that a narrow terminal does without, least useful first
-  size_t fewest_rows;       // lets a full screen drop later rows; the table has a cum_share_pct
-  bool cut_short;           // such a table lacks rows already
-  const char *short_title;  // lets a full screen cut each item of a list to a line
-  double scale;             // on the page, a bar of this time is no longer than its room
-  bool is_record;           // has one row, which JSON gives as an object
-  bool is_query;            // its columns were named in SQL, where only times and shares have units
+  const char *section;  // the id of the page's section; without one it is at the top
+  const char *spare;    // the columns that a narrow terminal does without, least useful first
+  size_t fewest_rows;   // lets a full screen drop later rows
+  size_t hidden_rows;   // that such a table lacks already
+  const char *rest;     // where a reader finds what a full screen drops: "profile_warnings"
+  const char *mention;  // a sentence that can stand for it
+  double scale;         // on the page, a bar of this time is no longer than its room
+  bool is_record;       // has one row, which JSON gives as an object
+  bool is_query;        // its columns were named in SQL, where only times and shares have units
 
   ks_job *job;
   KS_VECTOR(ks_block_column) all;
@@ -89,14 +97,47 @@ typedef struct ks_document_block {
   struct ks_document_block *next;
 } ks_block;
 
+// How much of a block a screen shows.
+typedef enum {
+  KS_WHOLE,
+  KS_SHORTENED,  // the first sentences of prose, the fewest commands, or fewer rows than the fewest
+  KS_MENTIONED,  // in one line
+  KS_LEFT_OUT,
+} ks_form;
+
+// What a full screen gives up. Blocks that are named together go together.
+typedef struct {
+  ks_form form;
+  const char *keys;
+} ks_saving;
+
+enum {
+  KS_SCREEN_LINES = 40,  // what a terminal shows without scrolling
+  KS_PROSE_WIDTH = 100,  // longer lines are hard to read
+  KS_ITEM_WIDTH = KS_PROSE_WIDTH - 3,
+};
+
+#define KS_DIG_FURTHER "To dig further"
+
+static inline bool ks_is_command(const char *how) {
+  return strstr(how, "YOUR_PROGRAM");
+}
+
+// One that is too long for its item of the plan is the first of the document's commands.
+static inline bool ks_is_long_command(const char *how) {
+  return ks_is_command(how) && strlen(how) > KS_ITEM_WIDTH;
+}
+
 typedef struct {
   // Set by the caller.
   ks_job *job;
   bool for_programs;  // which want every figure as a number
   bool for_page;      // which has more room, and draws some things better by itself
 
-  const char *question;  // "profile", "diff", "what_if", or the table that was read
-  size_t most_lines;     // of a screen; 0 for any number
+  const char *question;      // "profile", "diff", "what_if", or the table that was read
+  size_t most_lines;         // of a screen; 0 for any number
+  const ks_saving *savings;  // toward that, in order: at most 63, and then a zeroed one
+  size_t pipe_width;         // where there is no terminal; 0 for any
   ks_block *first, *last;
   int status;           // for the command to exit with
   const char *refusal;  // why a gate cannot judge
@@ -149,6 +190,9 @@ double ks_block_number(const ks_block *block, size_t row, const char *key);
 
 // A row's drawn text, joined.
 const char *ks_block_sentence(const ks_block *block, size_t row);
+
+// "3 more rows: SELECT ...", of a table that has a `rest`; NULL for none.
+const char *ks_say_hidden_rows(const ks_block *table, size_t count);
 
 // Whether the column holds no text.
 bool ks_block_is_numeric(const ks_block *block, size_t column);

@@ -60,7 +60,10 @@ bool ks_answer_memory(ks_answer *answer) {
   ks_text_printf(&text, "The peak is %s%s", KS_BYTES(use->peak),
                  ks_say_rank(answer, use->file, (ks_lane){.pid = use->pid, .device = use->device}));
   if (use->peak_op) ks_text_printf(&text, ", in %s", use->peak_op);
-  if (use->peak_range) ks_text_printf(&text, ", in the range '%s'", use->peak_range);
+  // The range of each step says nothing of where in it.
+  const char *steps = answer->overview->loop.found_by;
+  if (use->peak_range && !(steps && strstr(steps, use->peak_range)))
+    ks_text_printf(&text, ", in the range '%s'", use->peak_range);
   ks_text_printf(&text, ".");
   return ks_add_remark(answer->document, "memory", "Memory", ks_text_finish(&text));
 }

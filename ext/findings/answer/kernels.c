@@ -59,12 +59,12 @@ bool ks_answer_kernels(ks_answer *answer) {
       count == 1 ? "" : "s", answer->chosen ? " where " : "",
       answer->chosen ? answer->condition : "", KS_NS(total / steps), launches.text,
       strcmp(launches.text, "1") ? "es" : "", per_step ? " a step" : "");
-  ks_block *table =
-      KS_ADD_BLOCK(answer->document, KS_TABLE, "kernels",
-                   "label, split, share_pct, time_ns, launches, p50_ns, p99_ns, "
-                   "max_ns, bound_by; total_ns, calls, cum_share_pct, bound, pct_of_peak",
-                   .title = title, .spare = "max_ns, p99_ns, p50_ns, bound_by",
-                   .fewest_rows = FEWEST_KERNELS, .cut_short = count > MOST_KERNELS);
+  ks_block *table = KS_ADD_BLOCK(
+      answer->document, KS_TABLE, "kernels",
+      "label, split, share_pct, time_ns, launches, p50_ns, p99_ns, "
+      "max_ns, bound_by; total_ns, calls, cum_share_pct, bound, pct_of_peak",
+      .title = title, .spare = "max_ns, p99_ns, p50_ns, bound_by", .fewest_rows = FEWEST_KERNELS,
+      .hidden_rows = count - KS_MIN(count, MOST_KERNELS));
   for (size_t i = 0; i < KS_MIN(count, MOST_KERNELS); i++) {
     listed kernel = kernel_at(answer, i);
     running += (double)kernel.total;

@@ -11,6 +11,25 @@ static bool may_have_fixes(const ks_run_change *runs) {
           ks_figure_change_pct(runs->figures.items) < -runs->min_change_pct);
 }
 
+static bool add_waterfall(ks_document *document, const ks_gain *gain, const char *fixes,
+                          const char *kind, double after) {
+  ks_job *job = document->job;
+  double before = gain->after + gain->saved;
+  ks_block *levels = KS_ADD_BLOCK(
+      document, KS_WATERFALL, "waterfall",
+      gain->of_step ? "name:" KS_WATERFALL_COLUMNS("A step")
+                    : "name:" KS_WATERFALL_COLUMNS("In all"),
+      .section = "fixes",
+      .note = ks_format(job,
+                        "%s%s%sThe prediction is from the earlier recording alone. Its line spans "
+                        "the times that it allowed.",
+                        kind ? "These are the " : "", kind ? kind : "", kind ? " steps. " : ""));
+  return KS_ADD_ROW(levels, "Before", NAN, before) &&
+         KS_ADD_ROW(levels, ks_format(job, "Predicted, with %s", fixes), ks_say_saving(job, gain),
+                    gain->after, before, before - gain->most, before - gain->least) &&
+         KS_ADD_ROW(levels, "Measured", ks_format(job, "%s", KS_NS(before - after)), after, before);
+}
+
 bool ks_add_made_fixes(const ks_run_change *runs, ks_document *document) {
   ks_overview *sides = ks_alloc(document->job, KS_SIDES, sizeof *sides);
   ks_recognition found;
@@ -42,6 +61,9 @@ bool ks_add_made_fixes(const ks_run_change *runs, ks_document *document) {
                   runs->by_step};
   const char *predicted = ks_say_saving(document->job, &gain);
   return predicted && ks_text_finish(&names) &&
+         (!document->for_page ||
+          add_waterfall(document, &gain, names.bytes, figure != runs->figures.items ? kind : NULL,
+                        figure->after)) &&
          KS_ADD_ROW(
              KS_ADD_BLOCK(document, KS_REMARK, "fixes",
                           "text; fixes, predicted_ns, low_ns, high_ns, after_ns", .title = "Fix"),

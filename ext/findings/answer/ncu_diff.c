@@ -153,9 +153,7 @@ static bool add_findings(const diff *all, const char *key, const char *title,
     for (size_t k = 0; other && k < other->finding_count; k++)
       shared |= is_like(own->findings[i].text, other->findings[k].text);
     if (shared) continue;
-    if (!list)
-      list =
-          KS_ADD_BLOCK(all->document, KS_LIST, key, "text", .title = title, .short_title = title);
+    if (!list) list = KS_ADD_BLOCK(all->document, KS_LIST, key, "text", .title = title);
     KS_TRY(KS_ADD_ROW(list, ks_ncu_say_finding(all->job, &own->findings[i])) && ks_poll(all->job));
   }
   return true;

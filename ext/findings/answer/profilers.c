@@ -4,7 +4,7 @@
 #include "findings/answer/queried.h"
 #include "trace/trace.h"
 
-enum { MOST_ROWS = 20, MOST_ADVICE = 3 };
+enum { MOST_ROWS = 20, FEWEST_ROWS = 3, MOST_EVENTS = 4, MOST_ADVICE = 3 };
 
 // A query's last column is not drawn. Where it is `item`, its texts make the list; where it is
 // `event`, each has its own table. perf_hotspots is last, as folded stacks have the loosest form.
@@ -46,26 +46,32 @@ static const char *event_of(const ks_block *rows, size_t row) {
 }
 
 static bool add_tables(ks_document *document, const struct view *view, const ks_block *rows) {
-  for (size_t first = 0, count; first < rows->rows; first += count) {
+  ks_text others = {.job = document->job};
+  for (size_t first = 0, events = 0, count; first < rows->rows; first += count) {
     const char *event = event_of(rows, first);
     for (count = 1;
          first + count < rows->rows && strcmp(event_of(rows, first + count), event) == 0;)
       count++;
+    if (events++ >= MOST_EVENTS) {
+      ks_text_printf(&others, "%s%s", others.size ? ", " : "", event);
+      continue;
+    }
     ks_block *table = ks_document_append(document, ks_block_make(document->job, *rows));
     KS_TRY(table);
     table->values.items += first * rows->all.count;
     table->rows = KS_MIN(count, MOST_ROWS), table->drawn--, table->spare = view->spare;
     if (*event) table->title = ks_format(document->job, "Event: %s", event);
-    if (count > MOST_ROWS)
-      table->note = ks_format(document->job, "%s more row%s: SELECT * FROM %s(:file)",
-                              ks_format_count((int64_t)count - MOST_ROWS).text,
-                              count > MOST_ROWS + 1 ? "s" : "", view->table);
+    table->fewest_rows = FEWEST_ROWS, table->hidden_rows = count - table->rows;
+    table->rest = view->table, table->note = ks_say_hidden_rows(table, table->hidden_rows);
   }
-  return true;
+  return !others.size ||
+         ks_add_remark(document, "events", "Events",
+                       ks_format(document->job, "%s also has %s.", view->table, others.bytes));
 }
 
 static bool add_list(ks_document *document, const struct view *view, const ks_block *rows) {
-  ks_block *list = KS_ADD_BLOCK(document, KS_LIST, "advice", "text", .title = view->list);
+  ks_block *list = KS_ADD_BLOCK(document, KS_LIST, "advice", "text", .title = view->list,
+                                .rest = view->list_sql ? "perf_summary" : view->table);
   KS_TRY(rows && list);
   for (size_t row = 0; row < rows->rows && list->rows < view->most_items; row++) {
     const char *item = ks_block_text(rows, row, "item");
@@ -78,7 +84,9 @@ bool ks_other_profiler_write(const ks_query *query, const char *refusal, ks_docu
   ks_job *job = query->job;
   const char *file = ks_argument_text(query, "profile");
   char error[KS_MESSAGE_SIZE];
+  static const ks_saving savings[] = {{KS_SHORTENED, "advice"}, {0}};
   if (!file) file = "the input";
+  document->most_lines = KS_SCREEN_LINES, document->savings = savings;
   for (const struct view *view = views; view < views + KS_COUNT(views); view++) {
     const ks_block *rows = ks_block_of_rows(query, view->sql);
     document->question = view->table;

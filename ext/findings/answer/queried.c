@@ -56,14 +56,10 @@ ks_block *ks_block_of_rows(const ks_query *query, const char *sql) {
   return ks_job_ok(query->job) ? block : NULL;
 }
 
-static const char *say_outcome(const ks_query *query, const ks_block *row) {
+static const char *say_outcome(const ks_query *query, const ks_block *row, ks_targets targets) {
   bool has_steps = !isnan(ks_block_number(row, 0, "step_ns"));
   double before = ks_block_number(row, 0, has_steps ? "step_ns" : "span_ns"),
          after = ks_block_number(row, 0, has_steps ? "predicted_step_ns" : "predicted_ns");
-  ks_targets targets;
-  if (!ks_targets_read(&targets, query->job, ks_argument_text(query, "target"),
-                       ks_argument_number(query, "factor", NAN), KS_FIX_NAMES))
-    return NULL;
   ks_text text = {.job = query->job};
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     if (targets.words & KS_FIX(name))
@@ -83,11 +79,10 @@ static const char *say_outcome(const ks_query *query, const ks_block *row) {
         target->text, ks_format_value(ks_real_value(target->factor), KS_PLAIN_UNIT).text);
   }
   const char *kind = ks_block_text(row, 0, "step_kind");
-  ks_text_printf(&text, ", %s%s would ",
-                 !has_steps ? "the run"
-                 : kind     ? "a step of the kind "
-                            : "a step",
-                 has_steps && kind ? kind : "");
+  if (!has_steps || !kind)
+    ks_text_printf(&text, has_steps ? ", a step would " : ", the run would ");
+  else
+    ks_text_printf(&text, kind[1] ? ", each %s step would " : ", a step of kind %s would ", kind);
   if (fabs(after - before) <= least_change * before) {
     ks_text_printf(&text, "still take %s.", KS_NS(before));
   } else {
@@ -101,10 +96,40 @@ static const char *say_outcome(const ks_query *query, const ks_block *row) {
   return ks_text_finish(&text);
 }
 
+// Where the next target's part of what_if's `matched` begins, or NULL.
+static const char *find_next_match(const char *text, const ks_targets *targets) {
+  for (const char *at = text; (at = strchr(at + 1, ' '));) {
+    for (size_t i = 0; (at[-1] == '.' || at[-1] == ';') && i < KS_FIX_COUNT + targets->all.count;
+         i++) {
+      const char *name = i < KS_FIX_COUNT ? ks_fix_name_of((ks_fix_name)i)
+                                          : targets->all.items[i - KS_FIX_COUNT].text;
+      if (strncmp(at + 1, name, strlen(name)) == 0 && at[1 + strlen(name)] &&
+          strchr(": ", at[1 + strlen(name)]))
+        return at + 1;
+    }
+  }
+  return NULL;
+}
+
+// A line for each target.
+static bool add_matches(ks_document *document, const char *text, const ks_targets *targets) {
+  for (const char *next; text && *text; text = next) {
+    next = find_next_match(text, targets);
+    size_t size = next ? (size_t)(next - text) - 1 - (next[-2] == ';') : strlen(text);
+    KS_TRY(ks_add_remark(document, "matched", "Matched",
+                         ks_format(document->job, "%.*s", (int)size, text)));
+  }
+  return true;
+}
+
 bool ks_prediction_write(const ks_query *query, const char *sql, ks_document *document) {
   document->question = "what_if";
   ks_block *row = ks_block_of_rows(query, sql);
   KS_TRY(row && (row->rows || ks_fail(query->job, "--where leaves no prediction")));
+  ks_targets targets;
+  KS_TRY(ks_targets_read(&targets, query->job, ks_argument_text(query, "target"),
+                         ks_argument_number(query, "factor", NAN), KS_FIX_NAMES));
+  const char *limit = ks_block_text(row, 0, "next_limit");
   double saved = ks_block_number(row, 0, "saved_pct");
   const char *in_all = ks_format(
       query->job, "%s becomes %s, %s %% %s.", KS_NS(ks_block_number(row, 0, "span_ns")),
@@ -113,10 +138,13 @@ bool ks_prediction_write(const ks_query *query, const char *sql, ks_document *do
   row->kind = KS_PARAGRAPHS, row->key = "prediction", row->drawn = 0,
   row->is_record = true;  // for programs
   return KS_ADD_ROW(KS_ADD_BLOCK(document, KS_HEADLINE, "answer", "headline"),
-                    say_outcome(query, row)) &&
-         ks_add_remark(document, "matched", "Matched", ks_block_text(row, 0, "matched")) &&
-         ks_add_remark(document, "in_all", "In all", in_all) &&
-         ks_add_remark(document, "next_limit", "Next limit", ks_block_text(row, 0, "next_limit")) &&
+                    say_outcome(query, row, targets)) &&
+         add_matches(document, ks_block_text(row, 0, "matched"), &targets) &&
+         ks_add_remark(document, "in_all", "In all",
+                       isnan(ks_block_number(row, 0, "step_ns")) || saved == 0 ? NULL : in_all) &&
+         ks_add_remark(
+             document, "next_limit", "Then",
+             limit ? ks_format(query->job, "Most of the critical path is in: %s.", limit) : NULL) &&
          ks_add_remark(document, "caveat", "Caveat", ks_block_text(row, 0, "caveat")) &&
          ks_document_append(document, row);
 }

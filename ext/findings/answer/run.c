@@ -139,7 +139,8 @@ bool ks_answer_loops(ks_answer *answer) {
                    KS_NS(own->stage.step_time), name ? name : "a loop", i ? "" : "stage ",
                    (size_t)(own - run->stages.items) + 1, label ? "" : ", with no kernel");
   }
-  ks_text_printf(&text, ". The rest is of them all; for one, add \"stage = N\".");
+  ks_text_printf(&text,
+                 ". The other figures are of the whole run; for one loop, add \"stage = N\".");
   return ks_add_remark(answer->document, "loops", "Loops", ks_text_finish(&text));
 }
 
@@ -198,6 +199,8 @@ bool ks_answer_kinds(ks_answer *answer) {
   const ks_loop *loop = &answer->overview->loop;
   ks_text text = {.job = answer->overview->job};
   for (const ks_job_kind *kind = loop->kinds.items; kind < KS_END(&loop->kinds); kind++) {
+    // Letters say nothing where the figures are not of those steps.
+    if (kind->name && !kind->name[1] && ks_is_sweep(answer->overview)) continue;
     if (!kind->name || !kind->steps || (loop->kinds.count == 1 && !(kind->batch > 0))) continue;
     const char *said = say_kind(text.job, kind);
     KS_TRY(said);
@@ -210,7 +213,7 @@ bool ks_answer_kinds(ks_answer *answer) {
       next = kind;
   }
   if (next)
-    ks_text_printf(&text, " The rest is of the %s steps; for others, add \"steps = '%s'\".",
+    ks_text_printf(&text, " Other figures are of the %s steps; for others, add \"steps = '%s'\".",
                    loop->kind, next->name);
   return ks_add_remark(answer->document, "kinds", "Kinds", ks_text_finish(&text));
 }

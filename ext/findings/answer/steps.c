@@ -50,8 +50,11 @@ bool ks_answer_headline(ks_answer *answer) {
   bool chosen =
       ks_selects_part(&overview->views.selection) || overview->views.selection.steps.stage;
   if (!overview->turns) {
-    ks_text_printf(&text, "The %s work spans %s%s", chosen ? "chosen" : "GPU's", KS_NS(mean),
-                   overview->gpus > 1 ? " on the mean GPU" : "");
+    ks_text_printf(&text, "The %s work spans %s%s",
+                   chosen               ? "chosen"
+                   : overview->gpus > 1 ? "GPUs'"
+                                        : "GPU's",
+                   KS_NS(mean), overview->gpus > 1 ? " on average" : "");
     if (!chosen && 100 * mean < (100 - LOSS_PCT) * (double)run)
       ks_text_printf(&text, " in a run of %s", KS_NS(run));
   } else {
@@ -94,7 +97,7 @@ static double mean_at_end(const ks_loop *loop, bool last) {
 
 static void say_spread(const ks_loop *loop, ks_text *text) {
   if (loop->trend) {
-    ks_text_printf(text, " Their work %s from turn to turn: the first take %s and the last %s.",
+    ks_text_printf(text, " Their work %s from step to step: the first take %s and the last %s.",
                    loop->trend < 0 ? "shrinks" : "grows", KS_NS(mean_at_end(loop, false)),
                    KS_NS(mean_at_end(loop, true)));
     return;
@@ -155,9 +158,9 @@ bool ks_answer_steps(ks_answer *answer) {
   bool by_default = overview->views.selection.steps.which == KS_STEADY_IF_FOUND;
   if (!overview->loop.found_by) {
     return !by_default || overview->views.selection.steps.stage ||
-           ks_add_remark(
-               answer->document, "steps", "Steps",
-               "No loop was found. If there is one, put a range called 'step' around each turn.");
+           ks_add_remark(answer->document, "steps", "Steps",
+                         "No loop was found. If there is one, put a range called 'step' around "
+                         "each iteration.");
   }
   if (!ks_sample_count(&overview->loop.durations) || ks_is_sweep(overview)) return true;
   return ks_add_remark(
@@ -170,7 +173,7 @@ bool ks_answer_left_out(ks_answer *answer) {
   static const char *const nouns[][2] = {
       [KS_WARMING_UP] = {"warm-up step", "warm-up steps"},
       [KS_PARTIAL] = {"incomplete step", "incomplete steps"},
-      [KS_EMPTY] = {"turn that launches nothing", "turns that launch nothing"}};
+      [KS_EMPTY] = {"step that launches nothing", "steps that launch nothing"}};
   const ks_loop *loop = &answer->overview->loop;
   ks_text text = {.job = answer->overview->job};
   for (ks_step_state state = KS_WARMING_UP;

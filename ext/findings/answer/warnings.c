@@ -37,15 +37,26 @@ static bool add_warning(ks_block *block, const ks_overview *overview, const ks_w
   return KS_ADD_ROW(block, ks_text_finish(&text), warning->kind, warning->count);
 }
 
+static bool mention_kinds(ks_block *block) {
+  KS_TRY(block);
+  ks_text kinds = {.job = block->job};
+  for (size_t row = 0; row < block->rows; row++)
+    ks_text_printf(&kinds, "%s%s (%.0f)", row ? ", " : "", ks_block_text(block, row, "kind"),
+                   ks_block_number(block, row, "count"));
+  ks_text_printf(&kinds, ": see profile_warnings.");
+  return (block->mention = ks_text_finish(&kinds)) != NULL;
+}
+
 bool ks_answer_alerts(ks_answer *answer) {
   const ks_overview *overview = answer->overview;
-  ks_block *block =
-      KS_ADD_BLOCK(answer->document, KS_ALERT, "alerts", "text; kind, count", .title = "Warning");
+  ks_block *block = KS_ADD_BLOCK(answer->document, KS_ALERT, "alerts", "text; kind, count",
+                                 .title = "Warning", .rest = "profile_warnings");
   size_t count = 0;
   for (const ks_warning *one = overview->warnings.items; one < KS_END(&overview->warnings); one++) {
     if (is_grave(overview, one) && count++ < MOST_ALERTS)
       KS_TRY(add_warning(block, overview, one, 0));
   }
+  KS_TRY(mention_kinds(block));
   return count <= MOST_ALERTS ||
          KS_ADD_ROW(block, ks_format(overview->job, "profile_warnings has %zu more like these.",
                                      count - MOST_ALERTS));
@@ -67,9 +78,8 @@ bool ks_answer_warnings(ks_answer *answer) {
   if (answer->document->for_programs)
     return ks_add_warnings(answer->document, &overview->warnings, true);
   const ks_warning *all = overview->warnings.items, *end = KS_END(&overview->warnings);
-  ks_block *list =
-      KS_ADD_BLOCK(answer->document, KS_LIST, "warnings", "text; kind, count", .title = "Warnings",
-                   .short_title = "Warnings (in full in profile_warnings)");
+  ks_block *list = KS_ADD_BLOCK(answer->document, KS_LIST, "warnings", "text; kind, count",
+                                .title = "Warnings", .rest = "profile_warnings");
   ks_strings kinds = ks_strings_make(overview->job);
   for (const ks_warning *first = all, *biggest; first < end; first++) {
     size_t number, more = 0;
@@ -84,7 +94,7 @@ bool ks_answer_warnings(ks_answer *answer) {
     KS_TRY(ks_strings_add(&kinds, first->kind, strlen(first->kind), &number) &&
            add_warning(list, overview, biggest, more));
   }
-  return true;
+  return mention_kinds(list);
 }
 
 static bool add_rows(ks_document *document, const ks_warnings *warnings) {

@@ -1,8 +1,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/path/caveat.h"
-#include "findings/plan/planned.h"
 #include "page/sections/sections.h"
 
 enum { MOST_FINDINGS = 20 };
@@ -18,6 +16,13 @@ static void write_code(ks_text *out, const char *column, const char *code) {
                    "<code>profile_findings</code>.</p>",
                    column);
   }
+}
+
+// What the plan starts from.
+static double time_today(const ks_page *page) {
+  const ks_finding *first = page->answer.findings.items;
+  while (!first->is_priced) first++;
+  return first->gain.after + first->gain.saved;
 }
 
 static void write_stake(ks_page *page, const ks_finding *finding) {
@@ -36,8 +41,7 @@ static void write_stake(ks_page *page, const ks_finding *finding) {
   }
   double time =
       finding->is_priced ? finding->gain.saved : ks_per_gpu_step(overview, finding->impact);
-  double percent =
-      finding->is_priced ? 100 * time / (time + finding->gain.after) : finding->impact_pct;
+  double percent = finding->is_priced ? 100 * time / time_today(page) : finding->impact_pct;
   ks_text_printf(out, "<div class=\"stake\"><b>%s</b><svg aria-hidden=\"true\">", KS_NS(time));
   ks_plot_box(out, "idle", (ks_box){0, 100, 0, 100});
   ks_plot_box(out, "compute", (ks_box){0, fmin(fmax(percent, 0), 100), 0, 100});
@@ -76,12 +80,21 @@ static void write_paragraph(ks_text *out, const char *style, const char *text) {
     ks_text_printf(out, "<p class=\"%s\">%s</p>\n", style, ks_html_escape(out, text, KS_HTML_CODE));
 }
 
+// As in the waterfall.
+static const char *number_title(const ks_page *page, const ks_finding *finding) {
+  size_t number = 0;
+  for (const ks_finding *own = page->answer.findings.items; own <= finding; own++)
+    number += own->is_priced;
+  const char *title = ks_format(page->out.job, "%zu. %s", number, finding->title);
+  return finding->is_priced && title ? title : finding->title;
+}
+
 static void write_finding(ks_page *page, const ks_finding *finding) {
   ks_text *out = &page->out;
   ks_html_add(out, "<article class=\"finding\">");
   write_stake(page, finding);
   ks_html_add(out, "<div>");
-  if (finding->title) write_sentence(page, finding, "gain", finding->title);
+  if (finding->title) write_sentence(page, finding, "gain", number_title(page, finding));
   write_sentence(page, finding, "summary", finding->summary);
   if (finding->title) {
     write_code(out, "how", finding->how);
@@ -102,53 +115,6 @@ static void write_finding(ks_page *page, const ks_finding *finding) {
   ks_html_add(out, "</details></div></article>\n");
 }
 
-static void write_level(ks_text *out, const char *name, const char *figure, double whole,
-                        const ks_gain *gain) {
-  double from = gain->after + gain->saved;
-  ks_text_printf(out,
-                 "<tr><td class=\"word\">%s</td><td class=\"drawn\"><svg aria-hidden=\"true\">",
-                 ks_html_escape(out, name, KS_HTML_NAME));
-  ks_plot_box(
-      out, gain->saved > 0 ? "faster" : "compute",
-      (ks_box){gain->saved > 0 ? 100 * gain->after / whole : 0, 100 * from / whole, 0, 100});
-  if (gain->saved > 0)
-    ks_plot_box(
-        out, "range",
-        (ks_box){100 * (from - gain->most) / whole, 100 * (from - gain->least) / whole, 44, 56});
-  ks_text_printf(out, "</svg></td><td>%s</td><td>%s</td></tr>\n",
-                 ks_html_escape(out, figure, KS_HTML_NAME), KS_NS(gain->after));
-}
-
-// From today's step down to the planned one.
-static void write_waterfall(ks_page *page) {
-  ks_text *out = &page->out;
-  const ks_findings *findings = &page->answer.findings;
-  double whole = 0, after = 0;
-  for (const ks_finding *own = findings->items; own < KS_END(findings); own++) {
-    if (!own->is_priced) continue;
-    if (whole == 0) {
-      whole = own->gain.after + own->gain.saved;
-      ks_text_printf(out,
-                     "<div class=\"scroll\"><table class=\"waterfall\">\n<thead><tr><th "
-                     "class=\"word\">The plan</th><th class=\"drawn\">A line spans the likely "
-                     "outcomes</th><th>Saves</th><th>%s</th></tr></thead>\n<tbody>\n",
-                     own->gain.of_step ? "A step" : "The span");
-      write_level(out, "Today", "", whole, &(ks_gain){.after = whole});
-    }
-    write_level(out, own->title, ks_say_saving(out->job, &own->gain), whole, &own->gain);
-    after = own->gain.after;
-  }
-  if (whole == 0) return;
-  write_level(out, "Planned", "", whole, &(ks_gain){.after = after});
-  ks_html_table_end(out);
-  const char *caveat = ks_graph_caveat(page->overview.graph);
-  write_paragraph(
-      out, "note",
-      ks_format(out->job,
-                "Each fix is priced after those above it, by a replay of the recording. %s",
-                caveat ? caveat : ""));
-}
-
 // No fix is folded away, nor what the first screen shows, nor a single finding.
 static size_t count_unfolded(const ks_answer *answer, size_t shown) {
   size_t count = answer->shown_count
@@ -167,7 +133,8 @@ bool ks_write_findings(ks_page *page) {
                 "a rule of <code>profile_findings</code> to report it.</p>\n");
     return true;
   }
-  write_waterfall(page);
+  if (!page->answer.shown_count)
+    ks_html_add(out, "<p class=\"note\">No change stands out. This is what was seen.</p>\n");
   size_t shown = KS_MIN(findings->count, MOST_FINDINGS),
          unfolded = count_unfolded(&page->answer, shown);
   for (size_t i = 0; i < unfolded; i++) write_finding(page, &findings->items[i]);

@@ -2,167 +2,148 @@
 #include <string.h>
 
 #include "findings/rule.h"
-#include "page/draw.h"
+#include "page/text/budget.h"
 #include "page/text/measure.h"
+#include "page/text/plan_lines.h"
 #include "page/text/table.h"
 
 enum {
-  PROSE_WIDTH = 100,  // longer lines are hard to read, and a pipe has no width of its own
   LEAST_WIDTH = 20,
+  LEAST_BUDGETED_WIDTH = 60,  // a narrower screen shows as much, in more lines
   TOPIC_WIDTH = 11,
   BETWEEN_TABLES = 4,
   LEAST_HALF = 36,          // for two tables side by side
   LEAST_KEY_PER_10000 = 5,  // a smaller part of a bar is not named
+  SHORTENED_ROWS = 3,
 };
 
-#define BOLD "1"
-#define YELLOW "33"
-
+// A block, and how much of it is shown.
 typedef struct {
-  ks_text out;
-  ks_text_style style;
-  size_t prose_width, table_width;
-  size_t extra_rows;  // than its fewest, of a table that fills the screen
-  bool cuts_lists;
-} screen;
+  const ks_block *block;
+  ks_form form;
+} piece;
 
-static void paint(screen *to, const char *code, ks_slice text) {
-  bool paints = code && to->style.colour && text.size;
-  if (paints) ks_text_printf(&to->out, "\x1b[%sm", code);
-  ks_text_add(&to->out, text.bytes, text.size);
-  if (paints) ks_text_printf(&to->out, "\x1b[0m");
+static bool is_remark(piece own) {
+  return own.block &&
+         (own.block->kind == KS_REMARK || own.block->kind == KS_ALERT || own.form == KS_MENTIONED);
 }
 
-static void add_gap(screen *to) {
-  if (to->out.size) ks_text_add(&to->out, "\n", 1);
+static void add_remark(ks_screen *to, const char *topic, bool repeats, const char *text,
+                       const char *code) {
+  ks_add_prose(to,
+               to->style.markdown
+                   ? ks_format(to->out.job, "- **%s:** ", topic)
+                   : ks_format(to->out.job, "%-*s ", TOPIC_WIDTH - 1, repeats ? "" : topic),
+               text, code);
 }
 
-// `mark` opens the first line, and the others are indented as far.
-static void add_prose(screen *to, const char *mark, const char *text, const char *code,
-                      bool first_line_only) {
-  if (!mark) return;
-  text = ks_one_line(to->out.job, text);
-  ks_text_printf(&to->out, "%s", mark);
-  if (to->style.markdown) {
-    const char *stars = code && strcmp(code, BOLD) == 0 ? "**" : "";
-    ks_text_printf(&to->out, "%s", stars);
-    ks_add_markdown_text(&to->out, text);
-    ks_text_printf(&to->out, "%s\n", stars);
+// "attention 88 %, gemm 6.1 %, elementwise 3.3 % of kernel time."
+static const char *mention_shares(const ks_screen *to, const ks_block *table) {
+  ks_text text = {.job = to->out.job};
+  size_t room = to->prose_width - TOPIC_WIDTH, ending = strlen(table->title) + 2;
+  for (size_t row = 0; row < table->rows; row++) {
+    const char *name = ks_one_line(text.job, ks_block_text(table, row, "name")),
+               *item = ks_format(text.job, "%s%s %s", row ? ", " : "",
+                                 ks_cut(text.job, name, room / 2, 0.5),
+                                 KS_PERCENT(ks_block_number(table, row, "share_pct"), 100));
+    if (!item || (row && (*name == '(' ||
+                          ks_width(text.bytes ? text.bytes : "") + ks_width(item) + ending > room)))
+      break;
+    ks_text_printf(&text, "%s", item);
+  }
+  ks_text_printf(&text, " %c%s.", *table->title | 0x20, table->title + 1);
+  return ks_text_finish(&text);
+}
+
+static void add_remarks(ks_screen *to, piece own, piece last) {
+  const ks_block *block = own.block;
+  ks_job *job = to->out.job;
+  const char *code = block->kind == KS_ALERT ? KS_YELLOW : NULL;
+  if (!is_remark(last)) ks_add_gap(to);
+  if (own.form == KS_MENTIONED) {
+    bool is_shares = block->kind == KS_SHARES;
+    add_remark(to, is_shares ? block->all.items->heading : block->title, false,
+               is_shares ? mention_shares(to, block) : block->mention, code);
     return;
   }
-  size_t indent = strlen(mark),
-         room = to->prose_width - KS_MIN(indent + first_line_only, to->prose_width - 1);
-  paint(to, code, ks_take_line(&text, room, false));
-  while (*text && !first_line_only) {
-    ks_text_printf(&to->out, "\n%*s", (int)indent, "");
-    paint(to, code, ks_take_line(&text, room, false));
-  }
-  ks_text_printf(&to->out, *text ? KS_ELLIPSIS "\n" : "\n");
-}
-
-static bool is_remark(const ks_block *block) {
-  return block && (block->kind == KS_REMARK || block->kind == KS_ALERT);
-}
-
-static void add_remarks(screen *to, const ks_block *block, const ks_block *last) {
-  if (!is_remark(last)) add_gap(to);
   for (size_t row = 0; row < block->rows; row++) {
-    bool repeats = row || (is_remark(last) && strcmp(last->title, block->title) == 0);
-    const char *mark = to->style.markdown ? ks_format(to->out.job, "- **%s:** ", block->title)
-                                          : ks_format(to->out.job, "%-*s ", TOPIC_WIDTH - 1,
-                                                      repeats ? "" : block->title);
-    add_prose(to, mark, ks_block_sentence(block, row), block->kind == KS_ALERT ? YELLOW : NULL,
-              false);
+    const char *whole = ks_one_line(job, ks_block_sentence(block, row)), *text = whole;
+    if (own.form == KS_SHORTENED)
+      text = ks_shorten(job, text, to->prose_width - TOPIC_WIDTH,
+                        block->rest ? KS_AT_SENTENCE : KS_AT_SEMICOLON);
+    if (text != whole && block->rest) text = ks_format(job, "%s See %s.", text, block->rest);
+    add_remark(to, block->title,
+               row || (is_remark(last) && strcmp(last.block->title, block->title) == 0), text,
+               code);
   }
 }
 
-static void add_sentences(screen *to, const ks_block *block) {
-  bool is_list = block->kind == KS_LIST, cuts = to->cuts_lists && block->short_title;
+// Where it takes two lines, its last sentence is best on its own.
+static void add_headline(ks_screen *to, const char *text) {
+  text = ks_one_line(to->out.job, text);
+  const char *first = ks_drop_last(to->out.job, text, KS_AT_SENTENCE);
+  ks_add_gap(to);
+  if (first && !to->style.markdown &&
+      ks_count_lines(text, to->prose_width) ==
+          ks_count_lines(first, to->prose_width) +
+              ks_count_lines(text + strlen(first) + 1, to->prose_width)) {
+    ks_add_prose(to, "", first, KS_BOLD);
+    text += strlen(first) + 1;
+  }
+  ks_add_prose(to, "", text, KS_BOLD);
+}
+
+static void add_sentences(ks_screen *to, piece own) {
+  const ks_block *block = own.block;
+  ks_job *job = to->out.job;
+  bool is_list = block->kind == KS_LIST, shortens = own.form == KS_SHORTENED;
   if (block->title) {
-    add_gap(to);
-    add_prose(to, "", cuts ? block->short_title : block->title, BOLD, false);
+    ks_add_gap(to);
+    ks_add_prose(
+        to, "",
+        shortens ? ks_format(job, "%s (in full in %s)", block->title, block->rest) : block->title,
+        KS_BOLD);
   }
-  for (size_t row = 0; row < block->rows; row++) {
+  for (size_t row = 0; row < (shortens ? KS_MIN(block->rows, 2 * SHORTENED_ROWS) : block->rows);
+       row++) {
     const char *text = ks_block_sentence(block, row);
     if (!*text) continue;
-    if (!is_list || (!row && to->style.markdown)) add_gap(to);
-    add_prose(to, is_list ? "- " : "", text, block->kind == KS_HEADLINE ? BOLD : NULL, cuts);
-  }
-}
-
-// A shell line, continued with backslashes so that it can be pasted. A quoted word stays whole.
-static void add_command(screen *to, const char *command) {
-  size_t used = 0;
-  for (const char *word = ks_one_line(to->out.job, command), *end; *word;
-       word = end + (*end != 0)) {
-    bool quoted = false;
-    for (end = word; *end && (quoted || *end != ' '); end++) {
-      if (*end == '\\' && !quoted && end[1])
-        end++;
-      else
-        quoted ^= *end == '\'';
+    if (block->kind == KS_HEADLINE) {
+      add_headline(to, text);
+      continue;
     }
-    size_t width = ks_slice_width((ks_slice){word, (size_t)(end - word)});
-    bool fits = used && used + 1 + width + (*end ? 2 : 0) <= to->prose_width;
-    ks_text_printf(&to->out, "%s%.*s",
-                   fits   ? " "
-                   : used ? " \\\n   "
-                          : "   ",
-                   (int)(end - word), word);
-    used = (fits ? used + 1 : 3) + width;
+    if (!is_list || (!row && to->style.markdown)) ks_add_gap(to);
+    if (shortens)
+      text = ks_shorten(job, ks_one_line(job, text), to->prose_width - 2, KS_AT_SENTENCE);
+    ks_add_prose(to, is_list ? "- " : "", text, NULL);
   }
-  ks_text_add(&to->out, "\n", 1);
 }
 
-// A title with its outcome at the right, a summary of one line, and how.
-static void add_fix(screen *to, const ks_block *plan, size_t row, const char *mark) {
-  ks_job *job = to->out.job;
-  const char *title = ks_one_line(job, ks_block_text(plan, row, "title")),
-             *outcome = ks_block_text(plan, row, "outcome"),
-             *summary = ks_block_text(plan, row, "summary"), *how = ks_block_text(plan, row, "how");
-  size_t room = to->prose_width - strlen(mark), taken = outcome ? ks_width(outcome) + 2 : 0;
-  if (to->style.markdown || room < taken + LEAST_HALF) {
-    add_prose(to, mark,
-              ks_format(job, "%s%s%s.", title, outcome ? ": " : "", outcome ? outcome : ""), BOLD,
-              false);
-    add_prose(to, "   ", summary, NULL, false);
-  } else {
-    title = ks_cut(job, title, room - taken, 1);
-    ks_text_printf(&to->out, "%s", mark);
-    paint(to, BOLD, ks_slice_of(title));
-    ks_text_printf(&to->out, "%*s%s\n   %s\n",
-                   outcome ? (int)(room - ks_width(title) - ks_width(outcome)) : 0, "",
-                   outcome ? outcome : "", ks_cut(job, ks_one_line(job, summary), room, 0.75));
-  }
-  if (!to->style.markdown && strstr(how, "YOUR_PROGRAM"))
-    add_command(to, how);
-  else
-    add_prose(to, "   ", how, NULL, false);
-}
-
-static void add_plan(screen *to, const ks_block *plan) {
-  add_gap(to);
-  for (size_t row = 0; row < plan->rows; row++) {
-    const char *mark = ks_format(to->out.job, "%zu. ", row + 1);
-    if (mark && ks_block_text(plan, row, "title"))
-      add_fix(to, plan, row, mark);
-    else
-      add_prose(to, mark, ks_block_sentence(plan, row), NULL, false);
+static void add_commands(ks_screen *to, piece own) {
+  const ks_block *block = own.block;
+  size_t rows = own.form == KS_SHORTENED ? KS_MIN(block->rows, block->fewest_rows) : block->rows;
+  ks_add_gap(to);
+  ks_add_prose(to, "", block->title, KS_BOLD);
+  if (to->style.markdown) ks_add_gap(to);
+  for (size_t row = 0; row < rows; row++) {
+    const char *command = ks_block_sentence(block, row);
+    ks_add_command(to, to->style.markdown ? "    " : "  ", command,
+                   *command && command[strlen(command) - 1] == ';');
   }
 }
 
 // The shades tell the parts apart without colour.
-static void add_shade(screen *to, size_t part, long count) {
-  static const char *const shades[][2] = {{"█", "34"}, {"▓", "35"}, {"▒", YELLOW}, {"░", "2"}};
+static void add_shade(ks_screen *to, size_t part, long count) {
+  static const char *const shades[][2] = {{"█", "34"}, {"▓", "35"}, {"▒", KS_YELLOW}, {"░", "2"}};
   ks_text run = {.job = to->out.job};
   while (count-- > 0) ks_text_printf(&run, "%s", shades[part % KS_COUNT(shades)][0]);
-  paint(to, shades[part % KS_COUNT(shades)][1], (ks_slice){run.bytes, run.size});
+  ks_paint(to, shades[part % KS_COUNT(shades)][1], (ks_slice){run.bytes, run.size});
 }
 
-static void add_stack(screen *to, const ks_block *stack, const ks_block *last) {
+static void add_stack(ks_screen *to, const ks_block *stack, piece last) {
   const char *fence = to->style.markdown ? "```\n" : "";
   size_t room = to->prose_width - TOPIC_WIDTH, used = room;
-  if (*fence || !is_remark(last)) add_gap(to);
+  if (*fence || !is_remark(last)) ks_add_gap(to);
   ks_text_printf(&to->out, "%s%-*s", fence, TOPIC_WIDTH, stack->title);
   double reach = 0;
   for (size_t row = 0; row < stack->rows; row++) {
@@ -187,22 +168,25 @@ static void add_stack(screen *to, const ks_block *stack, const ks_block *last) {
   ks_text_printf(&to->out, "\n%s", fence);
 }
 
-static void add_table(screen *to, const ks_block *table) {
-  size_t rows =
-      table->fewest_rows ? KS_MIN(table->rows, table->fewest_rows + to->extra_rows) : table->rows;
-  const char *title = table->kind == KS_TABLE ? table->title : NULL;
+static void add_table(ks_screen *to, piece own, size_t extra_rows) {
+  const ks_block *table = own.block;
+  size_t fewest = own.form == KS_SHORTENED ? SHORTENED_ROWS : table->fewest_rows,
+         rows = fewest ? KS_MIN(table->rows, fewest + extra_rows) : table->rows,
+         hidden = table->rows - rows + table->hidden_rows;
+  const char *title = table->kind == KS_TABLE ? table->title : NULL,
+             *note = table->rest ? ks_say_hidden_rows(table, hidden) : table->note;
   double share = rows ? ks_block_number(table, rows - 1, "cum_share_pct") : NAN;
-  if (title && (rows < table->rows || table->cut_short) && !isnan(share))
+  if (title && hidden && !table->rest && !isnan(share))
     title = ks_format(to->out.job, "%s, of which these %zu take %s%%", title, rows,
                       ks_format_real(share, 1).text);
-  add_gap(to);
-  if (title) add_prose(to, "", title, BOLD, false);
-  if (title && to->style.markdown) add_gap(to);
+  ks_add_gap(to);
+  if (title) ks_add_prose(to, "", title, KS_BOLD);
+  if (title && to->style.markdown) ks_add_gap(to);
   if (to->style.markdown)
     ks_add_markdown_table(&to->out, table, rows);
   else
     ks_add_table_lines(&to->out, table, rows, to->table_width, false);
-  if (table->note) add_gap(to), add_prose(to, "", table->note, NULL, false);
+  if (note) ks_add_gap(to), ks_add_prose(to, "", note, NULL);
 }
 
 static ks_slice take_row(const char **lines) {
@@ -212,7 +196,7 @@ static ks_slice take_row(const char **lines) {
 }
 
 // Two small tables side by side. False where there is no second one, or no room.
-static bool add_pair(screen *to, const ks_block *first) {
+static bool add_pair(ks_screen *to, const ks_block *first) {
   const ks_block *second = first->next;
   size_t half = (to->table_width - BETWEEN_TABLES) / 2, edge = 0;
   KS_TRY(first->kind == KS_SHARES && second && second->kind == KS_SHARES && half >= LEAST_HALF &&
@@ -225,7 +209,7 @@ static bool add_pair(screen *to, const ks_block *first) {
   }
   KS_TRY(ks_add_table_lines(&right, second, second->rows, to->table_width - edge, true) &&
          ks_text_finish(&right));
-  add_gap(to);
+  ks_add_gap(to);
   for (const char *a = left.bytes, *b = right.bytes; *a || *b;) {
     ks_slice own = take_row(&a), other = take_row(&b);
     ks_text_printf(&to->out, "%.*s%*s%.*s\n", (int)own.size, own.bytes,
@@ -235,25 +219,43 @@ static bool add_pair(screen *to, const ks_block *first) {
   return true;
 }
 
-// Returns the number of lines.
-static size_t draw(screen *to, const ks_document *document) {
+static void draw(ks_screen *to, const ks_budget *budget) {
+  size_t remarks = 0;
+  piece last = {0};
   to->out.size = 0;
-  for (const ks_block *block = document->first, *last = NULL; block; block = block->next) {
-    if (!block->rows && !(block->is_query && block->kind == KS_TABLE)) continue;
-    if (is_remark(block))
-      add_remarks(to, block, last);
+  for (const ks_block *block = budget->document->first; block; block = block->next) {
+    piece own = {block, ks_shown_form(budget, block)};
+    bool repeats = last.form == KS_SHORTENED && strcmp(last.block->key, block->key) == 0;
+    if ((block->kind == KS_REMARK && (remarks++ >= budget->remarks || repeats)) ||
+        own.form == KS_LEFT_OUT || (!block->rows && !(block->is_query && block->kind == KS_TABLE)))
+      continue;
+    if (is_remark(own))
+      add_remarks(to, own, last);
     else if (block->kind == KS_STACK)
       add_stack(to, block, last);
     else if (block->kind == KS_PLAN)
-      add_plan(to, block);
-    else if (add_pair(to, block))
+      ks_add_plan(to, block);
+    else if (block->kind == KS_COMMANDS)
+      add_commands(to, own);
+    else if (block->next && ks_shown_form(budget, block->next) == KS_WHOLE && add_pair(to, block))
       block = block->next;
+    else if (block->kind == KS_TABLE || block->kind == KS_SHARES)
+      add_table(to, own, budget->extra_rows);
     else
-      (block->kind == KS_TABLE || block->kind == KS_SHARES ? add_table : add_sentences)(to, block);
-    last = block;
+      add_sentences(to, own);
+    last = own;
   }
+}
+
+// As a terminal shows them, which wraps a word that is longer than its lines.
+static size_t count_lines(void *context, const ks_budget *budget) {
+  ks_screen *to = context;
   size_t lines = 0;
-  for (size_t i = 0; i < to->out.size; i++) lines += to->out.bytes[i] == '\n';
+  draw(to, budget);
+  for (const char *rest = to->out.size ? ks_text_finish(&to->out) : NULL; rest && *rest;) {
+    size_t width = ks_slice_width(take_row(&rest));
+    lines += 1 + (width ? width - 1 : 0) / to->table_width;
+  }
   return lines;
 }
 
@@ -269,23 +271,21 @@ static void keep_to_ascii(ks_text *text) {
   text->size = kept;
 }
 
+static ks_screen open_screen(ks_job *job, ks_text_style style, size_t width) {
+  return (ks_screen){{.job = job}, style, KS_MIN(width, KS_PROSE_WIDTH), width};
+}
+
 const char *ks_draw_text(const ks_document *document, ks_text_style style) {
   size_t width = style.width && !style.markdown ? KS_MAX(style.width, LEAST_WIDTH)
-                 : document->most_lines         ? PROSE_WIDTH
+                 : document->pipe_width         ? document->pipe_width
                                                 : SIZE_MAX;
-  screen to = {.out = {.job = document->job},
-               .style = style,
-               .prose_width = KS_MIN(width, PROSE_WIDTH),
-               .table_width = width};
-  size_t lines = draw(&to, document);
-  if (document->most_lines) {
-    to.cuts_lists = lines > document->most_lines && !style.markdown;
-    if (to.cuts_lists) lines = draw(&to, document);
-    // More rows can cost more than a line each, where the table is split.
-    for (to.extra_rows = document->most_lines - KS_MIN(lines, document->most_lines);
-         draw(&to, document) > document->most_lines && to.extra_rows;)
-      to.extra_rows--;
-  }
+  ks_screen to = open_screen(document->job, style, width),
+            trial =
+                open_screen(document->job, (ks_text_style){0}, KS_MAX(width, LEAST_BUDGETED_WIDTH));
+  ks_budget budget = document->most_lines && !style.markdown
+                         ? ks_budget_make(document, count_lines, &trial)
+                         : ks_no_budget(document);
+  draw(&to, &budget);
   if (style.ascii) keep_to_ascii(&to.out);
   return ks_text_finish(&to.out);
 }

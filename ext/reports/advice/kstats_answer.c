@@ -99,6 +99,7 @@ static bool answer_gpu_profile(question *asked) {
          (asked->wants_page ? (page = ks_page_load(&overview)) != NULL
                             : ks_answer_load(&answer, &overview, false)));
   if (page) answer = page->answer;
+  answer.ncu_path = ks_argument_text(asked->query, "ncu");
   if (ks_where_goes_beyond(where, &ks_profile_summary_table)) {
     answer.condition = where->text;
     answer.splits = where->given & ks_field_bit(where->layout.split_by);

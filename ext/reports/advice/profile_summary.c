@@ -21,16 +21,18 @@ static bool run(ks_query *query) {
   ks_answer answer;
   ks_document document = {.job = query->job};
   KS_TRY(ks_prepare_overview(query, "profile", &overview) &&
-         ks_answer_load(&answer, &overview, false) && ks_answer_write(&answer, &document));
+         ks_answer_load(&answer, &overview, false));
+  answer.ncu_path = ks_argument_text(query, "ncu");
+  KS_TRY(ks_answer_write(&answer, &document));
   const char *last = "";
-  int64_t entry = 0;
+  int64_t entry = 0, remarks = 0;  // which stand in several places
   for (const ks_block *block = document.first; block; block = block->next) {
     bool is_remark = block->kind == KS_REMARK || block->kind == KS_ALERT,
          is_shares = block->kind == KS_SHARES;
     const char *section = is_remark ? "remarks" : is_shares ? "breakdowns" : block->key;
     if (strcmp(section, last) != 0) last = section, entry = 0;
     for (size_t row = 0; row < block->rows; row++) {
-      entry++;
+      entry = is_remark ? ++remarks : entry + 1;
       if (is_remark) KS_TRY(add_value(query, section, entry, "topic", ks_text_value(block->title)));
       if (is_shares) KS_TRY(add_value(query, section, entry, "by", ks_text_value(block->key)));
       for (size_t i = 0; i < (is_remark ? block->drawn : block->all.count); i++)
@@ -42,7 +44,8 @@ static bool run(ks_query *query) {
 }
 
 static const ks_column columns[] = {
-    KS_COLUMN("section", TEXT, "answer, remarks, parts, plan, breakdowns, kernels or warnings."),
+    KS_COLUMN("section", TEXT,
+              "answer, remarks, parts, plan, breakdowns, kernels, warnings or further."),
     KS_COLUMN("entry", INTEGER, "Its place in the section, from 1."),
     KS_COLUMN("key", TEXT,
               "One of its facts. Sections and keys follow the screen, and may change with it."),
