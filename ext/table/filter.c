@@ -118,6 +118,10 @@ static void read_request(filtering *filter) {
 
 static int check_request(const filtering *filter) {
   const ks_layout *layout = &filter->table->layout;
+  if (filter->plan.confuses_steps)
+    return report(filter->table,
+                  "step and step_number are one column here, so use one of them. For another "
+                  "table's step, put that table before it, as in s.step");
   ks_fields missing = filter->plan.missing & ~filter->split;
   // Without split_by itself, no advice about a part would help.
   if (missing & ~layout->parts) missing &= ~layout->parts;

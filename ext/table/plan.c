@@ -194,6 +194,17 @@ static void estimate(ks_planner *planner, const survey *found, ks_arm arm, const
   info->estimatedRows = (sqlite3_int64)rows;
 }
 
+// In a subquery, `step_number = step` means the outer table's step, but would compare this table's
+// column with itself. SQLite does not show that term. Where `step` is tested or grouped by, it is
+// taken for an alias of step_number.
+static bool confuses_steps(const ks_layout *layout, const survey *found,
+                           const sqlite3_index_info *info) {
+  KS_TRY(layout->twins && (found->offer.used & layout->twins) == layout->twins);
+  int step = ks_layout_find(layout, "step");
+  for (int i = 0; i < info->nOrderBy; i++) KS_TRY(info->aOrderBy[i].iColumn != step);
+  return !(found->tested & ks_field_bit(step));
+}
+
 // Two letters for each byte.
 static char *write_plan(const ks_plan *plan) {
   size_t size = offsetof(ks_plan, equalities) + plan->count * sizeof *plan->equalities;
@@ -222,6 +233,7 @@ int ks_plan_choose(ks_planner *planner, sqlite3_index_info *info) {
   take_bounds(layout, info, &plan);
   ks_arm arm = ks_references_note(&planner->references, layout, found.offer);
   plan.is_arm = arm.has_argument;
+  plan.confuses_steps = confuses_steps(layout, &found, info);
   // Waiting until it is read is not enough, since another condition can settle every row first.
   plan.missing = (found.offer.used | found.tested) & layout->arguments & ~found.given;
   plan.missing &= found.tested | ~arm.excused;

@@ -29,9 +29,10 @@ typedef struct {
 enum { KS_MAX_EQUALITIES = 64, KS_MAX_BOUNDS = 6 };
 
 typedef struct {
-  ks_fields wanted;   // those that the statement reads
-  ks_fields missing;  // arguments that it uses and does not give
-  bool is_arm;        // of an OR between arguments
+  ks_fields wanted;     // those that the statement reads
+  ks_fields missing;    // arguments that it uses and does not give
+  bool is_arm;          // of an OR between arguments
+  bool confuses_steps;  // reads step beside step_number, as if it were another table's
   uint8_t bound_count, count;
   ks_bound bounds[KS_MAX_BOUNDS];  // xFilter's values for these follow those of the equalities
   ks_equality equalities[KS_MAX_EQUALITIES];

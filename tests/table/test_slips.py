@@ -6,8 +6,6 @@ import pytest
 from support.catalogue import tables
 from support.host import connect, rows, tuples, value
 
-pytestmark = pytest.mark.once
-
 
 def having(kind, name):
     sql = "SELECT subject FROM kstats_help WHERE kind = ? AND name = ?"
@@ -38,7 +36,9 @@ def test_a_shorthand_gives_what_its_argument_does(simulated_db, word, argument, 
     for table in tables():
         if table.name in names and "html" not in table.columns and table.name != "profile_trace":
             short = outcome(simulated_db, table.select(f"{word} = {given}"))
-            assert short == outcome(simulated_db, table.select(f"{argument} = {given}")), table
+            full = outcome(simulated_db, table.select(f"{argument} = {given}"))
+            # An error may end with more advice.
+            assert short.startswith(full) if isinstance(short, str) else short == full, table
             answered += isinstance(short, list) and len(short) > 0
     assert answered >= 4
 
@@ -59,6 +59,15 @@ def test_an_event_has_its_step_and_category(simulated_db):
     plain = """SELECT step_number, kernel_category(name), count(*) FROM kernel_launches
                WHERE steps = '3-4' GROUP BY 1, 2"""
     assert tuples(simulated_db, slip) == tuples(simulated_db, plain) != []
+
+
+def test_an_outer_step_is_not_taken_for_the_tables_own(simulated_db):
+    sql = """SELECT launches, (SELECT count(*) FROM kernel_launches WHERE step_number = {})
+             FROM gpu_steps s WHERE step = 5"""
+    assert tuples(simulated_db, sql.format("s.step")) == [(201, 201)]
+    assert "as in s.step" in outcome(simulated_db, sql.format("step"))
+    alias = "SELECT step_number AS step, count(*) FROM kernel_launches GROUP BY step"
+    assert (5, 201) in tuples(simulated_db, alias)
 
 
 def test_a_kernels_category_is_a_column(simulated_db):
