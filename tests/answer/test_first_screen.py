@@ -1,5 +1,6 @@
 """The first screen fits a terminal, gives up the least useful lines first, and leads further."""
 
+import json
 import re
 from collections import defaultdict
 
@@ -176,6 +177,15 @@ def test_the_queries_are_of_the_screens_steps(db, tmp_path, where):
             p.kernel(*(("sgemm", 2 * MS) if fills else ("gemv", 700 * US)))
             p.wait()
     assert "time_by" in check_queries(db, save(p.run, "nsys", tmp_path / "run")[0], where)
+
+
+@pytest.mark.parametrize(("count", "name"), [(12, "'rank_of_a_long_job_*.sqlite'"), (11, "FILES")])
+def test_a_long_list_of_files_becomes_its_pattern(db, tmp_path, monkeypatch, count, name):
+    monkeypatch.chdir(tmp_path)
+    files = [f"rank_of_a_long_job_{rank}.sqlite" for rank in range(12)]
+    for file in files:
+        Profile(tmp_path / file).kernels("gemm", [1000]).save()
+    assert screen(db, json.dumps(files[:count])).count(f"  kstats {name} ") >= 2
 
 
 def test_an_attached_profile_gets_queries_and_no_commands(simulated_db):

@@ -88,6 +88,9 @@ static bool find_leads(const ks_answer *answer, leads *all) {
                     : ks_has_phases(overview) ? "cause,range"
                                               : "cause",
       .ending = has_code || ks_has_phases(overview) ? "LIMIT 15" : NULL);
+  if (idle >= 4 * LEAST_PCT)
+    ADD(idle / 10 + LEAST_PCT - 2, "the longest gaps", .columns = "duration_ns, cause, host_call",
+        .table = "gpu_gaps", .timeline = true, .ending = "LIMIT 10");
   if (ks_knows_host_code(overview))
     ADD((double)overview->host_code.idle_time / span * 0.9,
         "what the host runs while the GPU waits", .table = "cpu_hotspots", .timeline = true,
@@ -133,6 +136,34 @@ static void add_option(ks_text *command, const char *name, const char *value) {
   ks_text_add_shell_word(command, value);
 }
 
+// A pattern for just these files, as the shell had before it listed them; or NULL.
+static const char *find_pattern(const ks_overview *overview) {
+  const ks_paths *paths = ks_overview_files(overview);
+  const char *first = paths->items[0];
+  size_t size = strlen(first), head = size, tail = size;
+  for (size_t i = 1; i < paths->count; i++) {
+    const char *other = paths->items[i];
+    size_t same = 0, own = strlen(other);
+    while (same < head && first[same] == other[same]) same++;
+    head = same;
+    for (same = 0; same < KS_MIN(tail, own) && first[size - 1 - same] == other[own - 1 - same];)
+      same++;
+    tail = same;
+  }
+  for (size_t i = 0; i < paths->count; i++) tail = KS_MIN(tail, strlen(paths->items[i]) - head);
+  const char *pattern = ks_format(overview->job, "%.*s*%s", (int)head, first, first + size - tail);
+  char cause[KS_MESSAGE_SIZE];
+  ks_profiles found;
+  if (!pattern) return NULL;
+  if (!ks_profiles_find(&found, overview->job, overview->views.profiles.connection, pattern))
+    return ks_job_take_error(overview->job, cause), NULL;
+  for (size_t i = 0; i < paths->count; i++) {
+    if (found.files.count != paths->count || strcmp(found.files.items[i], paths->items[i]) != 0)
+      return NULL;
+  }
+  return pattern;
+}
+
 // "kstats run.sqlite", with the settings that change figures.
 static const char *begin_command(const ks_overview *overview) {
   const ks_connection *connection = overview->views.profiles.connection;
@@ -141,7 +172,10 @@ static const char *begin_command(const ks_overview *overview) {
   bool is_list = strncmp(files, "[\"", 2) == 0;
   const ks_paths *paths = ks_overview_files(overview);
   ks_text_printf(&command, "kstats");
-  if (is_list && strlen(files) > MOST_FILE_BYTES) files = "FILES", is_list = false;
+  if (is_list && strlen(files) > MOST_FILE_BYTES) {
+    const char *pattern = find_pattern(overview);
+    files = pattern ? pattern : "FILES", is_list = false;
+  }
   for (size_t i = 0; i < (is_list ? paths->count : 1); i++) {
     const char *name = is_list ? paths->items[i] : files;
     ks_text_printf(&command, *name == '-' ? " ./" : " ");
@@ -153,9 +187,9 @@ static const char *begin_command(const ks_overview *overview) {
 }
 
 // For an attached profile there is no command, and the query stands for it.
-static bool add_query(const ks_overview *overview, ks_block *block, lead own) {
+static bool add_query(const ks_overview *overview, ks_block *block, const char *start, lead own) {
   ks_text command = {.job = overview->job};
-  const char *sql = ks_evidence_sql(overview, own.evidence), *start = begin_command(overview);
+  const char *sql = ks_evidence_sql(overview, own.evidence);
   own.evidence.omits_profile = true;
   const char *brief = ks_evidence_sql(overview, own.evidence), *printable = NULL;
   KS_TRY(sql && start && brief && (printable = ks_printable(command.job, brief)));
@@ -184,9 +218,10 @@ bool ks_answer_further(ks_answer *answer) {
            KS_ADD_ROW(block, how, NAN, "what bounds the kernel"));
   }
   size_t first = block->rows;
+  const char *start = begin_command(overview);
   for (size_t i = 0; i < all.count && i < MOST_QUERIES; i++) {
     if (i >= FEWEST_QUERIES && (first || all.items[i].worth < LEAST_PCT)) break;
-    KS_TRY(add_query(overview, block, all.items[i]));
+    KS_TRY(add_query(overview, block, start, all.items[i]));
   }
   block->fewest_rows = first + FEWEST_QUERIES;
   return true;

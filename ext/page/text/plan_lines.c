@@ -5,7 +5,7 @@
 #include "formats/slice.h"
 #include "page/text/measure.h"
 
-enum { ITEM_LINES = 3, LEAST_TITLE = 26, LEAST_NAME = 28 };
+enum { FINDING_LINES = 4, LEAST_TITLE = 26, LEAST_NAME = 28 };
 
 #define INDENT "   "
 #define MORE "profile_findings has more."
@@ -59,6 +59,12 @@ static void add_fix(ks_screen *to, const ks_block *plan, size_t row, const char 
              *outcome = ks_block_text(plan, row, "outcome"),
              *summary = ks_one_line(job, ks_block_text(plan, row, "summary")),
              *how = ks_one_line(job, ks_block_text(plan, row, "how"));
+  const char *arrow = outcome ? strstr(outcome, "  ") : NULL,
+             *after = arrow ? strstr(arrow + 2, "  ") : NULL;
+  // The arrow's margins go before any of the title does.
+  if (after && strlen(mark) + ks_width(title) + 2 + ks_width(outcome) > to->prose_width)
+    outcome = ks_format(job, "%.*s%.*s%s", (int)(arrow - outcome), outcome,
+                        (int)(after - arrow - 1), arrow + 1, after + 1);
   size_t room = to->prose_width - strlen(mark), taken = outcome ? ks_width(outcome) + 2 : 0;
   bool whole = to->style.markdown;
   if (whole) {
@@ -85,19 +91,18 @@ static void add_fix(ks_screen *to, const ks_block *plan, size_t row, const char 
     ks_add_prose(to, INDENT, whole ? how : fit_how(job, how), NULL);
 }
 
-// What was only seen. Its details go before any of its advice does, and to keep that whole it may
-// take one more line.
-static const char *fit_finding(ks_job *job, const char *summary, const char *advice, size_t lines) {
+// What was only seen has no title. Its details, which follow a colon, go before any of its advice.
+static const char *fit_finding(ks_job *job, const char *summary, const char *advice) {
   const char *text = NULL;
   // A name may be of any length, and hold any number of pauses.
-  summary = ks_cut(job, summary, 2 * lines * KS_ITEM_WIDTH, 0.5);
-  advice = ks_cut(job, advice, 2 * lines * KS_ITEM_WIDTH, 0.5);
+  summary = ks_cut(job, summary, 2 * FINDING_LINES * KS_ITEM_WIDTH, 0.5);
+  advice = ks_cut(job, advice, 2 * FINDING_LINES * KS_ITEM_WIDTH, 0.5);
   for (const char *said = advice; said; said = ks_drop_last(job, said, KS_AT_SENTENCE)) {
-    for (const char *seen = summary; seen; seen = ks_drop_last(job, seen, KS_AT_COLON)) {
+    for (const char *seen = summary; seen;
+         seen = ks_drop_last(job, seen, strstr(seen, ": ") ? KS_AT_COMMA : KS_AT_SEMICOLON)) {
       text = ks_format(job, "%s %s%s", seen, said, said == advice ? "" : " " MORE);
-      if (!text || ks_count_lines(text, KS_ITEM_WIDTH) <= lines) return text;
+      if (!text || ks_count_lines(text, KS_ITEM_WIDTH) <= FINDING_LINES) return text;
     }
-    if (lines == ITEM_LINES) return fit_finding(job, summary, advice, lines + 1);
   }
   return text;
 }
@@ -114,7 +119,7 @@ void ks_add_plan(ks_screen *to, const ks_block *plan) {
                    to->style.markdown
                        ? ks_block_sentence(plan, row)
                        : fit_finding(job, ks_one_line(job, ks_block_text(plan, row, "summary")),
-                                     ks_one_line(job, ks_block_text(plan, row, "how")), ITEM_LINES),
+                                     ks_one_line(job, ks_block_text(plan, row, "how"))),
                    NULL);
   }
 }

@@ -1,4 +1,4 @@
-// A plan as numbered items, each of three lines on a screen of the usual width.
+// A plan as numbered items, in which a fix takes three lines of the usual width.
 #pragma once
 
 #include "page/text/prose.h"

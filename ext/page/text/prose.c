@@ -50,6 +50,7 @@ static const char *find_break(const char *line, size_t room) {
   bool quoted = false, is_plain = true;
   size_t used = 0;
   for (const char *at = line; *at && (used <= room || !any); at++) {
+    if (*at == ' ' && !quoted && at[1] == '"' && ks_width(at) < room) return at;  // a whole query
     if (*at == ' ' && !quoted) any = at, best = opens_clause(at + 1) && used > room / 3 ? at : best;
     is_plain &= !strchr("\\'\" ", *at) && (unsigned char)*at < 0x80;
     if (is_plain && used == room + 1) return at;
