@@ -4,13 +4,12 @@ import json
 import random
 import re
 import sqlite3
-import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from slow_code import Trace
-from support.host import connect
+from support.host import connect, settle
 from support.pytorch_program import Program, training
 
 STEP = 2820
@@ -19,7 +18,7 @@ STEP = 2820
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
     path = training().save(tmp_path_factory.mktemp("code") / "training.json")
-    time.sleep(0.05)  # so that a connection may keep it
+    settle(path)
     return path
 
 

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -65,6 +66,8 @@ def test_a_commit_during_the_reading(db, wal, open_elsewhere, checkpoint):
     ticks = iter(range(10**9))
 
     def commit():
+        if not commits:
+            time.sleep(0.001)  # kstats asks once a millisecond, so a quick read would end unasked
         if next(ticks) == 30:
             with closing(sqlite3.connect(wal, timeout=0)) as writer:
                 commits.append(
