@@ -33,6 +33,7 @@ if(KSTATS_ZLIB_SOURCE)
   add_library(zlib_objects OBJECT ${zlib_sources})
   # Before 1.3.1, zlib takes macOS for the classic Mac OS, and defines fdopen away.
   target_compile_definitions(zlib_objects PRIVATE $<$<PLATFORM_ID:Darwin>:fdopen=fdopen>)
+  target_compile_options(zlib_objects PRIVATE -w) # Its old style would bury our own errors.
   add_library(ZLIB::ZLIB INTERFACE IMPORTED)
   target_include_directories(ZLIB::ZLIB INTERFACE ${KSTATS_ZLIB_SOURCE})
   target_link_libraries(ZLIB::ZLIB INTERFACE $<TARGET_OBJECTS:zlib_objects>)

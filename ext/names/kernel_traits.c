@@ -87,10 +87,9 @@ bool ks_is_library_kernel(const char *name) {
       // AMD's.
       "Cijk_, igemm_, miopen, MIOpen, rocblas, rocprim, rccl, aiter, ck::, _ZN2ck, ck_tile",
       // Those of frameworks, and what their compilers write.
-      "at::native, _ZN2at6native, softmax_warp_, triton_, flash_fwd, flash_bwd, flash::, "
-      "flashinfer",
-      "fmha, attn_fwd, vllm::, sglang, marlin, deep_gemm, fbgemm, transformer_engine, tensorrt",
-      "Eigen::, tensorflow::, _fusion, fusion_, cupy_",
+      "at::native, _ZN2at6native, softmax_warp_, triton_, flash_fwd, flash_bwd, flash::",
+      "flashinfer, fmha, attn_fwd, vllm::, sglang, marlin, deep_gemm, fbgemm, transformer_engine",
+      "tensorrt, Eigen::, tensorflow::, _fusion, fusion_, cupy_",
   };
   for (size_t i = 0; i < KS_COUNT(libraries); i++) {
     if (holds(name, libraries[i])) return true;
