@@ -66,23 +66,36 @@ __attribute__((noinline)) static double shift_edited(const pass *run, size_t num
   return shifts[before] + (double)(ks_node_at(run->graph, before)->end - node->end);
 }
 
+// The same for the usual nodes, sooner.
 static void shift_nodes(const pass *run, size_t first, size_t end) {
-  const ks_node *nodes = run->graph->body.nodes.items;
+  const ks_graph *graph = run->graph;
+  const ks_node *nodes = graph->body.nodes.items;
   const ks_editor editor = run->editor;
   double *shifts = run->replay->shifts;
   for (size_t i = first; i < end; i++) {
     const ks_node *node = &nodes[i];
-    if (__builtin_expect(ks_effect_varies(&editor, node, i) || node->a == KS_NO_INDEX, 0)) {
+    const ks_edit_sum *sum = ks_edits_of(&editor, node, i);
+    if (__builtin_expect(sum->varies || node->a == KS_NO_INDEX, 0)) {
       shifts[i] = shift_edited(run, i);
-      continue;
+    } else if (ks_is_on_host(node)) {
+      // A thread's own time comes before its wait.
+      double growth = ks_plain_growth(graph, sum, node), shift = shifts[node->a];
+      if (node->b == KS_NO_INDEX) {
+        shifts[i] = shift + growth;
+      } else {
+        shift += growth - ks_slack_of_a(node);
+        shifts[i] = sum->ends_wait ? shift : later(shift, shifts[node->b] - ks_slack_of_b(node));
+      }
+    } else if (sum->removed) {
+      uint32_t before = ks_left_behind(graph, node);
+      shifts[i] = shifts[before] + (double)(nodes[before].end - node->end);
+    } else {
+      double growth = sum->growth * (double)node->own, by_a = growth;
+      if (sum->latency < INFINITY) by_a += ks_tightening(ks_latency_of(nodes, node), sum->latency);
+      shifts[i] = node->b == KS_NO_INDEX ? shifts[node->a] + by_a
+                                         : later(shifts[node->a] + (by_a - ks_slack_of_a(node)),
+                                                 shifts[node->b] + (growth - ks_slack_of_b(node)));
     }
-    double growth = ks_plain_growth(&editor.keys[node->key], node),
-           shift = shifts[node->a] + growth;
-    // A thread's own time comes before its wait.
-    if (node->b != KS_NO_INDEX)
-      shift = later(shift - ks_slack_of_a(node),
-                    shifts[node->b] + ((ks_is_on_host(node) ? 0 : growth) - ks_slack_of_b(node)));
-    shifts[i] = shift;
   }
 }
 

@@ -150,10 +150,10 @@ INLINE void emit_on_host(const walker *walk, position *at, bool replayed, uint32
                          ks_interval part, double *shift, ks_path_kind kind, uint32_t detail) {
   if (replayed) {
     const ks_node *node = ks_node_at(walk->graph, number);
-    const ks_key_effect *key = &walk->editor.keys[node->key];
-    *shift -= ks_effect_varies(&walk->editor, node, number)
+    const ks_edit_sum *sum = ks_edits_of(&walk->editor, node, number);
+    *shift -= sum->varies
                   ? ks_host_growth(&walk->editor, number, part)
-                  : (kind == KS_ON_HOST ? key->growth_between : key->growth) *
+                  : (kind == KS_ON_HOST ? sum->growth_between : sum->growth) *
                         (double)(part.end - part.start);
     part.start = shifted(part.start, *shift);
   }
@@ -243,9 +243,7 @@ INLINE bool walk_back(walker *walk, ks_span span, bool replayed) {
     ks_effect effect = {0};
     if (replayed) {
       shift = shifts[number];
-      effect.growth = walk->editor.keys[node->key].growth * (double)node->own;
-      if (ks_effect_varies(&walk->editor, node, number))
-        effect = ks_effect_of(&walk->editor, number);
+      effect = ks_effect_of(&walk->editor, number);
       double a = ks_allowed_by_a(node, shifts) + effect.by_a,
              b = ks_allowed_by_b(node, shifts) + effect.by_b;
       by_b = ks_is_on_host(node) ? b >= shift : b > a;

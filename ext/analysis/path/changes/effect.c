@@ -1,10 +1,11 @@
 #include "analysis/path/changes/effect.h"
 
-#include <math.h>
+#include "util/sort.h"
 
-#include "analysis/path/cover.h"
+// The sets of nodes with a bit of their own in a class. Any others share the last.
+enum { OWN_SETS = 7, IN_OTHER_SET = 1 << OWN_SETS };
 
-enum { ANY_REASON = 0xFF };
+enum { FEWEST_SUMS = 256, MOST_SUMS = 8192, SUMS_OF_KEY = 16 };
 
 // The parts that the own time of a kind of node is made of.
 static unsigned parts_of(ks_node_kind kind) {
@@ -21,59 +22,83 @@ static double factor_of(const ks_edit *edit, size_t key) {
   return edit->factors ? edit->factors[key] : edit->factor;
 }
 
-// Of the edits that choose it.
-static void edit_key(ks_key_effect *key, size_t number, const ks_edit *edit, ks_node_kind kind,
-                     bool by_node) {
-  bool on_host = kind < KS_WORK_NODE;
-  if (edit->kind == KS_ENDS_WAITS) {
-    key->varies |= on_host && !by_node ? edit->reasons : 0;
-    key->varies_if_marked |= on_host && by_node;
-  } else if (on_host != (edit->kind == KS_SCALES_HOST) ||
-             (on_host && !(edit->parts & parts_of(kind)))) {
-    return;
-  } else if (by_node) {
-    key->varies_if_marked = true;
-  } else if (on_host) {
-    if (edit->parts & parts_of(kind) & KS_ANY_CALL) scale(&key->growth, edit->factor);
-    if (edit->parts & KS_BETWEEN_CALLS) scale(&key->growth_between, edit->factor);
-  } else if (edit->kind == KS_SCALES_WORK) {
-    scale(&key->growth, factor_of(edit, number));
-  } else {
-    key->varies = ANY_REASON;
-  }
+typedef struct {
+  const uint8_t *bits;
+  size_t members;  // in a sample of it
+} node_set;
+
+static int by_members(const void *left, const void *right, void *context) {
+  (void)context;
+  return KS_COMPARE(((const node_set *)right)->members, ((const node_set *)left)->members);
 }
 
-static void add_edit(ks_editor *editor, const ks_edit *edit) {
-  const ks_graph *graph = editor->change->graph;
-  const uint8_t *nodes = edit->choice.nodes ? edit->choice.nodes : graph->changeable;
-  uint8_t *marked = editor->marked;
-  for (size_t i = 0, size = nodes ? graph->body.nodes.count / 8 + 1 : 0; i < size; i++)
-    marked[i] |= nodes[i];
-  if (edit->kind == KS_CATCHES_UP) editor->keys[KS_RANKS_KEY].varies = ANY_REASON;
-  for (const ks_graph_file *file = graph->files; file < graph->files + graph->file_count; file++) {
-    for (ks_node_kind kind = KS_HOST_NODE; kind <= KS_WORK_NODE; kind++) {
-      for (size_t i = file->first_key[kind]; i < file->first_key[kind + 1]; i++) {
-        ks_key_effect *key = &editor->keys[i];
-        if (edit->choice.keys && !edit->choice.keys[i]) continue;
-        edit_key(key, i, edit, kind, nodes);
-        bool divided = kind == KS_HOST_NODE && key->growth != key->growth_between;
-        key->calls = divided ? file->view->model->host.calls.all.items : NULL;
-      }
-    }
+typedef KS_VECTOR(node_set) node_sets;
+
+static bool add_set(node_sets *sets, ks_job *job, const uint8_t *bits, size_t bytes) {
+  enum { STRIDE = 61 };
+  for (size_t i = 0; i < sets->count; i++) bits = sets->items[i].bits == bits ? NULL : bits;
+  size_t members = 0;
+  for (size_t i = 0; bits && i < bytes; i += STRIDE) members += bits[i] != 0;
+  return !bits || KS_PUSH(job, sets, (node_set){bits, members});
+}
+
+// Eight nodes at a time. The biggest sets come first, since the rest are slow to apply.
+static bool classify(ks_editor *editor, ks_job *job) {
+  const ks_change *change = editor->change;
+  size_t bytes = change->graph->body.nodes.count / 8 + 1;
+  node_sets sets = {0};
+  KS_TRY(add_set(&sets, job, change->graph->changeable, bytes));
+  for (const ks_edit *edit = change->edits.items; edit < KS_END(&change->edits); edit++)
+    KS_TRY(add_set(&sets, job, edit->choice.nodes, bytes));
+  if (!sets.count) return true;
+  uint64_t spread[256] = {0}, *classes = ks_alloc(job, bytes, sizeof *classes);
+  KS_TRY(classes && ks_sort(job, sets.items, sets.count, sizeof(node_set), by_members, NULL));
+  for (size_t i = 0; i < sizeof spread; i++) ((uint8_t *)spread)[i] = i / 8 >> i % 8 & 1;
+  for (size_t set = 0; set < sets.count; set++) {
+    const uint8_t *bits = sets.items[set].bits;
+    for (size_t i = 0; i < bytes; i++) classes[i] |= spread[bits[i]] << KS_MIN(set, OWN_SETS);
+    KS_TRY(ks_poll(job));
   }
+  editor->classes = (uint8_t *)classes;
+  return true;
 }
 
 bool ks_editor_make(ks_editor *editor, ks_job *job, const ks_change *change) {
-  const ks_graph *graph = change->graph;
-  *editor = (ks_editor){change, ks_alloc(job, graph->keys.count, sizeof *editor->keys),
-                        ks_alloc(job, graph->body.nodes.count / 8 + 1, 1),
+  size_t sums = FEWEST_SUMS;
+  while (sums < MOST_SUMS && sums < SUMS_OF_KEY * change->graph->keys.count) sums *= 2;
+  *editor = (ks_editor){change, NULL, ks_alloc(job, sums, sizeof *editor->sums), sums - 1,
                         ks_alloc(job, change->edits.count, sizeof *editor->cursors)};
-  KS_TRY(editor->keys && editor->marked && editor->cursors);
+  return editor->sums && editor->cursors && classify(editor, job);
+}
+
+static void sum_on_host(ks_edit_sum *sum, const ks_edit *edit, const ks_node *node) {
+  unsigned parts = edit->kind == KS_SCALES_HOST ? edit->parts & parts_of(node->kind) : 0;
+  sum->ends_wait |= edit->kind == KS_ENDS_WAITS && edit->reasons >> node->wait & 1;
+  sum->varies |= parts && edit->scope;
+  if (parts & KS_ANY_CALL) scale(&sum->growth, edit->factor);
+  if (parts & KS_BETWEEN_CALLS) scale(&sum->growth_between, edit->factor);
+}
+
+static void sum_on_gpu(ks_edit_sum *sum, const ks_edit *edit, const ks_node *node) {
+  if (edit->kind == KS_SCALES_WORK && node->kind == KS_WORK_NODE)
+    scale(&sum->growth, factor_of(edit, node->key));
+  if (edit->kind == KS_TIGHTENS) sum->latency = fmin(sum->latency, edit->latency);
+  sum->removed |= edit->kind == KS_REMOVES_WORK;
+  sum->varies |=
+      edit->kind == KS_SCALES_GAPS || edit->kind == KS_MOVES_ASIDE || edit->kind == KS_CATCHES_UP;
+}
+
+void ks_sum_edits(const ks_editor *editor, size_t node, uint64_t tag, ks_edit_sum *sum) {
+  const ks_change *change = editor->change;
+  const ks_node *own = ks_node_at(change->graph, node);
+  *sum = (ks_edit_sum){tag, .latency = INFINITY, .varies = tag & IN_OTHER_SET};
   for (const ks_edit *edit = change->edits.items; edit < KS_END(&change->edits); edit++) {
-    add_edit(editor, edit);
-    KS_TRY(ks_poll(job));
+    sum->varies |= edit->kind == KS_CATCHES_UP && own->key == KS_RANKS_KEY;
+    if (own->kind != KS_JOIN_NODE && ks_is_chosen(change->graph, &edit->choice, node))
+      (ks_is_on_host(own) ? sum_on_host : sum_on_gpu)(sum, edit, own);
   }
-  return true;
+  if (sum->removed) sum->growth = -1;
+  if (own->kind != KS_HOST_NODE) sum->growth_between = sum->growth;
 }
 
 // A part of one kind, which is divided wherever it enters or leaves a scope.
@@ -135,18 +160,11 @@ static void catch_up(const ks_graph *graph, const ks_edit *edit, const ks_node *
   if (is_late(graph, edit, node->b)) effect->by_b = -INFINITY;
 }
 
-// The time between the end of `a` and the start that it allowed.
-static double latency_of(const ks_graph *graph, const ks_node *node) {
-  if (node->a == KS_NO_INDEX || ks_node_at(graph, node->a)->key == KS_RANKS_KEY) return 0;
-  return (double)(node->end - node->own - ks_node_at(graph, node->a)->end) -
-         (node->b == KS_NO_INDEX ? 0 : ks_slack_of_a(node));
-}
-
 static ks_effect edit_gpu(const ks_change *change, size_t number) {
   const ks_graph *graph = change->graph;
   const ks_node *node = ks_node_at(graph, number);
   ks_effect effect = {0};
-  double time = (double)node->own;
+  double time = (double)node->own, latency = ks_latency_of(graph->body.nodes.items, node);
   bool works = node->kind == KS_WORK_NODE, removed = false;
   for (const ks_edit *edit = change->edits.items; edit < KS_END(&change->edits); edit++) {
     if (edit->kind == KS_CATCHES_UP) catch_up(graph, edit, node, &effect);
@@ -154,10 +172,9 @@ static ks_effect edit_gpu(const ks_change *change, size_t number) {
     if (edit->kind == KS_SCALES_WORK && works) {
       time *= factor_of(edit, node->key);
     } else if (edit->kind == KS_TIGHTENS) {
-      double latency = latency_of(graph, node);
       if (latency < KS_SKEW_NS) effect.by_a = fmin(effect.by_a, edit->latency - latency);
     } else if (edit->kind == KS_SCALES_GAPS) {
-      effect.by_a += (edit->factor - 1) * latency_of(graph, node);
+      effect.by_a += (edit->factor - 1) * latency;
     } else if (edit->kind == KS_REMOVES_WORK) {
       removed = true;
     } else if (edit->kind == KS_MOVES_ASIDE && works) {
@@ -171,9 +188,7 @@ static ks_effect edit_gpu(const ks_change *change, size_t number) {
   return effect;
 }
 
-ks_effect ks_effect_of(const ks_editor *editor, size_t node) {
-  const ks_node *own = ks_node_at(editor->change->graph, node);
-  if (!ks_effect_varies(editor, own, node))
-    return (ks_effect){.growth = ks_plain_growth(&editor->keys[own->key], own)};
-  return ks_is_on_host(own) ? edit_thread(editor, node) : edit_gpu(editor->change, node);
+ks_effect ks_varied_effect(const ks_editor *editor, size_t node) {
+  return ks_is_on_host(ks_node_at(editor->change->graph, node)) ? edit_thread(editor, node)
+                                                                : edit_gpu(editor->change, node);
 }
