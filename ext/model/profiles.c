@@ -89,8 +89,9 @@ static bool fail_not_attached(ks_profiles *profiles, const char *wanted) {
                  attached.count ? "; attached profiles are: " : "", join(profiles->job, &attached));
 }
 
-bool ks_profiles_find(ks_profiles *profiles, ks_job *job, ks_connection *connection,
-                      const char *wanted) {
+// To tell a folder's recordings of GPU work from the others, each must be read.
+static bool find(ks_profiles *profiles, ks_job *job, ks_connection *connection, const char *wanted,
+                 bool only_of_gpu) {
   *profiles = (ks_profiles){.job = job, .connection = connection};
   if (!wanted) wanted = connection->profile;
   if (!wanted) return find_only_profile(profiles);
@@ -103,10 +104,15 @@ bool ks_profiles_find(ks_profiles *profiles, ks_job *job, ks_connection *connect
   ks_recordings found;
   KS_TRY(ks_recordings_find(&found, job, connection, wanted) &&
          (found.files.count || fail_not_found(profiles, wanted)) &&
-         (!found.mixed || ks_keep_gpu_recordings(&found, job, connection, wanted)));
+         (!found.mixed || !only_of_gpu || ks_keep_gpu_recordings(&found, job, connection, wanted)));
   profiles->files = found.files;
   profiles->passed_over = found.passed_over;
   return true;
+}
+
+bool ks_profiles_find(ks_profiles *profiles, ks_job *job, ks_connection *connection,
+                      const char *wanted) {
+  return find(profiles, job, connection, wanted, true);
 }
 
 bool ks_profiles_choose(ks_profiles *profiles, const char *file, bool labels) {
@@ -139,6 +145,11 @@ typedef struct {
   ks_progress progress;
 } visits;
 
+static bool open_file(const ks_profiles *profiles, ks_trace *trace) {
+  return profiles->schema ? ks_trace_attach(trace, profiles->connection, profiles->schema)
+                          : ks_trace_open(trace, profiles->connection, trace->file);
+}
+
 static bool visit_file(void *context, size_t file) {
   visits *all = context;
   const ks_profiles *profiles = all->profiles;
@@ -150,10 +161,8 @@ static bool visit_file(void *context, size_t file) {
   ks_job_init_child(&job, profiles->job);
   job.subject = trace.file;
   job.threads = (int)KS_MAX(1, (size_t)job.threads / profiles->files.count);
-  bool opened = profiles->schema ? ks_trace_attach(&trace, profiles->connection, profiles->schema)
-                                 : ks_trace_open(&trace, profiles->connection, trace.file);
-  bool visited = opened && ks_kept_file_take(&trace) && all->visit(all->context, file, &trace) &&
-                 ks_database_finish(&trace.database);
+  bool visited = open_file(profiles, &trace) && ks_kept_file_take(&trace) &&
+                 all->visit(all->context, file, &trace) && ks_database_finish(&trace.database);
   ks_kept_file_return(&trace, visited);
   ks_job_release(&job);
   ks_progress_advance(&all->progress, 1);
@@ -172,4 +181,50 @@ bool ks_profiles_visit(const ks_profiles *profiles, ks_trace_visitor *visit, voi
   ks_progress_end(&all.progress);
   profiles->connection->depth--;
   return visited;
+}
+
+static void add_field(ks_text *text, const char *field) {
+  ks_text_printf(text, " %d:%s", field ? (int)strlen(field) : -1, field ? field : "");
+}
+
+static bool add_file_version(ks_text *text, const ks_profiles *profiles, const char *file) {
+  ks_job job;
+  ks_job_init_child(&job, profiles->job);
+  ks_trace trace = {.job = &job, .keep = &job, .file = file};
+  bool known = open_file(profiles, &trace) && trace.version;
+  add_field(text, file);
+  add_field(text, trace.name);
+  add_field(text, trace.version);
+  ks_job_release(&job);
+  return known;
+}
+
+static bool add_versions(ks_text *text, ks_job *job, ks_connection *connection,
+                         const char *wanted) {
+  enum { MOST_FILES = 64 };  // more take too long to open twice
+  ks_profiles all;
+  KS_TRY(find(&all, job, connection, wanted, false) && all.files.count <= MOST_FILES);
+  add_field(text, all.schema);
+  for (size_t i = 0; i < all.files.count; i++)
+    KS_TRY(add_file_version(text, &all, all.files.items[i]));
+  for (size_t i = 0; i < all.passed_over.count; i++) {
+    add_field(text, all.passed_over.items[i].path);
+    add_field(text, all.passed_over.items[i].reason);
+  }
+  return true;
+}
+
+const char *ks_profiles_version(ks_job *job, ks_connection *connection, const char *wanted) {
+  const char *settings[] = {connection->categories, connection->framework, connection->profile,
+                            connection->peaks};
+  ks_text text = {.job = job};
+  ks_text_printf(&text, "%d %d %d", connection->threads, connection->sql_scan,
+                 connection->paths_off);
+  for (size_t i = 0; i < KS_COUNT(settings); i++) add_field(&text, settings[i]);
+  ks_job trial;
+  ks_job_init_trial(&trial, job);
+  bool known = !connection->depth++ && add_versions(&text, &trial, connection, wanted);
+  connection->depth--;
+  if (trial.status == KS_INTERRUPTED) ks_job_report(job, KS_INTERRUPTED, "interrupted");
+  return ks_job_end_trial(&trial, job) && known ? ks_text_finish(&text) : NULL;
 }

@@ -19,6 +19,10 @@ typedef struct {
 bool ks_profiles_find(ks_profiles *profiles, ks_job *job, ks_connection *connection,
                       const char *wanted);
 
+// Text that differs once those files, or any setting, may give another answer. NULL where that
+// cannot be told, or they cannot be opened, which is no failure.
+const char *ks_profiles_version(ks_job *job, ks_connection *connection, const char *wanted);
+
 // Keeps the one file of this name or base name. NULL keeps all.
 bool ks_profiles_choose(ks_profiles *profiles, const char *file, bool labels);
 

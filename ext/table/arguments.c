@@ -198,7 +198,8 @@ sqlite3_value *ks_argument_value(const ks_query *query, const char *name) {
 }
 
 bool ks_column_wanted(const ks_query *query, const char *name) {
-  const ks_result *result = (const ks_result *)query;
+  ks_result *result = (ks_result *)query;
   int field = ks_layout_find(result->layout, name);
+  result->consulted |= ks_field_bit(field);
   return result->wanted & ks_field_bit(field);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "table/repeats.h"
 #include "util/intern.h"
 
 ks_result *ks_result_make(const ks_layout *layout, ks_connection *connection,
@@ -20,8 +21,7 @@ ks_result *ks_result_make(const ks_layout *layout, ks_connection *connection,
   result->width = layout->column_count;
   for (int i = 0; i < layout->field_count; i++) result->place[i] = (int8_t)layout->fields[i].column;
 
-  if (!ks_result_give(result, request) || !ks_poll(&result->work) ||
-      !layout->table->run(&result->query)) {
+  if (!ks_result_give(result, request) || !ks_poll(&result->work) || !ks_result_fill(result)) {
     (void)ks_fail(&result->work, "failed without a reason; this is a bug in kstats");
   }
   ks_sql_job_detach(&result->sql);

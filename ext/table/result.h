@@ -99,6 +99,7 @@ typedef struct ks_result {
   ks_job work;     // the query's job, which lives as long as `make_row` is set
   const ks_layout *layout;
   ks_fields wanted, given_fields, added_parts;
+  _Atomic ks_fields consulted;  // by ks_column_wanted
   ks_given given[KS_MAX_FIELDS];
 
   KS_VECTOR(ks_cell) cells;

@@ -74,6 +74,7 @@ typedef struct {
   int positional;                // how many leading arguments make the signature
   ks_reach reach;
   bool streams;  // has a row for each event, by ks_rows_on_demand; a join then indexes its partner
+  bool keeps_rows;    // they take long to make from a model: see repeats.h
   const char *times;  // one or two INTEGER columns, as "start_ns, end_ns", whose bounds skip rows
   bool (*run)(ks_query *query);
 } ks_table;

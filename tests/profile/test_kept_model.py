@@ -82,6 +82,33 @@ def test_new_category_rules_give_fresh_answers(path):
     assert tuples(db, "SELECT compute_ns, comm_ns FROM gpu_usage") == [(0, 50_000)]
 
 
+def test_an_answer_that_is_asked_for_again_follows_the_files_and_settings(db, path, tmp_path):
+    def answer(connection, columns="answer"):
+        return tuples(connection, f"SELECT {columns} FROM kstats_answer(?)", f"{tmp_path}/*.sqlite")
+
+    changes = [
+        lambda: None,
+        lambda: edit(path, f"UPDATE {KERNELS} SET end = end + 5"),
+        lambda: settle(shutil.copy(path, tmp_path / "other.sqlite")),
+    ]
+    seen = []
+    for change in changes:
+        change()
+        settle(path)
+        seen.append(answer(db))
+        assert seen[-1] == answer(db) == answer(connect())
+    assert answer(db, "html") == answer(connect(), "html") != [(None,)]
+    tuples(db, "SELECT kstats_config('categories', 'comm=k')")
+    assert len({str(one) for one in [*seen, answer(db)]}) == len(changes) + 1
+
+
+def test_kept_answers_of_other_arguments_are_not_confused(path):
+    db, sql = connect(path), "SELECT saved_ns FROM what_if('kernel:k', ?)"
+    saved = [value(db, sql, n / 50) for n in 2 * list(range(50))]
+    assert saved == 2 * [value(connect(path), sql, n / 50) for n in range(50)]
+    assert len(set(saved)) == 50
+
+
 @pytest.mark.host
 def test_what_an_authorizer_hides_later_stays_hidden(path):
     db = connect(path)

@@ -151,10 +151,9 @@ INLINE void emit_on_host(const walker *walk, position *at, bool replayed, uint32
   if (replayed) {
     const ks_node *node = ks_node_at(walk->graph, number);
     const ks_edit_sum *sum = ks_edits_of(&walk->editor, node, number);
-    *shift -= sum->varies
-                  ? ks_host_growth(&walk->editor, number, part)
-                  : (kind == KS_ON_HOST ? sum->growth_between : sum->growth) *
-                        (double)(part.end - part.start);
+    *shift -= sum->varies ? ks_host_growth(&walk->editor, number, part)
+                          : (kind == KS_ON_HOST ? sum->growth_between : sum->growth) *
+                                (double)(part.end - part.start);
     part.start = shifted(part.start, *shift);
   }
   emit(walk, at, part.start, number, kind, detail);

@@ -325,5 +325,6 @@ const ks_table ks_kstats_answer_table = {
     .arguments = arguments,
     .positional = 1,
     .reach = KS_READS_FILES,
+    .keeps_rows = true,
     .run = run,
 };

@@ -89,5 +89,6 @@ const ks_table ks_profile_findings_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 1,
+    .keeps_rows = true,
     .run = run,
 };

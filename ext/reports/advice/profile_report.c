@@ -20,5 +20,6 @@ const ks_table ks_profile_report_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 1,
+    .keeps_rows = true,
     .run = run,
 };

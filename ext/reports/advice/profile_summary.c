@@ -61,5 +61,6 @@ const ks_table ks_profile_summary_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 1,
+    .keeps_rows = true,
     .run = run,
 };

@@ -58,5 +58,6 @@ const ks_table ks_critical_path_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 1,
+    .keeps_rows = true,
     .run = run,
 };

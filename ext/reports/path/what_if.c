@@ -139,5 +139,6 @@ const ks_table ks_what_if_table = {
     .columns = columns,
     .arguments = arguments,
     .positional = 3,
+    .keeps_rows = true,
     .run = run,
 };
