@@ -38,6 +38,8 @@ typedef struct {
   const char *evidence;  // the summaries of the findings that it takes the place of, or NULL
   const char *basis;     // the ratios that price it, or NULL
   const char *remark;    // on its gain, or NULL
+  const char *instead;   // that remark's sentence on another fix, or NULL
+  bool is_inflated;      // some of its gain is the profiler's time
   bool is_priced;
   ks_gain gain;
 } ks_finding;

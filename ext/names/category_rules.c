@@ -8,8 +8,9 @@
 #define INDUCTOR_TEMPLATE "^triton_tem"
 #define COLLECTIVES \
   "all_reduce all_gather all_gatherv reduce_scatter all_to_all all_to_allv send_recv"
-#define PRODUCTS                                                                                 \
-  "gemm gemms gemmk1 kgemm gemv* matmul* mul_mat matrix_mul* matrix_multiply mat_vec bmm sgemm " \
+#define PRODUCTS                                                                                \
+  "gemm gemms gemmk1 kgemm gemv* matmul* mul_mat mul_mats matrix_mul* matrix_multiply mat_vec " \
+  "bmm sgemm "                                                                                  \
   "dgemm hgemm cgemm zgemm gcgemm gzgemm sgemv* dgemv* hgemv* cgemv* zgemv* flatmm"
 // Templates that run whatever their first argument describes.
 #define LAUNCHERS "cutlass* ^kentry ^device_kernel ^kernel$ xmma"

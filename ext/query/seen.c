@@ -231,7 +231,7 @@ bool ks_seen_check_steps(const ks_seen *seen, const ks_selection *selection) {
   }
   return ks_fail(job,
                  KS_NO_ROWS "no steps were found: %s launches repeat three times or more. Record "
-                            "more turns of the loop, or mark each "
+                            "more iterations of the loop, or mark each "
                             "with a range called 'step' (%s); step_by takes any other name",
                  choice->by ? "no" : "no range marks a loop, and no", seen->help->marking);
 }

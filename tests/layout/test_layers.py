@@ -28,7 +28,6 @@ LAYERS = (
     "names stats",
     "util",
 )
-FOLDERS_WITH_CIRCLES = ("findings/answer/",)
 DEPTH = {folder: depth for depth, line in enumerate(LAYERS) for folder in line.split()}
 SOURCES = sorted(path.relative_to(EXT) for path in EXT.rglob("*.[ch]"))
 
@@ -91,7 +90,7 @@ def test_a_circle_is_noticed():
 
 
 def test_no_files_call_each_other_in_a_circle(calls):
-    assert circle({f: calls[f] for f in calls if not f.startswith(FOLDERS_WITH_CIRCLES)}) == []
+    assert circle(calls) == []
 
 
 def test_nothing_above_trace_knows_a_profiler():

@@ -92,6 +92,15 @@ def test_a_later_fix_is_priced_after_the_earlier(db, tmp_path):
     assert "public pairs" in first["basis"]
 
 
+def test_a_doubtful_fix_widens_the_range_only_by_its_own_gain(db, tmp_path):
+    path = loop(tmp_path, [launch(FP32, 9000), SYNC, think(50)])
+    alone, both = (
+        predict(db, path, fixes) for fixes in ("half_precision", "half_precision, no_sync")
+    )
+    assert both["saved_ns"] > alone["saved_ns"]
+    assert both["high_ns"] <= alone["high_ns"]
+
+
 def test_fixes_and_scaled_targets_go_together(db, tmp_path):
     path = loop(tmp_path, *PAIRS["reuse_memory"][0])
     row = predict(db, path, "reuse_memory, kernel:solve*0.25")

@@ -172,7 +172,7 @@ static void say_why_no_steps(const ks_run_change *runs, const bool had_steps[KS_
   } else {
     ks_text_printf(note,
                    " No loop was found in %s run; to compare steps, put a range called 'step' "
-                   "around each turn.",
+                   "around each iteration.",
                    had_steps[KS_BEFORE]  ? "the later"
                    : had_steps[KS_AFTER] ? "the earlier"
                                          : "either");

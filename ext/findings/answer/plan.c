@@ -129,14 +129,12 @@ static bool add_row(const ks_answer *answer, ks_block *list, const ks_finding *o
                     own->culprit.code.name, own->remark);
 }
 
-// A fix's remark says that its gain is partly the profiler's, what to do instead, or both.
 static bool add_remarks(const ks_answer *answer) {
   ks_job *job = answer->review.job;
   size_t inflated[KS_MOST_SHOWN], count = 0;
   ks_text numbers = {.job = job};
   for (size_t i = 0; i < answer->shown_count; i++) {
-    const char *remark = answer->shown[i]->remark;
-    if (remark && strstr(remark, "profiler")) inflated[count++] = i + 1;
+    if (answer->shown[i]->is_inflated) inflated[count++] = i + 1;
   }
   for (size_t i = 0; i < count; i++)
     ks_text_printf(&numbers, "%s%zu", !i ? "" : i + 1 < count ? ", " : " and ", inflated[i]);
@@ -145,9 +143,8 @@ static bool add_remarks(const ks_answer *answer) {
                                            count > 1 ? "fixes" : "fix", ks_text_finish(&numbers),
                                            count > 1 ? "save" : "saves")));
   for (size_t i = 0; i < answer->shown_count; i++) {
-    const char *remark = answer->shown[i]->remark;
-    KS_TRY(!remark || ks_add_remark(answer->document, "instead", ks_format(job, "Fix %zu", i + 1),
-                                    strstr(remark, "If ")));
+    KS_TRY(ks_add_remark(answer->document, "instead", ks_format(job, "Fix %zu", i + 1),
+                         answer->shown[i]->instead));
   }
   return true;
 }

@@ -27,7 +27,8 @@ static double share_used(const ks_launch_facts *facts) {
 // A framework's user launches no kernel by hand; and its matrix kernels trade occupancy on purpose.
 static bool is_users(const ks_proposal *proposal, const ks_kernel_limit *row,
                      const ks_kernel_view *kernel) {
-  return !row->launch.tuned && !(ks_of_framework(proposal) && kernel->category <= KS_MOE);
+  return !row->launch.tuned && !(ks_of_framework(proposal) &&
+                                 (kernel->category <= KS_MOE || strstr(kernel->name, "at::")));
 }
 
 // Measured, or by its floor, it is busy enough as it is.

@@ -102,6 +102,7 @@ static bool find(ks_proposal *proposal) {
     own->bytes += sizes[i] == KS_NULL ? 0 : copy->weight * (double)sizes[i];
     KS_TRY(ks_choose_node(&own->copies.work, survey->graph, copy->node));
   }
+  proposal->stake = fmin(proposal->stake, (double)overview->usage.busy);  // copies may overlap
   proposal->sign = ks_per_step(overview, all);
   proposal->objection = 4 * (double)overview->usage.exposed_copy < proposal->stake
                             ? "the copies run beside compute"

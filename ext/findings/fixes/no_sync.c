@@ -58,6 +58,12 @@ static bool may_order_streams(const ks_proposal *proposal) {
   return streams > overview->devices;
 }
 
+// vLLM and SGLang wait in files of these names only where their scheduling overlaps already.
+static bool schedules_ahead(const ks_review *review, const ks_wait_site *wait) {
+  return review->language == KS_LLM_SERVER && wait && wait->code &&
+         (strstr(wait->code, "async_utils") || strstr(wait->code, "overlap"));
+}
+
 static bool edit(ks_proposal *proposal, ks_change *change, ks_outlook outlook) {
   state *own = proposal->own;
   (void)outlook;
@@ -97,9 +103,15 @@ static bool find(ks_proposal *proposal) {
                                                           1 << KS_CAUSE_COPY),
                                1)
                         : 0;
+  const ks_wait_site *longest = overview->whose.waits.count ? overview->whose.waits.items : NULL;
+  if (review->language == KS_CUDA && longest && strstr(longest->call, "Synchronize"))
+    proposal->how = ks_format(review->job,
+                              "Drop the %s calls, as a stream keeps its order; read every N steps.",
+                              longest->call);
   // Where work starts long after its launch, a replay cannot tell whether an earlier one would
   // help.
-  proposal->objection = !overview->turns ? KS_NEEDS_LOOP
+  proposal->objection = !overview->turns                   ? KS_NEEDS_LOOP
+                        : schedules_ahead(review, longest) ? "the server schedules ahead already"
                         : !ks_of_framework(proposal) && may_order_streams(proposal)
                             ? "the waits may be what orders its streams"
                         : ks_idle_time(overview, 1 << KS_CAUSE_QUEUED) > proposal->stake &&

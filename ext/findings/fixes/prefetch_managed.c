@@ -58,7 +58,7 @@ const ks_fix ks_prefetch_managed_fix = {
     "idle_migration, exposed_copies",
     KS_COPY_EVIDENCE,
     {[KS_JULIA] =
-         "Use plain CuArrays and copyto!, or prefetch the unified ones before each side's turn.",
+         "Use plain CuArrays and copyto!, or prefetch the unified ones before each side uses them.",
      [KS_OPENACC] =
          "Add data clauses and compile without -gpu=managed, or call cudaMemPrefetchAsync.",
      [KS_OPENMP] =

@@ -88,7 +88,7 @@ static bool find_ranges(const planner *at) {
   ks_plan *plan = at->plan;
   ks_change changes[KS_LONGEST_PLAN * OTHERS];
   ks_prediction predictions[KS_LONGEST_PLAN * OTHERS];
-  ks_fix_set made = 0, added[KS_LONGEST_PLAN];
+  ks_fix_set made = 0, added[KS_LONGEST_PLAN] = {0};
   for (size_t i = 0; i < plan->count; i++) {
     added[i] = ks_complete_fixes(at->proposals, made | KS_FIX(plan->steps[i].fix)) & ~made;
     made |= added[i];
@@ -99,12 +99,18 @@ static bool find_ranges(const planner *at) {
     }
   }
   KS_TRY(ks_predict(changes, plan->count * OTHERS, predictions));
-  for (size_t i = 0; i < plan->count; i++) {
+  made = 0;
+  for (size_t i = 0; i < plan->count; made |= added[i++]) {
     ks_plan_step *step = &plan->steps[i];
-    double after[KS_OUTLOOKS] = {ks_outcome_time(step->after),
-                                 ks_outcome_time(predictions[i * OTHERS].outcome),
-                                 ks_outcome_time(predictions[i * OTHERS + 1].outcome)};
-    step->range = ks_range_after(at->proposals, added[i], ks_outcome_time(step->before), after);
+    ks_priced priced = {
+        at->proposals,
+        made,
+        added[i],
+        NULL,
+        ks_outcome_time(step->before),
+        {ks_outcome_time(step->after), ks_outcome_time(predictions[i * OTHERS].outcome),
+         ks_outcome_time(predictions[i * OTHERS + 1].outcome)}};
+    KS_TRY(ks_find_range(&step->range, &priced));
   }
   return true;
 }

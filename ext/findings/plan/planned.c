@@ -76,11 +76,12 @@ static void set_gain(const ks_review *review, const ks_plan_step *step, const ks
                         after,
                         !isnan(step->before.step)};
   fix->basis = ks_say_basis(proposal);
-  if (proposal->of_host && ks_host_is_inflated(&review->overview->overhead))
-    ks_text_printf(&remark, "Part of that is the profiler's.");
+  fix->is_inflated = proposal->of_host && ks_host_is_inflated(&overview->overhead);
   if (step->instead != KS_NO_FIX)
-    ks_text_printf(&remark, "%sIf that cannot be done, %s saves about %s.", remark.size ? " " : "",
-                   ks_fix_name_of(step->instead), KS_NS(step->saved_instead));
+    fix->instead = ks_format(review->job, "If that cannot be done, %s saves about %s.",
+                             ks_fix_name_of(step->instead), KS_NS(step->saved_instead));
+  if (fix->is_inflated) ks_text_printf(&remark, "Part of that is the profiler's.");
+  if (fix->instead) ks_text_printf(&remark, "%s%s", remark.size ? " " : "", fix->instead);
   fix->remark = remark.size ? ks_text_finish(&remark) : NULL;
 }
 

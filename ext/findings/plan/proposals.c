@@ -52,19 +52,34 @@ bool ks_add_fixes(ks_change *change, ks_proposals *proposals, ks_fix_set fixes, 
   return true;
 }
 
-ks_time_range ks_range_after(const ks_proposals *proposals, ks_fix_set fixes, double before,
-                             const double after[KS_OUTLOOKS]) {
-  double likely = after[KS_LIKELY], gain = before - likely;
-  ks_time_range range = {fmin(likely, fmin(after[KS_BEST], after[KS_WORST])),
-                         fmax(likely, fmax(after[KS_BEST], after[KS_WORST]))};
+// The time with none of the fixes that the program may allow only in part.
+static bool find_sure_time(const ks_priced *priced, double *time) {
+  ks_fix_set sure = priced->fixes;
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
-    if (fixes & KS_FIX(name) && proposals->all[name].may_be_partial &&
-        proposals->all[name].stake > 0)
-      range.high = fmax(range.high, before - gain * ks_ratios[KS_PART_MADE_RATIO].of[KS_WORST]);
+    if (sure & KS_FIX(name) && priced->proposals->all[name].may_be_partial) sure &= ~KS_FIX(name);
   }
-  double margin = fmin(replay_error * before, most_error_of_gain * fabs(gain));
-  return (ks_time_range){fmax(range.low - margin, range.low / 2),
-                         fmin(range.high + margin, fmax(range.high, gain < 0 ? INFINITY : before))};
+  *time = sure == priced->fixes ? priced->after[KS_LIKELY] : priced->before;
+  if (sure == priced->fixes || (!sure && !(priced->also && priced->also->edits.count))) return true;
+  ks_change change = {.graph = priced->proposals->survey.graph};
+  ks_prediction prediction;
+  KS_TRY(ks_add_fixes(&change, priced->proposals, priced->earlier | sure, 0, KS_LIKELY) &&
+         (!priced->also || ks_change_add(&change, priced->also)) &&
+         ks_predict(&change, 1, &prediction));
+  *time = ks_outcome_time(prediction.outcome);
+  return true;
+}
+
+bool ks_find_range(ks_time_range *range, const ks_priced *priced) {
+  const double *after = priced->after;
+  double before = priced->before, likely = after[KS_LIKELY], gain = before - likely, sure;
+  KS_TRY(find_sure_time(priced, &sure));
+  double in_part = sure - (sure - likely) * ks_ratios[KS_PART_MADE_RATIO].of[KS_WORST];
+  double low = fmin(likely, fmin(after[KS_BEST], after[KS_WORST])),
+         high = fmax(fmax(likely, in_part), fmax(after[KS_BEST], after[KS_WORST])),
+         margin = fmin(replay_error * before, most_error_of_gain * fabs(gain));
+  *range = (ks_time_range){fmax(low - margin, low / 2),
+                           fmin(high + margin, fmax(high, gain < 0 ? INFINITY : before))};
+  return true;
 }
 
 const char *ks_say_basis(const ks_proposal *proposal) {

@@ -34,9 +34,14 @@ typedef struct {
   double low, high;
 } ks_time_range;
 
-// From the time before some fixes, and after them by outlook. `proposals` is NULL for none.
-ks_time_range ks_range_after(const ks_proposals *proposals, ks_fix_set fixes, double before,
-                             const double after[KS_OUTLOOKS]);
+typedef struct {
+  ks_proposals *proposals;    // NULL where there are no fixes
+  ks_fix_set earlier, fixes;  // the first are made in `before` too
+  const ks_change *also;      // made with the second, or NULL
+  double before, after[KS_OUTLOOKS];
+} ks_priced;
+
+bool ks_find_range(ks_time_range *range, const ks_priced *priced);
 
 // The ratios that a fix's price rests on, with their sources; NULL where it has used none.
 const char *ks_say_basis(const ks_proposal *proposal);

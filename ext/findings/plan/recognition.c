@@ -42,19 +42,20 @@ bool ks_recognise_fixes(ks_recognition *found, const ks_overview *before,
   *found = (ks_recognition){0};
   if (!sides || !ks_graph_predicts(before->graph) || !before->turns != !after->turns) return sides;
   KS_TRY(ks_proposals_make(&sides[0], &reviews[0]) && ks_proposals_make(&sides[1], &reviews[1]));
-  double time = ks_outcome_time(sides->recorded), times[KS_OUTLOOKS];
+  double time = ks_outcome_time(sides->recorded), alone;
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     const ks_proposal *own = &sides[0].all[name];
     if (!(own->stake > 0 && own->sign > 0 && sides[1].all[name].sign < most_left * own->sign))
       continue;
-    KS_TRY(predict(sides, KS_FIX(name), 1, times));
-    if (*times < (1 - least_gain) * time) found->made |= KS_FIX(name);
+    KS_TRY(predict(sides, KS_FIX(name), 1, &alone));
+    if (alone < (1 - least_gain) * time) found->made |= KS_FIX(name);
   }
   for (size_t i = 0; i < KS_COUNT(side_effects); i++)
     found->made &= found->made & KS_FIX(side_effects[i].fix) ? ~side_effects[i].hides : ~0U;
   if (!found->made) return true;
-  KS_TRY(predict(sides, found->made, KS_OUTLOOKS, times));
-  ks_time_range range = ks_range_after(sides, found->made, time, times);
-  *found = (ks_recognition){found->made, *times / time, range.low / time, range.high / time};
+  ks_priced priced = {sides, .fixes = ks_complete_fixes(sides, found->made), .before = time};
+  ks_time_range range;
+  KS_TRY(predict(sides, found->made, KS_OUTLOOKS, priced.after) && ks_find_range(&range, &priced));
+  *found = (ks_recognition){found->made, *priced.after / time, range.low / time, range.high / time};
   return true;
 }

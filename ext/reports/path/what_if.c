@@ -82,10 +82,12 @@ static bool run(ks_query *query) {
     return ks_fail(query->job, "the run would change by decades; use a smaller factor");
   KS_TRY(!ks_column_wanted(query, "next_limit") || find_limit(&replay, &limit));
   ks_outcome before = ks_outcome_of(graph, graph->body.bounds), after = replay.prediction.outcome;
-  double times[KS_OUTLOOKS];
+  ks_priced priced = {proposals, 0, outlooks > 1 ? fixes : 0, &scaled,
+                      .before = ks_outcome_time(before)};
   for (size_t i = 0; i < KS_OUTLOOKS; i++)
-    times[i] = ks_outcome_time(i && i < outlooks ? others[i - 1].outcome : after);
-  ks_time_range range = ks_range_after(proposals, fixes, ks_outcome_time(before), times);
+    priced.after[i] = ks_outcome_time(i && i < outlooks ? others[i - 1].outcome : after);
+  ks_time_range range;
+  KS_TRY(ks_find_range(&range, &priced));
   ks_row_integer(query, before.span);
   ks_row_integer(query, after.span);
   ks_row_integer(query, before.span - after.span);
