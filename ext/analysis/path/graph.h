@@ -172,6 +172,10 @@ typedef struct {
 
   ks_graph_body body;
   const uint8_t *changeable;  // a bit for each node that a change may touch; NULL for all
+
+  // Optional, by node: where a replay keeps its shift, for as long as later nodes need it.
+  const uint32_t *slots;
+  size_t slot_count;
 } ks_graph;
 
 // Where the files together are too big to hold, a graph that only predicts keeps the ranks that the

@@ -4,7 +4,7 @@
 
 #include "util/os/paging.h"
 
-enum { BETWEEN_POLLS = 8192, FEW_NODES = 20000 };
+enum { BETWEEN_POLLS = 8192, FEW_NODES = 20000, READ_AHEAD = 32 };
 
 // Where work runs that is moved aside.
 enum { TO_GPU, FROM_GPU, OTHER_WORK, CHANNELS };
@@ -18,13 +18,28 @@ typedef struct {
   uint32_t last;          // its node
 } gpu_state;
 
+// One change's part in a pass.
 typedef struct {
   const ks_graph *graph;
   ks_job *job;
   ks_replay *replay;
-  ks_editor editor;
+  const ks_editor *editor;
+  size_t which;  // of the editor's changes
   gpu_state *gpus;
+
+  // Those of all the changes lie side by side: `width` for each slot or, without slots, each node.
+  double *shifts;
+  const uint32_t *slots;
+  size_t width;
 } pass;
+
+static inline double *place_of(const pass *run, size_t node) {
+  return &run->shifts[(run->slots ? run->slots[node] : node) * run->width + run->which];
+}
+
+static inline double shift_of(const pass *run, uint32_t node) {
+  return node == KS_NO_INDEX ? 0 : *place_of(run, node);
+}
 
 static inline double later(double a, double b) {
   return a > b ? a : b;
@@ -52,10 +67,9 @@ static void move_aside(const pass *run, size_t number, ks_effect effect, double 
 
 __attribute__((noinline)) static double shift_edited(const pass *run, size_t number) {
   const ks_node *node = ks_node_at(run->graph, number);
-  const double *shifts = run->replay->shifts;
-  ks_effect effect = ks_effect_of(&run->editor, number);
-  double by_a = ks_allowed_by_a(node, shifts) + effect.by_a,
-         by_b = ks_allowed_by_b(node, shifts) + effect.by_b;
+  ks_effect effect = ks_effect_of(run->editor, run->which, number);
+  double by_a = ks_allowed_by_a(node, shift_of(run, node->a)) + effect.by_a,
+         by_b = ks_allowed_by_b(node, shift_of(run, node->b)) + effect.by_b;
   if (ks_is_on_host(node))
     return later((node->a == KS_NO_INDEX && by_b == -INFINITY ? 0 : by_a) + effect.growth, by_b);
   double start = later(by_a, by_b);
@@ -63,57 +77,89 @@ __attribute__((noinline)) static double shift_edited(const pass *run, size_t num
   if (effect.aside) move_aside(run, number, effect, start);
   if (!effect.leaves) return start + effect.growth;
   if (before == KS_NO_INDEX) return -(double)node->own;
-  return shifts[before] + (double)(ks_node_at(run->graph, before)->end - node->end);
+  return shift_of(run, before) + (double)(ks_node_at(run->graph, before)->end - node->end);
 }
 
-// The same for the usual nodes, sooner.
-static void shift_nodes(const pass *run, size_t first, size_t end) {
-  const ks_graph *graph = run->graph;
+#define INLINE __attribute__((always_inline)) static inline
+#define FOR_EACH_CHANGE _Pragma("GCC unroll 4") for (size_t k = 0; k < width; k++)
+
+// The same for the usual nodes, sooner. `a` and `b` are the shifts of its sources.
+INLINE void shift_thread(double *restrict own, const ks_graph *graph, const ks_node *node,
+                         const ks_edit_sum *sum, const double *a, const double *b, size_t width) {
+  double growth[KS_CHANGES_AT_ONCE];
+  FOR_EACH_CHANGE growth[k] = sum->growth[k] * (double)node->own;
+  if (sum->divides) {
+    double before = ks_time_before_call(graph, node);
+    FOR_EACH_CHANGE growth[k] += sum->more_between[k] * before;
+  }
+  if (node->b == KS_NO_INDEX) {
+    FOR_EACH_CHANGE own[k] = a[k] + growth[k];
+    return;
+  }
+  // A thread's own time comes before its wait.
+  double of_a = ks_slack_of_a(node), of_b = ks_slack_of_b(node);
+  FOR_EACH_CHANGE own[k] = later(a[k] + (growth[k] - of_a), b[k] + (sum->by_b[k] - of_b));
+}
+
+INLINE void shift_work(double *restrict own, const ks_graph *graph, const ks_node *node,
+                       const ks_edit_sum *sum, const double *a, const double *b, size_t width) {
+  bool has_b = node->b != KS_NO_INDEX;
+  double by_a[KS_CHANGES_AT_ONCE], growth[KS_CHANGES_AT_ONCE];
+  double of_a = has_b ? ks_slack_of_a(node) : 0, of_b = has_b ? ks_slack_of_b(node) : INFINITY;
+  FOR_EACH_CHANGE growth[k] = sum->growth[k] * (double)node->own, by_a[k] = growth[k] - of_a;
+  if (sum->tightens) {
+    double latency = ks_latency_of(graph->body.nodes.items, node);
+    FOR_EACH_CHANGE by_a[k] += ks_tightening(latency, sum->latency[k]);
+  }
+  FOR_EACH_CHANGE own[k] = later(a[k] + by_a[k], b[k] + (growth[k] - of_b));
+  if (!sum->removes) return;
+  uint32_t before = ks_left_behind(graph, node);
+  const double *left = before == node->a ? a : b;
+  double sooner = (double)(ks_node_at(graph, before)->end - node->end);
+  FOR_EACH_CHANGE own[k] = sum->removes >> k & 1 ? left[k] + sooner : own[k];
+}
+
+INLINE void shift_nodes(const pass *runs, size_t first, size_t end, size_t width) {
+  const ks_editor editor = *runs->editor;
+  const ks_graph *graph = editor.graph;
   const ks_node *nodes = graph->body.nodes.items;
-  const ks_editor editor = run->editor;
-  double *shifts = run->replay->shifts;
+  const uint32_t *slots = runs->slots;
+  double *shifts = runs->shifts;
+#define SHIFTS_OF(node) (shifts + (width > 1 ? (size_t)slots[node] : (node)) * width)
   for (size_t i = first; i < end; i++) {
     const ks_node *node = &nodes[i];
+    __builtin_prefetch(node + KS_MIN(READ_AHEAD, end - i));
     const ks_edit_sum *sum = ks_edits_of(&editor, node, i);
-    if (__builtin_expect(sum->varies || node->a == KS_NO_INDEX, 0)) {
-      shifts[i] = shift_edited(run, i);
-    } else if (ks_is_on_host(node)) {
-      // A thread's own time comes before its wait.
-      double growth = ks_plain_growth(graph, sum, node), shift = shifts[node->a];
-      if (node->b == KS_NO_INDEX) {
-        shifts[i] = shift + growth;
+    unsigned varies = (1U << editor.count) - 1;
+    if (__builtin_expect(node->a != KS_NO_INDEX, 1)) {
+      const double *a = SHIFTS_OF(node->a), *b = node->b == KS_NO_INDEX ? a : SHIFTS_OF(node->b);
+      double *own = SHIFTS_OF(i);
+      if (ks_is_on_host(node)) {
+        shift_thread(own, graph, node, sum, a, b, width);
       } else {
-        shift += growth - ks_slack_of_a(node);
-        shifts[i] = sum->ends_wait ? shift : later(shift, shifts[node->b] - ks_slack_of_b(node));
+        shift_work(own, graph, node, sum, a, b, width);
       }
-    } else if (sum->removed) {
-      uint32_t before = ks_left_behind(graph, node);
-      shifts[i] = shifts[before] + (double)(nodes[before].end - node->end);
-    } else {
-      double growth = sum->growth * (double)node->own, by_a = growth;
-      if (sum->latency < INFINITY) by_a += ks_tightening(ks_latency_of(nodes, node), sum->latency);
-      shifts[i] = node->b == KS_NO_INDEX ? shifts[node->a] + by_a
-                                         : later(shifts[node->a] + (by_a - ks_slack_of_a(node)),
-                                                 shifts[node->b] + (growth - ks_slack_of_b(node)));
+      varies = sum->varies;
     }
+    for (; __builtin_expect(varies, 0); varies &= varies - 1)
+      SHIFTS_OF(i)[__builtin_ctz(varies)] = shift_edited(&runs[__builtin_ctz(varies)], i);
   }
 }
 
 static double shift_of_mark(const pass *run, const ks_bound_mark *mark) {
   size_t number = (size_t)mark->node;
   const ks_node *node = ks_node_at(run->graph, number);
-  const double *shifts = run->replay->shifts;
   ks_interval own = ks_own_time(node);
-  if (mark->kind == KS_END_MARK || mark->time > own.end) return shifts[number];
+  if (mark->kind == KS_END_MARK || mark->time > own.end) return *place_of(run, number);
   if (mark->kind == KS_START_MARK)
-    return shifts[number] - ks_effect_of(&run->editor, number).growth;
-  return (node->a == KS_NO_INDEX ? 0 : shifts[node->a]) +
-         ks_host_growth(&run->editor, number, (ks_interval){own.start, mark->time});
+    return *place_of(run, number) - ks_effect_of(run->editor, run->which, number).growth;
+  return shift_of(run, node->a) +
+         ks_host_growth(run->editor, run->which, number, (ks_interval){own.start, mark->time});
 }
 
 // The operation that ended a step now waits for the step's work that runs aside.
 static bool end_step(const pass *run, const ks_bound_mark *mark, gpu_state *gpu) {
-  double *shift = &run->replay->shifts[mark->node], delay = gpu->due - (double)mark->time - *shift;
+  double *shift = place_of(run, (size_t)mark->node), delay = gpu->due - (double)mark->time - *shift;
   bool holds = gpu->busy && delay > 0;
   gpu->busy = false;
   if (holds) *shift += delay;
@@ -139,42 +185,67 @@ static bool read_mark(const pass *run, const ks_bound_mark *mark) {
   return true;
 }
 
-static bool run_pass(const pass *run) {
-  const ks_graph_body *body = &run->graph->body;
+static bool run_pass(const pass *runs) {
+  const ks_graph_body *body = &runs->graph->body;
   const ks_bound_mark *mark = body->marks.items;
   for (size_t next = 0, polled = 0; next < body->nodes.count;) {
     size_t end = KS_MIN(polled + BETWEEN_POLLS, body->nodes.count);
     if (mark < KS_END(&body->marks)) end = KS_MIN(end, (size_t)mark->node + 1);
-    shift_nodes(run, next, end);
-    for (next = end; mark < KS_END(&body->marks) && (size_t)mark->node < end; mark++)
-      KS_TRY(read_mark(run, mark));
+    if (runs->slots) {
+      shift_nodes(runs, next, end, KS_CHANGES_AT_ONCE);
+    } else {
+      shift_nodes(runs, next, end, 1);
+    }
+    for (next = end; mark < KS_END(&body->marks) && (size_t)mark->node < end; mark++) {
+      for (size_t i = 0; i < runs->editor->count; i++) KS_TRY(read_mark(&runs[i], mark));
+    }
     if (next < polled + BETWEEN_POLLS) continue;
     polled = next;
-    KS_TRY(ks_poll(run->job));
+    KS_TRY(ks_poll(runs->job));
   }
   return true;
 }
 
-// `replay` has its change and room for its shifts.
-static bool replay_in(ks_replay *replay, ks_job *job) {
-  const ks_change *change = replay->change;
-  const ks_graph *graph = change->graph;
-  pass run = {graph, job, replay, .gpus = ks_alloc(job, graph->gpu_count, sizeof(gpu_state))};
-  KS_TRY(run.gpus && ks_editor_make(&run.editor, job, change) &&
-         (replay->bounds = ks_alloc(job, graph->bound_count, sizeof *replay->bounds)));
+static bool begin_replay(pass *run) {
+  const ks_graph *graph = run->graph;
+  const ks_change *change = run->replay->change;
+  ks_bound_time *bounds = ks_resize(run->job, NULL, graph->bound_count, sizeof *bounds);
+  KS_TRY((run->replay->bounds = bounds) &&
+         (run->gpus = ks_alloc(run->job, graph->gpu_count, sizeof(gpu_state))));
   for (size_t i = 0; i < graph->bound_count; i++)
-    replay->bounds[i] = (ks_bound_time){KS_NULL, KS_NO_INDEX, graph->body.bounds[i].is_start};
+    bounds[i] = (ks_bound_time){KS_NULL, KS_NO_INDEX, graph->body.bounds[i].is_start};
   for (size_t i = 0; i < graph->gpu_count * CHANNELS; i++)
-    run.gpus[i / CHANNELS].free[i % CHANNELS] = -INFINITY;
+    run->gpus[i / CHANNELS].free[i % CHANNELS] = -INFINITY;
   for (const ks_edit *edit = change->edits.items; edit < KS_END(&change->edits); edit++) {
-    if (edit->kind == KS_CATCHES_UP) run.gpus[edit->gpu].follows = true;
+    if (edit->kind == KS_CATCHES_UP) run->gpus[edit->gpu].follows = true;
   }
-  KS_TRY(run_pass(&run));
+  return true;
+}
+
+static void end_replay(ks_replay *replay, const ks_graph *graph) {
   ks_bounds_settle(graph, replay->bounds);
   bool marked = false;
   for (size_t i = 0; i < graph->bound_count; i++) marked |= replay->bounds[i].time != KS_NULL;
   replay->prediction.failed |= !marked;
   replay->prediction.outcome = ks_outcome_of(graph, replay->bounds);
+}
+
+// The replays have changes that follow one another, and the first has room for all shifts. Without
+// `slots` there is one.
+static bool replay_in(ks_replay *replays, size_t count, const uint32_t *slots, ks_job *job) {
+  const ks_graph *graph = replays->change->graph;
+  ks_editor editor;
+  pass runs[KS_CHANGES_AT_ONCE];
+  KS_TRY(ks_editor_make(&editor, job, replays->change, count));
+  size_t i = 0;
+  do {
+    runs[i] = (pass){graph,           job,   &replays[i],
+                     &editor,         i,     NULL,
+                     replays->shifts, slots, slots ? KS_CHANGES_AT_ONCE : 1};
+    KS_TRY(begin_replay(&runs[i]));
+  } while (++i < count);
+  KS_TRY(run_pass(runs));
+  for (i = 0; i < count; i++) end_replay(&replays[i], graph);
   return true;
 }
 
@@ -184,7 +255,7 @@ static bool replay_or_map(void *context, size_t task) {
   const ks_graph *graph = replay->change->graph;
   size_t size = graph->body.nodes.count * sizeof *replay->shifts;
   if (task) ks_map_pages((char *)replay->shifts + size / 8, size - size / 8);
-  return task || replay_in(replay, graph->job);
+  return task || replay_in(replay, 1, NULL, graph->job);
 }
 
 bool ks_replay_make(ks_replay *replay, const ks_change *change) {
@@ -196,36 +267,58 @@ bool ks_replay_make(ks_replay *replay, const ks_change *change) {
   return replay->shifts && ks_parallel(graph->job, 1 + shared, replay_or_map, replay);
 }
 
-typedef struct {
-  const ks_change *changes;
-  ks_prediction *predictions;
-  size_t count;
-  atomic_size_t next;
-} predictor;
-
-static bool predict_some(void *context, size_t task) {
-  (void)task;
-  predictor *all = context;
-  const ks_graph *graph = all->changes->graph;
-  double *shifts = ks_resize(graph->job, NULL, graph->body.nodes.count, sizeof *shifts);
-  KS_TRY(shifts);
-  for (size_t i; (i = all->next++) < all->count;) {
-    ks_replay replay = {.change = &all->changes[i], .shifts = shifts};
-    ks_job scratch;
-    ks_job_init_child(&scratch, graph->job);
-    bool replayed = replay_in(&replay, &scratch);
-    ks_job_release(&scratch);
-    KS_TRY(replayed);
-    all->predictions[i] = replay.prediction;
+// Most nodes are needed only by the next few thousand, so they take turns in a ring that stays in
+// the processor's cache. The others have a slot each.
+bool ks_prepare_replays(ks_graph *graph) {
+  enum { RING = 1 << 13 };
+  size_t count = graph->body.nodes.count, taken = KS_MIN(count, RING);
+  uint32_t *slots = ks_resize(graph->job, NULL, count, sizeof *slots);
+  KS_TRY(slots);
+  ks_map_pages((char *)slots, count * sizeof *slots);
+  for (size_t i = 0; i < count; i++) {
+    const ks_node *node = ks_node_at(graph, i);
+    slots[i] = i % RING;
+    if (node->a < i && i - node->a >= RING && slots[node->a] < RING)
+      slots[node->a] = (uint32_t)taken++;
+    if (node->b < i && i - node->b >= RING && slots[node->b] < RING)
+      slots[node->b] = (uint32_t)taken++;
+    KS_TRY(ks_poll_step(graph->job, i));
   }
-  ks_free(graph->job, shifts);
+  graph->slots = slots, graph->slot_count = taken;
   return true;
 }
 
+typedef struct {
+  const ks_change *changes;
+  ks_prediction *predictions;
+  size_t count, passes;
+} predictor;
+
+static bool predict_some(void *context, size_t task) {
+  const predictor *all = context;
+  const ks_graph *graph = all->changes->graph;
+  ks_share own = ks_share_of(all->count, task, all->passes);
+  ks_job scratch;
+  ks_job_init_child(&scratch, graph->job);
+  ks_replay replays[KS_CHANGES_AT_ONCE] = {
+      {.change = &all->changes[own.first],
+       .shifts = graph->slots
+                     ? ks_alloc(&scratch, graph->slot_count, KS_CHANGES_AT_ONCE * sizeof(double))
+                     : ks_resize(&scratch, NULL, graph->body.nodes.count, sizeof(double))}};
+  for (size_t i = own.first; i < own.end; i++) replays[i - own.first].change = &all->changes[i];
+  bool replayed =
+      replays->shifts && replay_in(replays, own.end - own.first, graph->slots, &scratch);
+  for (size_t i = own.first; i < own.end; i++)
+    all->predictions[i] = replays[i - own.first].prediction;
+  ks_job_release(&scratch);
+  return replayed;
+}
+
+// Which changes share a pass does not depend on the threads, since it may decide a rounding.
 bool ks_predict(const ks_change *changes, size_t count, ks_prediction *predictions) {
   if (!count) return true;
   const ks_graph *graph = changes->graph;
-  size_t threads = graph->body.nodes.count < FEW_NODES ? 1 : (size_t)graph->job->threads;
-  return ks_parallel(graph->job, KS_MIN(threads, count), predict_some,
-                     &(predictor){changes, predictions, count, 0});
+  size_t passes = graph->slots ? (count - 1) / KS_CHANGES_AT_ONCE + 1 : count;
+  return ks_parallel_on(graph->job, graph->body.nodes.count < FEW_NODES ? 1 : graph->job->threads,
+                        passes, predict_some, &(predictor){changes, predictions, count, passes});
 }

@@ -10,7 +10,10 @@ typedef struct {
   bool failed;  // something moves by decades, or every rank is made to follow the others
 } ks_prediction;
 
-// Each change takes one pass over the nodes, and the passes share the threads.
+// Makes the graph's `slots`, for many changes to be predicted.
+bool ks_prepare_replays(ks_graph *graph);
+
+// The passes over the nodes share the threads. With `slots`, each prices several changes.
 bool ks_predict(const ks_change *changes, size_t count, ks_prediction *predictions);
 
 // The end of a step waited this much longer, for work that was moved aside.
@@ -33,13 +36,14 @@ typedef struct {
 // In the graph's job.
 bool ks_replay_make(ks_replay *replay, const ks_change *change);
 
-// What each of a node's edges allows, before its own growth. -INFINITY where it has none.
-static inline double ks_allowed_by_a(const ks_node *node, const double *shifts) {
+// What each of a node's edges allows, given its source's shift and before its own growth.
+// -INFINITY where it has none.
+static inline double ks_allowed_by_a(const ks_node *node, double shift) {
   if (node->a == KS_NO_INDEX) return node->b == KS_NO_INDEX ? 0 : -__builtin_inf();
-  return shifts[node->a] - (node->b == KS_NO_INDEX ? 0 : ks_slack_of_a(node));
+  return shift - (node->b == KS_NO_INDEX ? 0 : ks_slack_of_a(node));
 }
 
-static inline double ks_allowed_by_b(const ks_node *node, const double *shifts) {
+static inline double ks_allowed_by_b(const ks_node *node, double shift) {
   if (node->b == KS_NO_INDEX) return -__builtin_inf();
-  return shifts[node->b] - (node->a == KS_NO_INDEX ? 0 : ks_slack_of_b(node));
+  return shift - (node->a == KS_NO_INDEX ? 0 : ks_slack_of_b(node));
 }

@@ -151,8 +151,8 @@ INLINE void emit_on_host(const walker *walk, position *at, bool replayed, uint32
   if (replayed) {
     const ks_node *node = ks_node_at(walk->graph, number);
     const ks_edit_sum *sum = ks_edits_of(&walk->editor, node, number);
-    *shift -= sum->varies ? ks_host_growth(&walk->editor, number, part)
-                          : (kind == KS_ON_HOST ? sum->growth_between : sum->growth) *
+    *shift -= sum->varies ? ks_host_growth(&walk->editor, 0, number, part)
+                          : (*sum->growth + (kind == KS_ON_HOST ? *sum->more_between : 0)) *
                                 (double)(part.end - part.start);
     part.start = shifted(part.start, *shift);
   }
@@ -242,9 +242,9 @@ INLINE bool walk_back(walker *walk, ks_span span, bool replayed) {
     ks_effect effect = {0};
     if (replayed) {
       shift = shifts[number];
-      effect = ks_effect_of(&walk->editor, number);
-      double a = ks_allowed_by_a(node, shifts) + effect.by_a,
-             b = ks_allowed_by_b(node, shifts) + effect.by_b;
+      effect = ks_effect_of(&walk->editor, 0, number);
+      double a = ks_allowed_by_a(node, node->a == KS_NO_INDEX ? 0 : shifts[node->a]) + effect.by_a,
+             b = ks_allowed_by_b(node, node->b == KS_NO_INDEX ? 0 : shifts[node->b]) + effect.by_b;
       by_b = ks_is_on_host(node) ? b >= shift : b > a;
     }
     uint32_t next = effect.leaves ? ks_left_behind(graph, node) : by_b ? node->b : node->a;
@@ -282,7 +282,7 @@ static bool walk_recording(walker *walk, ks_span span) {
 bool ks_path_add(const ks_graph *graph, const ks_replay *replay, const ks_span *spans, size_t count,
                  ks_job *job, const ks_path_sums *sums) {
   walker walk = {.graph = graph, .job = job, .replay = replay, .sums = sums};
-  KS_TRY(!replay || ks_editor_make(&walk.editor, job, replay->change));
+  KS_TRY(!replay || ks_editor_make(&walk.editor, job, replay->change, 1));
   while (count--) {
     ks_span span = spans[count];
     KS_TRY(!replay ? walk_recording(&walk, span)

@@ -19,6 +19,12 @@ typedef struct {
   uint32_t first_call;  // among the model's, once they are there; else KS_NO_INDEX
 } candidate;
 
+// Of replays that are alike in all that decides a fit.
+typedef struct {
+  node_meaning *nodes;    // NULL where nothing fits
+  size_t next_candidate;  // those before it have been tried
+} replay_meaning;
+
 typedef struct {
   ks_model *model;
   ks_job *job;
@@ -28,7 +34,7 @@ typedef struct {
   KS_VECTOR(ks_replayed_node) nodes;
   ks_keys operators;                   // the model's, by their texts
   ks_keys signatures;                  // of replays
-  KS_VECTOR(node_meaning *) meanings;  // by signature; NULL where nothing fits
+  KS_VECTOR(replay_meaning) meanings;  // by signature
   ks_keys grafts;                      // of modules or not, a stack and a stack to put on it
   KS_VECTOR(uint32_t) grafted;
   ks_misfit misfit;
@@ -111,16 +117,18 @@ static int64_t process_of(ks_graph_replay replay) {
   return replay.model->host.threads.all.items[launcher_of(replay)->thread].pid;
 }
 
-static bool find_meanings(matcher *all, ks_graph_replay replay, node_meaning **meanings) {
-  uint32_t *order = ks_alloc(all->job, replay.count, sizeof *order);
-  KS_TRY(order);
-  *meanings = NULL;
-  for (size_t i = KS_COUNT_BEFORE(&all->candidates, (int64_t)replay.count);
-       i < all->candidates.count && all->candidates.items[i].count == (int64_t)replay.count; i++) {
-    candidate *own = &all->candidates.items[i];
-    KS_TRY(ks_poll(all->job));
-    if ((all->of_same_file &&
-         (own->graph->pid != process_of(replay) || own->graph->end > launcher_of(replay)->start)) ||
+// Replays come in order, so a program that captures again and again has each graph tried once.
+static bool find_meanings(matcher *all, ks_graph_replay replay, replay_meaning *known) {
+  uint32_t *order = NULL;
+  node_meaning **meanings = &known->nodes;
+  for (size_t *i = &known->next_candidate;
+       *i < all->candidates.count && all->candidates.items[*i].count == (int64_t)replay.count;
+       ++*i) {
+    candidate *own = &all->candidates.items[*i];
+    if (all->of_same_file && own->graph->end > launcher_of(replay)->start) break;
+    KS_TRY(ks_poll(all->job) &&
+           (order || (order = ks_alloc(all->job, replay.count, sizeof *order))));
+    if ((all->of_same_file && own->graph->pid != process_of(replay)) ||
         !ks_replay_fits(replay, own->file, own->graph, all->job, order, &all->misfit))
       continue;
     bool is_first = !*meanings;
@@ -136,23 +144,20 @@ static bool find_meanings(matcher *all, ks_graph_replay replay, node_meaning **m
   return ks_job_ok(all->job);
 }
 
-// Replays that are alike in all that decides a fit are matched once.
 static bool look_up(matcher *all, ks_graph_replay replay, const node_meaning **meanings) {
   uint64_t hash = 0;
   for (const ks_replayed_node *node = replay.nodes; node < replay.nodes + replay.count; node++)
     hash = ks_hash_words((int64_t[]){(int64_t)(hash ^ hash >> 29),
                                      all->model->operations.items[node->operation].type, node->id},
                          3);
-  size_t earlier = 0, number;
-  if (all->of_same_file)
-    earlier = KS_COUNT_BEFORE(&all->captures->files->graphs, launcher_of(replay)->start + 1);
-  KS_TRY(ks_keys_add(&all->signatures,
-                     (int64_t[]){(int64_t)hash, (int64_t)replay.count, (int64_t)earlier}, &number));
-  if (number == all->meanings.count) {
-    node_meaning *found;
-    KS_TRY(find_meanings(all, replay, &found) && KS_PUSH(all->job, &all->meanings, found));
-  }
-  *meanings = all->meanings.items[number];
+  size_t number;
+  KS_TRY(ks_keys_add(&all->signatures, (int64_t[]){(int64_t)hash, (int64_t)replay.count}, &number));
+  if (number == all->meanings.count)
+    KS_TRY(
+        KS_PUSH(all->job, &all->meanings,
+                (replay_meaning){NULL, KS_COUNT_BEFORE(&all->candidates, (int64_t)replay.count)}));
+  KS_TRY(find_meanings(all, replay, &all->meanings.items[number]));
+  *meanings = all->meanings.items[number].nodes;
   return true;
 }
 
@@ -253,7 +258,7 @@ bool ks_replays_match(ks_model *model, ks_job *job, const ks_capture_files *capt
                  .captures = captures,
                  .of_same_file = !captures->key,
                  .operators = {.job = job, .width = 5},
-                 .signatures = {.job = job, .width = 3},
+                 .signatures = {.job = job, .width = 2},
                  .grafts = {.job = job, .width = 3}};
   KS_TRY(prepare(&all, ids));
   size_t longest = 0;

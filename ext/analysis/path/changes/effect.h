@@ -37,34 +37,44 @@ typedef struct {
   ks_overlap overlap;
 } ks_effect;
 
-// What all of a change's edits come to, for nodes that are alike and that the same edits choose.
+// One pass over the nodes can apply this many changes, which then share the cost of reading them.
+enum { KS_CHANGES_AT_ONCE = 4 };
+
+// What the edits of each change come to, for nodes that are alike and that the same edits choose.
 typedef struct {
-  uint64_t tag;           // of those nodes
-  double growth;          // as a share of their own time
-  double growth_between;  // the same for a host node's time before its call
-  double latency;         // the most that may follow `a`, or INFINITY
-  bool ends_wait, removed;
-  bool varies;  // a scope, or a rarer edit, makes the rest no use
+  uint64_t tag;  // of those nodes
+
+  // A bit for each change.
+  uint8_t removes, tightens, divides;  // the last: it has `more_between`
+  uint8_t varies;                      // a scope, or a rarer edit, makes the rest no use
+
+  double growth[KS_CHANGES_AT_ONCE];        // as a share of their own time
+  double more_between[KS_CHANGES_AT_ONCE];  // is added to that, for a host's time before its call
+  double latency[KS_CHANGES_AT_ONCE];       // the most that may follow `a`, or INFINITY
+  double by_b[KS_CHANGES_AT_ONCE];          // as in ks_effect
 } ks_edit_sum;
 
-// A change, ready for one thread to apply.
+// Some changes of one graph, ready for one thread to apply.
 typedef struct {
-  const ks_change *change;
-  uint8_t *classes;   // by node: a bit for each set of nodes that it is in; NULL without any
+  const ks_graph *graph;
+  const ks_change *changes;
+  size_t count;
+  uint16_t *classes;  // by node: a bit for each set of nodes that it is in; NULL without any
   ks_edit_sum *sums;  // those that were last needed, by a hash of their tags
   size_t sum_mask;
-  ks_scope_cursor *cursors;  // by edit
+  ks_scope_cursor *cursors[KS_CHANGES_AT_ONCE];  // by edit
 } ks_editor;
 
-bool ks_editor_make(ks_editor *editor, ks_job *job, const ks_change *change);
+bool ks_editor_make(ks_editor *editor, ks_job *job, const ks_change *changes, size_t count);
 
 void ks_sum_edits(const ks_editor *editor, size_t node, uint64_t tag, ks_edit_sum *sum);
 
 // It lasts until the next call.
 static inline const ks_edit_sum *ks_edits_of(const ks_editor *editor, const ks_node *node,
                                              size_t number) {
-  uint64_t likeness = node->key | node->kind << KS_KEY_BITS | node->wait << (KS_KEY_BITS + 3),
-           tag = likeness << 9 | 1 << 8 | (editor->classes ? editor->classes[number] : 0);
+  uint64_t likeness = (uint32_t)node->key | (uint32_t)node->kind << KS_KEY_BITS |
+                      (uint32_t)node->wait << (KS_KEY_BITS + 3) | 1U << 31,
+           tag = likeness << 16 | (editor->classes ? editor->classes[number] : 0);
   ks_edit_sum *sum = &editor->sums[tag * 0x9E3779B97F4A7C15U >> 48 & editor->sum_mask];
   if (__builtin_expect(sum->tag != tag, 0)) ks_sum_edits(editor, number, tag, sum);
   return sum;
@@ -82,30 +92,28 @@ static inline double ks_tightening(double latency, double most) {
   return latency < KS_SKEW_NS && most < latency ? most - latency : 0;
 }
 
-// Of a node whose edits do not vary.
-static inline double ks_plain_growth(const ks_graph *graph, const ks_edit_sum *sum,
-                                     const ks_node *node) {
-  if (sum->growth == sum->growth_between) return sum->growth * (double)node->own;
-  int64_t before = ks_call_entry(graph, node) - ks_own_time(node).start;
-  return sum->growth_between * (double)before + sum->growth * (double)(node->own - before);
+static inline double ks_time_before_call(const ks_graph *graph, const ks_node *node) {
+  return (double)(ks_call_entry(graph, node) - ks_own_time(node).start);
 }
 
-ks_effect ks_varied_effect(const ks_editor *editor, size_t node);
+// Of the change `which`, edit by edit.
+ks_effect ks_varied_effect(const ks_editor *editor, size_t which, size_t node);
 
-static inline ks_effect ks_effect_of(const ks_editor *editor, size_t number) {
-  const ks_graph *graph = editor->change->graph;
+static inline ks_effect ks_effect_of(const ks_editor *editor, size_t which, size_t number) {
+  const ks_graph *graph = editor->graph;
   const ks_node *node = ks_node_at(graph, number);
   const ks_edit_sum *sum = ks_edits_of(editor, node, number);
-  if (sum->varies) return ks_varied_effect(editor, number);
-  return (ks_effect){
-      ks_plain_growth(graph, sum, node),
-      ks_tightening(sum->latency < INFINITY ? ks_latency_of(graph->body.nodes.items, node) : 0,
-                    sum->latency),
-      sum->ends_wait ? -INFINITY : 0, .leaves = sum->removed};
+  if (sum->varies >> which & 1) return ks_varied_effect(editor, which, number);
+  ks_effect effect = {sum->growth[which] * (double)node->own, .by_b = sum->by_b[which],
+                      .leaves = sum->removes >> which & 1};
+  if (sum->divides) effect.growth += sum->more_between[which] * ks_time_before_call(graph, node);
+  if (sum->tightens)
+    effect.by_a = ks_tightening(ks_latency_of(graph->body.nodes.items, node), sum->latency[which]);
+  return effect;
 }
 
 // By how much a part of a host node's own time grows.
-double ks_host_growth(const ks_editor *editor, size_t node, ks_interval part);
+double ks_host_growth(const ks_editor *editor, size_t which, size_t node, ks_interval part);
 
 // The node after which an operation that leaves its stream takes no time there.
 static inline uint32_t ks_left_behind(const ks_graph *graph, const ks_node *node) {
