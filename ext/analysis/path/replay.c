@@ -208,7 +208,7 @@ static bool run_pass(const pass *runs) {
 
 static bool begin_replay(pass *run) {
   const ks_graph *graph = run->graph;
-  const ks_change *change = run->replay->change;
+  const ks_change *change = &run->editor->changes[run->which];
   ks_bound_time *bounds = ks_resize(run->job, NULL, graph->bound_count, sizeof *bounds);
   KS_TRY((run->replay->bounds = bounds) &&
          (run->gpus = ks_alloc(run->job, graph->gpu_count, sizeof(gpu_state))));
@@ -230,8 +230,7 @@ static void end_replay(ks_replay *replay, const ks_graph *graph) {
   replay->prediction.outcome = ks_outcome_of(graph, replay->bounds);
 }
 
-// The replays have changes that follow one another, and the first has room for all shifts. Without
-// `slots` there is one.
+// The first replay has the changes, and room for all their shifts. Without `slots` there is one.
 static bool replay_in(ks_replay *replays, size_t count, const uint32_t *slots, ks_job *job) {
   const ks_graph *graph = replays->change->graph;
   ks_editor editor;
@@ -305,7 +304,6 @@ static bool predict_some(void *context, size_t task) {
        .shifts = graph->slots
                      ? ks_alloc(&scratch, graph->slot_count, KS_CHANGES_AT_ONCE * sizeof(double))
                      : ks_resize(&scratch, NULL, graph->body.nodes.count, sizeof(double))}};
-  for (size_t i = own.first; i < own.end; i++) replays[i - own.first].change = &all->changes[i];
   bool replayed =
       replays->shifts && replay_in(replays, own.end - own.first, graph->slots, &scratch);
   for (size_t i = own.first; i < own.end; i++)
