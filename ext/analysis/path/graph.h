@@ -193,6 +193,11 @@ bool ks_graph_build(ks_graph *graph, const ks_loop *loop);
 bool ks_graph_load(ks_graph *graph, ks_views *all, ks_file_choice files, ks_view_visitor *visit,
                    void *context);
 
+// For passes over its nodes. A small one is done sooner than a thread starts.
+static inline int ks_graph_threads(const ks_graph *graph) {
+  return graph->body.nodes.count < 20000 ? 1 : graph->job->threads;
+}
+
 // A time of one file on the first file's clock.
 static inline int64_t ks_common_time(const ks_graph *graph, size_t file, int64_t time) {
   int64_t sum;

@@ -4,7 +4,7 @@
 
 #include "util/os/paging.h"
 
-enum { BETWEEN_POLLS = 8192, FEW_NODES = 20000, READ_AHEAD = 32 };
+enum { BETWEEN_POLLS = 8192, READ_AHEAD = 32 };
 
 // Where work runs that is moved aside.
 enum { TO_GPU, FROM_GPU, OTHER_WORK, CHANNELS };
@@ -262,7 +262,7 @@ bool ks_replay_make(ks_replay *replay, const ks_change *change) {
   *replay =
       (ks_replay){.change = change,
                   .shifts = ks_resize(graph->job, NULL, graph->body.nodes.count, sizeof(double))};
-  bool shared = graph->body.nodes.count >= FEW_NODES && graph->job->threads > 1;
+  bool shared = ks_graph_threads(graph) > 1;
   return replay->shifts && ks_parallel(graph->job, 1 + shared, replay_or_map, replay);
 }
 
@@ -317,6 +317,6 @@ bool ks_predict(const ks_change *changes, size_t count, ks_prediction *predictio
   if (!count) return true;
   const ks_graph *graph = changes->graph;
   size_t passes = graph->slots ? (count - 1) / KS_CHANGES_AT_ONCE + 1 : count;
-  return ks_parallel_on(graph->job, graph->body.nodes.count < FEW_NODES ? 1 : graph->job->threads,
-                        passes, predict_some, &(predictor){changes, predictions, count, passes});
+  return ks_parallel_on(graph->job, ks_graph_threads(graph), passes, predict_some,
+                        &(predictor){changes, predictions, count, passes});
 }

@@ -42,6 +42,7 @@ typedef struct {
   ks_wordings how;  // each fits a line
 
   bool (*find)(ks_proposal *proposal);
+  // It may run beside that of another fix, so it changes only its own proposal.
   bool (*edit)(ks_proposal *proposal, ks_change *change, ks_outlook outlook);
 } ks_fix;
 

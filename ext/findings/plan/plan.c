@@ -8,6 +8,14 @@ static const double tie = 0.85;
 // With no price, a fix is named if it surely shortens work that takes this much of the time.
 enum { UNPRICED_STAKE_PCT = 10 };
 
+// A step's range is from its other outlooks. They are priced where a round has room to spare, in
+// the passes that two threads make at once.
+enum {
+  OTHERS = KS_OUTLOOKS - 1,
+  MOST_OUTLOOKS = KS_LONGEST_PLAN * OTHERS,
+  FULL_ROUND = 2 * KS_CHANGES_AT_ONCE
+};
+
 typedef struct {
   ks_plan *plan;
   ks_proposals *proposals;
@@ -16,6 +24,9 @@ typedef struct {
   ks_outcome now;
   double gains[KS_FIX_COUNT];  // of those that are open, as of the last round
   ks_outcome outcomes[KS_FIX_COUNT];
+  ks_fix_set made_before[KS_LONGEST_PLAN + 1];  // each step, and after the last
+  double outlooks[MOST_OUTLOOKS];               // by step
+  size_t outlook_count;
 } planner;
 
 static double least_gain(const planner *at) {
@@ -34,20 +45,41 @@ static bool may_gain(const planner *at, const ks_proposal *own) {
          ((own->of_host || own->kernel_times) && at->made);
 }
 
+// Prices `count` changes, and after them up to `room` of the outlooks that are still to be.
+static bool predict_with_outlooks(planner *at, ks_change *changes, size_t count, size_t room,
+                                  ks_prediction *predictions) {
+  size_t more = KS_MIN(room, at->plan->count * OTHERS - at->outlook_count);
+  for (size_t i = 0; i < more; i++) {
+    const ks_fix_set *made = &at->made_before[(at->outlook_count + i) / OTHERS];
+    changes[count + i] = (ks_change){.graph = at->graph};
+    KS_TRY(ks_add_fixes(&changes[count + i], at->proposals, made[1], made[1] & ~made[0],
+                        KS_BEST + (at->outlook_count + i) % OTHERS));
+  }
+  KS_TRY(ks_predict(changes, count + more, predictions));
+  for (size_t i = 0; i < more; i++)
+    at->outlooks[at->outlook_count++] = ks_outcome_time(predictions[count + i].outcome);
+  return true;
+}
+
 static bool price_open(planner *at) {
-  ks_change changes[KS_FIX_COUNT];
-  ks_prediction predictions[KS_FIX_COUNT];
+  ks_change changes[KS_FIX_COUNT + FULL_ROUND];
+  ks_prediction predictions[KS_FIX_COUNT + FULL_ROUND];
   ks_fix_name names[KS_FIX_COUNT];
+  ks_fix_set wanted = 0;
   size_t count = 0;
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     at->gains[name] = 0;
-    if (!(at->open & KS_FIX(name)) || !may_gain(at, &at->proposals->all[name])) continue;
-    names[count] = name;
-    changes[count] = (ks_change){.graph = at->graph};
-    KS_TRY(ks_add_fixes(&changes[count++], at->proposals,
-                        ks_complete_fixes(at->proposals, at->made | KS_FIX(name)), 0, KS_LIKELY));
+    if (at->open & KS_FIX(name) && may_gain(at, &at->proposals->all[name]))
+      names[count++] = name, wanted |= KS_FIX(name);
   }
-  KS_TRY(ks_predict(changes, count, predictions));
+  KS_TRY(ks_prepare_fixes(at->proposals, wanted));
+  for (size_t i = 0; i < count; i++) {
+    changes[i] = (ks_change){.graph = at->graph};
+    KS_TRY(ks_add_fixes(&changes[i], at->proposals,
+                        ks_complete_fixes(at->proposals, at->made | KS_FIX(names[i])), 0,
+                        KS_LIKELY));
+  }
+  KS_TRY(predict_with_outlooks(at, changes, count, -count % FULL_ROUND, predictions));
   for (size_t i = 0; i < count; i++) {
     at->outcomes[names[i]] = predictions[i].outcome;
     if (!predictions[i].failed)
@@ -83,33 +115,19 @@ static void note_alternative(const planner *at, ks_plan_step *step,
   }
 }
 
-static bool find_ranges(const planner *at) {
-  enum { OTHERS = KS_OUTLOOKS - 1 };
-  ks_plan *plan = at->plan;
-  ks_change changes[KS_LONGEST_PLAN * OTHERS];
-  ks_prediction predictions[KS_LONGEST_PLAN * OTHERS];
-  ks_fix_set made = 0, added[KS_LONGEST_PLAN] = {0};
-  for (size_t i = 0; i < plan->count; i++) {
-    added[i] = ks_complete_fixes(at->proposals, made | KS_FIX(plan->steps[i].fix)) & ~made;
-    made |= added[i];
-    for (ks_outlook outlook = KS_BEST; outlook < KS_OUTLOOKS; outlook++) {
-      ks_change *change = &changes[i * OTHERS + outlook - KS_BEST];
-      *change = (ks_change){.graph = at->graph};
-      KS_TRY(ks_add_fixes(change, at->proposals, made, added[i], outlook));
-    }
-  }
-  KS_TRY(ks_predict(changes, plan->count * OTHERS, predictions));
-  made = 0;
-  for (size_t i = 0; i < plan->count; made |= added[i++]) {
-    ks_plan_step *step = &plan->steps[i];
+static bool find_ranges(planner *at) {
+  ks_change changes[MOST_OUTLOOKS];
+  ks_prediction predictions[MOST_OUTLOOKS];
+  KS_TRY(predict_with_outlooks(at, changes, 0, MOST_OUTLOOKS, predictions));
+  for (size_t i = 0; i < at->plan->count; i++) {
+    ks_plan_step *step = &at->plan->steps[i];
     ks_priced priced = {
         at->proposals,
-        made,
-        added[i],
+        at->made_before[i],
+        at->made_before[i + 1] & ~at->made_before[i],
         NULL,
         ks_outcome_time(step->before),
-        {ks_outcome_time(step->after), ks_outcome_time(predictions[i * OTHERS].outcome),
-         ks_outcome_time(predictions[i * OTHERS + 1].outcome)}};
+        {ks_outcome_time(step->after), at->outlooks[i * OTHERS], at->outlooks[i * OTHERS + 1]}};
     KS_TRY(ks_find_range(&step->range, &priced));
   }
   return true;
@@ -145,6 +163,7 @@ bool ks_plan_make(ks_plan *plan, ks_proposals *proposals) {
     *step = (ks_plan_step){next, at.now, at.outcomes[next], .instead = KS_NO_FIX};
     at.now = step->after;
     at.made = ks_complete_fixes(proposals, at.made | KS_FIX(next));
+    at.made_before[plan->count] = at.made;
     at.open &= ~at.made;
     KS_TRY(price_open(&at));
     note_alternative(&at, step, earlier);

@@ -36,18 +36,44 @@ ks_fix_set ks_complete_fixes(const ks_proposals *proposals, ks_fix_set fixes) {
   return fixes;
 }
 
+// Each fix edits the graph once for each outlook.
+static bool make_edits(ks_proposals *proposals, ks_fix_name name, ks_outlook outlook) {
+  ks_proposal *own = &proposals->all[name];
+  ks_change *edits = &own->changes[outlook];
+  if (edits->graph) return true;
+  edits->graph = proposals->survey.graph;
+  return ks_fixes[name]->edit(own, edits, outlook);
+}
+
+typedef struct {
+  ks_proposals *proposals;
+  ks_fix_name names[KS_FIX_COUNT];
+} preparation;
+
+static bool prepare_fix(void *context, size_t number) {
+  const preparation *all = context;
+  return make_edits(all->proposals, all->names[number], KS_LIKELY);
+}
+
+bool ks_prepare_fixes(ks_proposals *proposals, ks_fix_set fixes) {
+  const ks_graph *graph = proposals->survey.graph;
+  preparation all = {.proposals = proposals};
+  size_t count = 0;
+  for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
+    const ks_proposal *own = &proposals->all[name];
+    if (fixes & KS_FIX(name) && own->stake > 0 && !own->changes[KS_LIKELY].graph)
+      all.names[count++] = name;
+  }
+  return ks_parallel_on(graph->job, ks_graph_threads(graph), count, prepare_fix, &all);
+}
+
 bool ks_add_fixes(ks_change *change, ks_proposals *proposals, ks_fix_set fixes, ks_fix_set varied,
                   ks_outlook outlook) {
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     ks_proposal *own = &proposals->all[name];
     ks_outlook taken = varied & KS_FIX(name) ? outlook : KS_LIKELY;
-    ks_change *edits = &own->changes[taken];
     if (!(fixes & KS_FIX(name)) || !(own->stake > 0)) continue;
-    if (!edits->graph) {
-      edits->graph = change->graph;
-      KS_TRY(ks_fixes[name]->edit(own, edits, taken));
-    }
-    KS_TRY(ks_change_add(change, edits));
+    KS_TRY(make_edits(proposals, name, taken) && ks_change_add(change, &own->changes[taken]));
   }
   return true;
 }

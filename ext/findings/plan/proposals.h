@@ -24,6 +24,9 @@ ks_fix_set ks_complete_fixes(const ks_proposals *proposals, ks_fix_set fixes);
 bool ks_add_fixes(ks_change *change, ks_proposals *proposals, ks_fix_set fixes, ks_fix_set varied,
                   ks_outlook outlook);
 
+// Makes the likely edits of these ahead of that, side by side.
+bool ks_prepare_fixes(ks_proposals *proposals, ks_fix_set fixes);
+
 // The mean step or, without steps, the span.
 static inline double ks_outcome_time(ks_outcome outcome) {
   return isnan(outcome.step) ? (double)outcome.span : outcome.step;

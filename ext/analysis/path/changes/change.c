@@ -35,7 +35,7 @@ bool ks_move_aside(ks_change *change, ks_choice work, ks_overlap overlap) {
 
 bool ks_scale_host(ks_change *change, ks_choice host, unsigned parts, const ks_scope *scope,
                    double factor) {
-  KS_TRY(!scope || ks_narrow_host_to_scope(&host, change->graph, scope));
+  KS_TRY(!scope || host.none || ks_narrow_host_to_scope(&host, change->graph, scope));
   return add(change,
              (ks_edit){KS_SCALES_HOST, host, .factor = factor, .parts = parts, .scope = scope});
 }

@@ -58,8 +58,9 @@ static bool narrow(ks_choice *choice, const ks_graph *graph, bool on_host, ks_no
   for (size_t i = 0; i < graph->body.nodes.count; i++) {
     const ks_node *node = ks_node_at(graph, i);
     KS_TRY(ks_poll_step(graph->job, i));
-    if (ks_is_on_host(node) != on_host || node->kind == KS_JOIN_NODE ||
-        !ks_is_chosen(graph, choice, i) || !wants(context, graph, node))
+    if ((choice->nodes && !ks_has_bit(choice->nodes, i)) || ks_is_on_host(node) != on_host ||
+        node->kind == KS_JOIN_NODE || !ks_is_chosen(graph, choice, i) ||
+        !wants(context, graph, node))
       continue;
     ks_set_bit(bits, i);
     none = false;
