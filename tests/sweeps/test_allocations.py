@@ -13,6 +13,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the linke
 
 MOST = int(os.environ.get("KSTATS_MOST_FAILURES", 300))
 SAMPLE = min(MOST or 50, 50)  # where a run is slow
+# Asked again, these run nothing.
+KEEP_ROWS = {"critical_path", "what_if", "profile_findings", "profile_report", "profile_summary"}
 ARGUMENTS = [
     "warmup = 1",
     "from_time = '25ms'",
@@ -37,6 +39,11 @@ def test_loading():
 @pytest.mark.parametrize("table", catalogue.tables(), ids=str)
 def test_table(brief, table):
     assert all(starve(PROFILE, 1, MOST, table.select(), cwd=brief).values())
+
+
+@pytest.mark.parametrize("table", [t for t in catalogue.tables() if t.name in KEEP_ROWS], ids=str)
+def test_a_table_that_keeps_its_rows(brief, table):
+    assert all(starve("--cold", PROFILE, 1, MOST // 5, table.select(), cwd=brief).values())
 
 
 @pytest.mark.parametrize("profile", ["detailed.sqlite", "rank[01].sqlite"])

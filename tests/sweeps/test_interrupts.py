@@ -38,17 +38,19 @@ def test_at_any_moment(brief, monkeypatch, subject, scan):
         expected = tuples(db, sql)
         stops, moment = 0, 0
         while True:
+            # Each try reads the file anew, and what a stopped one keeps must serve the next query.
+            tuples(db, "SELECT kstats_config('cache_mib', 0), kstats_config('cache_mib', 1024)")
             ticks = itertools.count()
             interrupt_when(db, lambda ticks=ticks, moment=moment: next(ticks) == moment)
             found = outcome(db, sql)
             db.set_progress_handler(None, 0)
             assert found in (expected, "interrupted"), f"at tick {moment}"
+            assert tuples(db, sql) == expected, f"after tick {moment}"
             stops += found == "interrupted"
             if next(ticks) <= moment:
                 break
-            moment += 1 + moment // 3
+            moment += 1 + moment // 2
         assert stops
-        assert tuples(db, sql) == expected
 
 
 @pytest.fixture(scope="module")
