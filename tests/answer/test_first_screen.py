@@ -1,6 +1,7 @@
 """The first screen fits a terminal, gives up the least useful lines first, and leads further."""
 
 import json
+import os
 import re
 from collections import defaultdict
 
@@ -97,7 +98,7 @@ def crowded(folder, name_size=10):
 @pytest.mark.parametrize("name_size", [0, 40, 150])
 def test_a_crowded_screen_fits(db, tmp_path, monkeypatch, width, name_size):
     monkeypatch.chdir(tmp_path)
-    path = crowded(tmp_path, name_size).rpartition("/")[2]
+    path = os.path.basename(crowded(tmp_path, name_size))
     assert len(screen(db, path, "format = 'markdown'").splitlines()) > 50
     text = screen(db, path, f"width = {width}")
     assert height(text, width or 100) <= 40

@@ -136,10 +136,11 @@ def test_gates(simulated_db, gates, status, outcomes):
 
 
 @pytest.mark.parametrize("width", [60, 80, 100, 200])
-def test_kernels_fill_the_screen_and_no_more(db, profile, width):
+def test_kernels_fill_the_screen_and_no_more(db, profile, monkeypatch, width):
+    monkeypatch.chdir(profile.path.parent)  # a long path would take lines of its own
     for number in range(30):
         profile.kernels(f"k{number}", [1000], start=2000 * number + 1)
-    lines = ask(db, f"profile = '{profile.save()}' AND width = {width}").splitlines()
+    lines = ask(db, f"profile = '{profile.save().name}' AND width = {width}").splitlines()
     shown = sum(line.startswith("k") for line in lines)
     assert len(lines) == 40 or (len(lines) < 40 and shown == 15)
 

@@ -1,6 +1,7 @@
 """The report shows what the tables give."""
 
 import math
+import os
 import re
 from collections import Counter
 
@@ -47,7 +48,7 @@ def check_steps(page, db, path):
 
 
 def check_findings(page, db, path):
-    folder = path[: path.rfind("/") + 1]
+    folder = path.removesuffix(os.path.basename(path))
     findings = rows(db, "SELECT * FROM profile_findings(?)", path)
     cards = page.cards("findings")
     for card, finding in zip(cards, findings[:20], strict=True):

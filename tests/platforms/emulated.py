@@ -15,6 +15,7 @@ NOT_ON_WINDOWS = {
     "test_a_link_is_followed_and_the_file_closed": "makes a symbolic link and reads /dev/fd",
     "test_perf_data_names_the_command": "expects a path with no backslash to quote",
     "test_a_long_scan_stops_part_way": "counts bytes read through /proc",
+    "test_a_later_question_reads_no": "counts bytes read through /proc",
     "test_the_file_is_parsed_once": "counts bytes read through /proc",
 }
 

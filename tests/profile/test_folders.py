@@ -54,7 +54,7 @@ def test_a_folder_gives_the_rows_of_its_pattern(db, writer):
     Path("job").mkdir()
     for rank in range(2):
         path, _ = save(tiny_loop(), writer, Path(f"job/rank{rank}"))
-    pattern = str(path).replace("rank1", "rank*")
+    pattern = Path(path).as_posix().replace("rank1", "rank*")
     for table in ("kernel_stats", "gpu_steps", "nvtx_stats", "profile_summary"):
         # The queries that end a summary name the profile as it was given.
         where = "section <> 'further'" if table == "profile_summary" else "1"
@@ -65,7 +65,7 @@ def test_a_folder_gives_the_rows_of_its_pattern(db, writer):
 
 
 def test_what_is_no_gpu_recording_is_passed_over_and_listed(db):
-    ranks = [str(record(f"job/rank{rank}.pt.trace.json.gz", 10 + rank)) for rank in (2, 10)]
+    ranks = [record(f"job/rank{rank}.pt.trace.json.gz", 10 + rank).as_posix() for rank in (2, 10)]
     others = {
         "front.pt.trace.json.gz": (chrome.trace(FRONT_END), "no GPU work"),
         "cut.json.gz": (value(db, "SELECT kstats_trace(?)", ranks[0]), "own output"),
@@ -159,7 +159,8 @@ def test_one_recording_in_two_forms_counts_once(db):
 
 
 def test_a_list_takes_files_folders_and_patterns_and_each_file_once(db):
-    files = [str(record(name)) for name in ("a/0.json", 'b "1".json', "c2.json", "c10.json")]
+    odd = "b 1.json" if os.name == "nt" else 'b "1".json'
+    files = [record(name).as_posix() for name in ("a/0.json", odd, "c2.json", "c10.json")]
     assert read(db, json.dumps(["c*.json", "a", files[1], "c2.json"])) == files
     assert "no such file: d.json" in error(db, "SELECT * FROM kernel_stats(?)", '["a", "d.json"]')
     assert "JSON array" in error(db, "SELECT * FROM kernel_stats(?)", '["a"] ["a"]')
