@@ -44,9 +44,9 @@ static tally tally_make(ks_job *job) {
 }
 
 static bool number_name(tally *all, const char *name, int64_t *key) {
-  size_t number = SIZE_MAX;
+  size_t number = 0;
   KS_TRY(!name || ks_strings_share(&all->names, ks_slice_of(name), &number));
-  *key = (int64_t)number;
+  *key = name ? (int64_t)number : -1;
   return true;
 }
 
