@@ -45,7 +45,8 @@ def run_shell(script):
 
 def comparable(column, cell):
     """Exact, but for p-values, whose last digit is up to each system's erfc."""
-    return pytest.approx(cell, rel=1e-10, abs=1e-300) if column == "p_value" and cell else cell
+    is_p_value = column.endswith("p_value") and cell
+    return pytest.approx(cell, rel=1e-10, abs=1e-300) if is_p_value else cell
 
 
 def outcome(db, sql):
@@ -71,18 +72,21 @@ def assert_same_answers(queries, threads=3):
     with closing(connect(PROFILE)) as here:
         tuples(here, script[0])
         answers = [outcome(here, sql) for sql in queries]
+    errors = {answer for answer in answers if isinstance(answer, str)}
     script += ["ATTACH 'answers.db' AS answers", "PRAGMA answers.synchronous = OFF"]
     for i, sql in enumerate(queries):
         script += recording(f"q{i}", sql, answers[i])
     complaints = run_shell("".join(f"{statement};\n" for statement in script))
+    unexpected = [line for line in complaints.splitlines() if not any(e in line for e in errors)]
+    print(*unexpected, sep="\n")
     with closing(sqlite3.connect("answers.db")) as there:
         for i, (sql, expected) in enumerate(zip(queries, answers, strict=True)):
             if isinstance(expected, str):
                 assert expected in complaints, sql
                 continue
             found = outcome(there, f"SELECT * FROM q{i} ORDER BY rowid")
-            assert isinstance(found, list), f"{sql}\n{complaints}"
-            assert len(found) == len(expected), f"{sql}\n{complaints}"
+            assert isinstance(found, list), sql
+            assert len(found) == len(expected), sql
             for row, expected_row in zip(found, expected, strict=True):
                 assert row == expected_row, sql
     return answers
@@ -110,7 +114,8 @@ def test_every_table(threads):
 
 
 def test_every_function():
-    assert_same_rows([function.select() for function in catalogue.functions()])
+    relative = {"kstats_files": {"profile": "'rank*.sqlite'"}}  # systems spell full paths their way
+    assert_same_rows([f.select(**relative.get(f.name, {})) for f in catalogue.functions()])
 
 
 def test_arguments_and_their_errors():
