@@ -211,6 +211,22 @@ static bool pool_files(const loader *load) {
          ks_warnings_merge(&overview->warnings, job);
 }
 
+static bool finish(void *context, size_t task) {
+  ks_overview *overview = context;
+  if (task) return !overview->graph || ks_graph_build(overview->graph, &overview->loop);
+  return ks_kernel_views_make(&overview->series, &overview->kernels) &&
+         ks_limits_pool(&overview->limits, &overview->views, &overview->series) &&
+         find_varying(overview);
+}
+
+// Much of a graph is built on one thread. That of several files may visit them again.
+static int threads_to_finish(const ks_overview *overview) {
+  enum { MANY_LAUNCHES = 20000 };
+  bool at_once = overview->graph && ks_overview_files(overview)->count == 1 &&
+                 overview->views.kernels.seen.selected >= MANY_LAUNCHES;
+  return at_once ? overview->job->threads : 1;
+}
+
 bool ks_overview_load(ks_overview *overview) {
   ks_job *job = overview->job;
   ks_views *all = &overview->views;
@@ -237,9 +253,7 @@ bool ks_overview_load(ks_overview *overview) {
          ks_extras_prepare(&overview->extras, all, overview->complete) &&
          ks_limits_prepare(&overview->limits, all) && ks_views_visit(all, load_file, &load) &&
          ks_kernels_check(&all->kernels, &all->selection) && ks_kernels_label(&all->kernels) &&
-         pool_files(&load) && ks_kernel_views_make(&overview->series, &overview->kernels) &&
-         ks_limits_pool(&overview->limits, all, &overview->series) && find_varying(overview) &&
-         (!overview->graph || ks_graph_build(overview->graph, &overview->loop));
+         pool_files(&load) && ks_parallel_on(job, threads_to_finish(overview), 2, finish, overview);
 }
 
 bool ks_loop_is_minor(const ks_overview *overview) {

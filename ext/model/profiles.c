@@ -175,11 +175,11 @@ bool ks_profiles_visit(const ks_profiles *profiles, ks_trace_visitor *visit, voi
   if (profiles->connection->depth == DEEPEST_CALL)
     return ks_fail(profiles->job,
                    "a view in the profile calls kstats on the same profile; drop the view");
-  profiles->connection->depth++;
+  if (profiles->schema) profiles->connection->depth++;
   ks_progress_begin(&all.progress, KS_FILE_PROGRESS, (int64_t)profiles->files.count);
   bool visited = ks_parallel(profiles->job, profiles->files.count, visit_file, &all);
   ks_progress_end(&all.progress);
-  profiles->connection->depth--;
+  if (profiles->schema) profiles->connection->depth--;
   return visited;
 }
 

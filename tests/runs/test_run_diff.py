@@ -1,5 +1,7 @@
 """run_diff, on simulated loops whose steps are known."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.stats import t as student
@@ -200,3 +202,28 @@ def test_a_process_that_prepares_input_at_its_own_pace_is_no_rank(compare, tmp_p
     )
     db, path = after.connect(tmp_path)
     assert ("slow_rank",) not in tuples(db, "SELECT kind FROM profile_findings(?)", path)
+
+
+@pytest.mark.threads
+def test_long_runs_that_load_at_once_give_the_answer_of_one_thread(db, tmp_path):
+    def long_run(name, time):
+        p = pytorch_program.Program(tick=US)
+        for step in range(30):
+            with p.step(step):
+                for n in range(800):
+                    p.launch(f"elementwise_kernel_{n % 7}", time)
+                p.wait()
+        return str(p.save(tmp_path / name))
+
+    paths = long_run("before.json", 9), long_run("after.json", 4)
+    diff = "SELECT answer FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    broken = [str(tmp_path / name) for name in ("one.json", "other.json")]
+    for path in broken:
+        Path(path).write_text('{"traceEvents": []}')
+    answers = []
+    for threads in (1, 4):
+        tuples(db, "SELECT kstats_config('threads', ?)", threads)
+        plan = tuples(db, "SELECT fix, step_after_ns FROM profile_findings(?)", paths[0])
+        answers.append((tuples(db, diff, *paths), plan, error(db, diff, *broken)))
+    assert answers[0] == answers[1]
+    assert "faster" in answers[0][0][0][0]

@@ -353,11 +353,35 @@ static double count_turns(const ks_overview *side, bool by_step) {
 }
 
 static bool load_side(ks_overview *sides, int side) {
-  sides[side].calls = sides[side].complete = true;
   sides->job->subject = ks_side_argument(side);
   KS_TRY(ks_overview_load(&sides[side]));
   sides->job->subject = NULL;
   return true;
+}
+
+static bool load_beside(void *sides, size_t side) {
+  return ks_overview_load((ks_overview *)sides + side);
+}
+
+// Much of one file's loading is on one thread. Several files keep all threads busy already, and an
+// attached one is the host's thread's alone.
+static bool may_load_at_once(const ks_overview *sides) {
+  const ks_profiles *before = &sides[KS_BEFORE].views.profiles,
+                    *after = &sides[KS_AFTER].views.profiles;
+  return sides->job->threads > 1 && !before->schema && !after->schema && before->files.count == 1 &&
+         after->files.count == 1 && strcmp(*before->files.items, *after->files.items) != 0;
+}
+
+bool ks_sides_load(ks_overview sides[KS_SIDES]) {
+  if (may_load_at_once(sides)) {
+    ks_overview unloaded[KS_SIDES] = {sides[KS_BEFORE], sides[KS_AFTER]};
+    char message[KS_MESSAGE_SIZE];
+    if (ks_parallel(sides->job, KS_SIDES, load_beside, sides)) return true;
+    // One after the other, they always fail with the same message, which names the side.
+    KS_TRY(ks_job_take_error(sides->job, message));
+    memcpy(sides, unloaded, sizeof unloaded);
+  }
+  return load_side(sides, KS_BEFORE) && load_side(sides, KS_AFTER);
 }
 
 static bool leaves_steps_out(const ks_overview *side) {
@@ -388,7 +412,9 @@ bool ks_runs_compare(ks_run_change *runs) {
   ks_overview *sides = runs->sides;
   const ks_overview *unloaded = memcpy(runs->unloaded, sides, sizeof runs->unloaded);
   const ks_selection *selection = &unloaded->views.selection;
-  KS_TRY(load_side(sides, KS_BEFORE) && load_side(sides, KS_AFTER));
+  for (int side = KS_BEFORE; side < KS_SIDES; side++)
+    sides[side].calls = sides[side].complete = true;
+  KS_TRY(ks_sides_load(sides));
   runs->by_step = ks_sample_count(&sides[KS_BEFORE].loop.durations) &&
                   ks_sample_count(&sides[KS_AFTER].loop.durations) &&
                   ((sides[KS_BEFORE].turns && sides[KS_AFTER].turns) ||
@@ -398,6 +424,7 @@ bool ks_runs_compare(ks_run_change *runs) {
     if (!runs->by_step && selection->steps.which == KS_STEADY_IF_FOUND &&
         leaves_steps_out(&sides[side])) {
       sides[side] = unloaded[side];
+      sides[side].calls = sides[side].complete = true;
       sides[side].views.selection.steps.which = KS_ALL_STEPS;
       KS_TRY(load_side(sides, side));
     }

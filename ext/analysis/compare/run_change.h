@@ -25,6 +25,9 @@ typedef struct {
 
 bool ks_runs_compare(ks_run_change *runs);
 
+// Loads both, at once where that is sooner.
+bool ks_sides_load(ks_overview sides[KS_SIDES]);
+
 static inline double ks_figure_change_pct(const ks_run_figure *figure) {
   return ks_percent_change(figure->before, figure->after);
 }

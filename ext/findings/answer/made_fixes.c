@@ -37,9 +37,8 @@ bool ks_add_made_fixes(const ks_run_change *runs, ks_document *document) {
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
     sides[side] = runs->unloaded[side];
     sides[side].replays = sides[side].views.selection.steps.main_kind = true;
-    KS_TRY(ks_overview_load(&sides[side]));
   }
-  KS_TRY(ks_recognise_fixes(&found, &sides[KS_BEFORE], &sides[KS_AFTER]));
+  KS_TRY(ks_sides_load(sides) && ks_recognise_fixes(&found, &sides[KS_BEFORE], &sides[KS_AFTER]));
   if (!found.made) return true;
   // Where the steps are of several kinds, the prediction is for the main one.
   const ks_run_figure *figure = runs->figures.items;

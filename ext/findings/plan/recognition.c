@@ -35,13 +35,19 @@ static bool predict(ks_proposals *proposals, ks_fix_set fixes, size_t outlooks, 
   return true;
 }
 
+static bool propose(void *sides, size_t side) {
+  ks_proposals *own = (ks_proposals *)sides + side;
+  return ks_proposals_make(own, own->review);
+}
+
 bool ks_recognise_fixes(ks_recognition *found, const ks_overview *before,
                         const ks_overview *after) {
   ks_review reviews[] = {ks_review_of(before), ks_review_of(after)};
   ks_proposals *sides = ks_alloc(before->job, 2, sizeof *sides);
   *found = (ks_recognition){0};
   if (!sides || !ks_graph_predicts(before->graph) || !before->turns != !after->turns) return sides;
-  KS_TRY(ks_proposals_make(&sides[0], &reviews[0]) && ks_proposals_make(&sides[1], &reviews[1]));
+  sides[0].review = &reviews[0], sides[1].review = &reviews[1];
+  KS_TRY(ks_parallel_on(before->job, ks_graph_threads(before->graph), 2, propose, sides));
   double time = ks_outcome_time(sides->recorded), alone;
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     const ks_proposal *own = &sides[0].all[name];

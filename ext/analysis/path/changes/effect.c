@@ -50,7 +50,7 @@ static bool list_sets(node_sets *sets, const ks_editor *editor, ks_job *job, siz
 // Eight nodes at a time. The biggest sets come first, since those past OWN_SETS are slow to apply.
 static bool classify(ks_editor *editor, ks_job *job) {
   typedef uint16_t eight __attribute__((vector_size(16), aligned(2), may_alias));
-  enum { BLOCK = 1024 };
+  enum { BLOCK = 128 };
   size_t bytes = editor->graph->body.nodes.count / 8 + 1;
   node_sets sets = {0};
   KS_TRY(list_sets(&sets, editor, job, bytes));
@@ -62,6 +62,7 @@ static bool classify(ks_editor *editor, ks_job *job) {
     for (size_t set = 0, end = KS_MIN(first + BLOCK, bytes); set < sets.count; set++) {
       const uint8_t *bits = sets.items[set].bits;
       uint16_t bit = (uint16_t)(1U << KS_MIN(set, OWN_SETS));
+      if (!bits[first] && !memcmp(bits + first, bits + first + 1, end - first - 1)) continue;
       for (size_t i = first; i < end; i++) classes[i] |= spread[bits[i]] * bit;
     }
     KS_TRY(ks_poll(job));
@@ -116,12 +117,17 @@ static void sum_on_gpu(ks_edit_sum *sum, size_t which, const ks_change *change, 
   sum->tightens |= (sum->latency[which] < INFINITY) << which;
 }
 
-void ks_sum_edits(const ks_editor *editor, size_t node, uint64_t tag, ks_edit_sum *sum) {
+// One that is in the way moves next door, or two that take turns would be summed again each time.
+const ks_edit_sum *ks_sum_edits(const ks_editor *editor, size_t node, uint64_t tag, size_t place) {
+  ks_edit_sum *sum = &editor->sums[place], *next_door = &editor->sums[place ^ 1];
+  if (next_door->tag == tag) return next_door;
+  if (sum->tag) *next_door = *sum;
   *sum = (ks_edit_sum){tag, .varies = tag & IN_OTHER_SET ? (1 << editor->count) - 1 : 0};
   for (size_t i = 0; i < KS_CHANGES_AT_ONCE; i++) sum->latency[i] = INFINITY;
   for (size_t i = 0; i < editor->count; i++)
     (ks_is_on_host(ks_node_at(editor->graph, node)) ? sum_on_host : sum_on_gpu)(
         sum, i, &editor->changes[i], node);
+  return sum;
 }
 
 // A part of one kind, which is divided wherever it enters or leaves a scope.

@@ -67,7 +67,7 @@ typedef struct {
 
 bool ks_editor_make(ks_editor *editor, ks_job *job, const ks_change *changes, size_t count);
 
-void ks_sum_edits(const ks_editor *editor, size_t node, uint64_t tag, ks_edit_sum *sum);
+const ks_edit_sum *ks_sum_edits(const ks_editor *editor, size_t node, uint64_t tag, size_t place);
 
 // It lasts until the next call.
 static inline const ks_edit_sum *ks_edits_of(const ks_editor *editor, const ks_node *node,
@@ -75,9 +75,9 @@ static inline const ks_edit_sum *ks_edits_of(const ks_editor *editor, const ks_n
   uint64_t likeness = (uint32_t)node->key | (uint32_t)node->kind << KS_KEY_BITS |
                       (uint32_t)node->wait << (KS_KEY_BITS + 3) | 1U << 31,
            tag = likeness << 16 | (editor->classes ? editor->classes[number] : 0);
-  ks_edit_sum *sum = &editor->sums[tag * 0x9E3779B97F4A7C15U >> 48 & editor->sum_mask];
-  if (__builtin_expect(sum->tag != tag, 0)) ks_sum_edits(editor, number, tag, sum);
-  return sum;
+  size_t place = tag * 0x9E3779B97F4A7C15U >> 48 & editor->sum_mask;
+  const ks_edit_sum *sum = &editor->sums[place];
+  return __builtin_expect(sum->tag == tag, 1) ? sum : ks_sum_edits(editor, number, tag, place);
 }
 
 // The time between the end of `a` and the start that it allowed.
