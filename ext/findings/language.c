@@ -11,6 +11,7 @@ static const struct {
     {KS_TENSORFLOW, "*tensorflow::*, *EigenMetaKernel*"},
     {KS_JAX, "loop_*fusion*, input_*fusion*, gemm_fusion*, wrapped_*, fusion_[0-9]*"},
     {KS_NUMBA, "*cudapy*"},
+    {KS_CUPY, "cupy_*"},
     {KS_JULIA, "*julia_*, *CuDeviceArray*"},
     {KS_OPENMP, "nvkernel_*, *__omp_offloading_*"},
     {KS_OPENACC, "*_[0-9]*_gpu, *_[0-9]*_gpu__*"},

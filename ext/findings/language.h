@@ -10,6 +10,7 @@ typedef enum {
   KS_JAX,
   KS_TENSORFLOW,
   KS_NUMBA,
+  KS_CUPY,
   KS_JULIA,
   KS_OPENACC,
   KS_OPENMP,

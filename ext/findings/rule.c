@@ -60,6 +60,33 @@ bool ks_matters_to_span(const ks_review *review, double impact) {
   return impact > 0 && 100 * impact >= 5 * (double)review->overview->usage.span;
 }
 
+double ks_idle_time(const ks_overview *overview, unsigned causes) {
+  double sum = 0;
+  for (size_t i = 0; i < ks_overview_files(overview)->count; i++) {
+    for (ks_cause cause = 0; cause < KS_CAUSE_COUNT; cause++)
+      sum += causes >> cause & 1 ? (double)overview->files[i].waits.by_cause[cause].total : 0;
+  }
+  return sum;
+}
+
+const char *ks_blocking_call(const ks_overview *overview) {
+  const ks_long_gap *longest = &overview->files->waits.by_cause[KS_CAUSE_OS].longest;
+  for (size_t i = 1; i < ks_overview_files(overview)->count; i++) {
+    const ks_long_gap *gap = &overview->files[i].waits.by_cause[KS_CAUSE_OS].longest;
+    if (gap->length > longest->length) longest = gap;
+  }
+  return 2 * ks_idle_time(overview, 1 << KS_CAUSE_OS) > (double)overview->usage.idle
+             ? longest->host_call
+             : NULL;
+}
+
+// Not poll or select, in which a loader's queue waits too.
+bool ks_rests(const ks_overview *overview) {
+  const char *call = ks_blocking_call(overview);
+  return call && (!sqlite3_strglob("*sleep", call) || !sqlite3_strglob("accept*", call) ||
+                  !sqlite3_strglob("epoll_*wait*", call));
+}
+
 ks_chosen_launch ks_typical_launch(const ks_group *series) {
   double low = ks_sample_percentile(&series->durations, 45, KS_LOWER);
   double high = ks_sample_percentile(&series->durations, 55, KS_HIGHER);

@@ -52,6 +52,15 @@ bool ks_matters_to_kernels(const ks_review *review, double impact);
 // Whether a loss on the view is: 5 % of the span.
 bool ks_matters_to_span(const ks_review *review, double impact);
 
+// The operating system's call with the longest gap, where such calls have most of the idle time.
+const char *ks_blocking_call(const ks_overview *overview);
+
+// Whether that call sleeps or awaits a client, so that no code of the program's is slow there.
+bool ks_rests(const ks_overview *overview);
+
+// The GPUs' idle time with these causes, a bit for each.
+double ks_idle_time(const ks_overview *overview, unsigned causes);
+
 static inline size_t *ks_explained(const ks_review *review, const ks_group *series) {
   return &review->explained[series - review->overview->series.all.items];
 }

@@ -6,9 +6,11 @@ tests/limits has the two that need a known GPU, fill_gpu and tune_kernel.
 import re
 
 import pytest
-from fixed_programs import ADD, FP32, LAYER, PAIRS, SYNC, launch, named, reduce
+from fixed_programs import ADD, FP32, LAYER, PAIRS, SOFTMAX, SYNC, copy, launch, named, reduce
 from handmade import BESIDE, MAIN, SIDE, STEPS, US, loop, run_loop, think, work
 from support.host import error, real_profile, rows, value
+from support.runs import Call
+from support.writers import nsys
 
 LATER = f"steps = '2-{STEPS}'"
 every_fix = pytest.mark.parametrize("fix", PAIRS)
@@ -149,10 +151,113 @@ def test_a_wrapper_that_is_there_is_not_advised(db, tmp_path, wrapper, how):
     assert how in plan(db, loop(tmp_path, step, step))[0]["how"]
 
 
+@pytest.mark.parametrize(
+    ("beside", "advised"),
+    [
+        (launch("relu", 500), True),
+        (launch("ampere_dgemm_128x64_nn", 5000), False),
+        (launch("void getrf_pivot<getrf_params_<float, 512>>(int)", 500), False),
+        (launch("void dot_kernel<float, 128, 0>(int)", 3), False),
+    ],
+)
+def test_a_solver_is_not_told_to_use_16_bits(db, tmp_path, beside, advised):
+    path = loop(tmp_path, [launch(FP32, 9000), beside, SYNC])
+    assert ("half_precision" in priced(db, path)) == advised
+    assert predict(db, path, "half_precision")["saved_ns"] > 0
+
+
+@pytest.mark.parametrize(
+    ("call", "fix"),
+    [("clock_nanosleep", None), ("epoll_wait", None), ("accept4", None), ("poll", "load_ahead")],
+)
+def test_a_program_that_rests_has_no_slow_code(db, tmp_path, call, fix):
+    step = [named("pause", think(20000)), copy("upload", 50), launch(ADD, 3000), SYNC]
+    [process] = run_loop(step)
+    run = process.run
+    run.os_calls = [
+        Call(name=call, start=own.start, end=own.end, pid=own.pid, tid=own.tid)
+        for own in run.ranges
+        if own.name == "pause"
+    ]
+    nsys.write(run, path := tmp_path / "run.sqlite")
+    first = plan(db, str(path))[0]
+    assert priced(db, str(path))[:1] == ([fix] if fix else [])
+    assert fix or (call in first["summary"] and "sleeps or waits for requests" in first["advice"])
+
+
+def test_a_routers_softmax_is_no_attention(db, tmp_path):
+    assert priced(db, loop(tmp_path, [LAYER, launch(SOFTMAX, 5), LAYER, launch("k", 9)])) == []
+
+
+def test_layout_conversions_go_with_channels_last(db, tmp_path):
+    convolution = launch("sm80_xmma_fprop_implicit_gemm_f16f16_f16f32_f32_nhwckrsc_nhwc", 400)
+    there, back = (
+        launch(f"void cudnn::{way}Kernel<__half>(int)", 150) for way in ("nchwToNhwc", "nhwcToNchw")
+    )
+    after = [convolution, launch(ADD, 100), SYNC]
+    (tmp_path / "after").mkdir()
+    paths = loop(tmp_path, [there, convolution, back, *after[1:]]), loop(tmp_path / "after", after)
+    first = plan(db, paths[0])[0]
+    assert "torch.channels_last" in first["how"]
+    assert first["step_after_ns"] == pytest.approx(rerun([after]), rel=0.01)
+    sql = "SELECT answer FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    assert "tune_kernel: predicted to save" in value(db, sql, *paths)
+
+
+def test_a_smaller_batch_is_no_fix(db, tmp_path):
+    paths = []
+    for size in (4, 1):
+        (folder := tmp_path / str(size)).mkdir()
+        load = named("load_batch", think(1000 * size))
+        upload = copy("upload", 200 * size, size=size << 22)
+        paths.append(loop(folder, [load, upload, launch("solve", 1000 * size), SYNC]))
+    sql = "SELECT answer FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    answer = value(db, sql, *paths)
+    assert "faster" in answer
+    assert "predicted" not in answer
+
+
+@pytest.mark.parametrize(("sent", "fix"), [(65536, "host_code"), (512, "no_sync")])
+def test_a_halo_that_goes_back_must_be_waited_for(db, tmp_path, sent, fix):
+    exchange = [copy("download", 8, size=65536), think(300), copy("upload", 8, size=sent)]
+    assert priced(db, loop(tmp_path, [launch("jacobi", 400), *exchange]))[0] == fix
+
+
+def test_idle_time_of_unknown_cause_outweighs_an_unpriced_fix(db, profile):
+    path = str(profile.kernels(FP32, [10**6] * 9, gap=4 * 10**6).save())
+    found = rows(db, "SELECT kind, fix FROM profile_findings(?)", path)
+    assert (found[0]["kind"], found[1]["fix"]) == ("idle_unknown", "half_precision")
+
+
+WORK = [think(80), launch("solve", 200)]
+
+
+@pytest.mark.parametrize(
+    ("step", "fix", "how"),
+    [
+        ([*WORK, ("stream_sync", MAIN, US)], "no_sync", "Drop the cudaStreamSynchronize"),
+        ([*WORK, copy("download", 2, size=4)], "no_sync", "Leave small results"),
+        ([launch(ADD, 900), copy("download", 2000), think(500)], "pin_memory", ".cpu()"),
+        ([launch(ADD, 900), copy("download", 900, pinned=True)], "overlap_copies", "results out"),
+        ([launch("triton_poi_fused_add_0", 99), *[launch(ADD, 300)] * 6], "fuse", "graph_breaks"),
+    ],
+)
+def test_how_names_what_the_program_does(db, tmp_path, step, fix, how):
+    [row] = [row for row in plan(db, loop(tmp_path, step)) if row["fix"] == fix]
+    assert how in row["how"]
+    assert len(row["how"]) <= 97
+
+
+def test_a_benchmarks_own_kernel_is_not_a_librarys(db, tmp_path):
+    first = plan(db, loop(tmp_path, [launch(ADD, 50), launch("matmul_kernel", 900)]))[0]
+    assert (first["label"], first["fix"]) == ("matmul_kernel", "measure")
+
+
 LANGUAGES = {
     f"{ADD}": "torch",
     "loop_add_fusion": "jax",
     "_ZN6cudapy8__main__5solveB2v1": "cuda.",
+    "cupy_add__float32_float32_float32": "begin_capture",
     "julia_solve_1234": "CUDA.@",
     "solve_61_gpu": "acc_",
     "nvkernel_solve_F1L61_2": "OpenMP",

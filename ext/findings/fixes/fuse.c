@@ -73,6 +73,15 @@ static bool is_claimed(const ks_proposal *proposal, uint32_t node) {
          ks_is_merged(proposal->all[KS_FUSED_OPTIMIZER].own, node);
 }
 
+// Inductor names its kernels so.
+static bool is_compiled(const ks_review *review) {
+  for (size_t i = 0, count = ks_review_kernel_count(review); i < count; i++) {
+    if (!sqlite3_strglob("triton_*_fused*", review->overview->kernels.all.items[i].name))
+      return true;
+  }
+  return false;
+}
+
 static bool find(ks_proposal *proposal) {
   const ks_survey *survey = proposal->survey;
   const ks_review *review = proposal->review;
@@ -107,6 +116,9 @@ static bool find(ks_proposal *proposal) {
   proposal->sign = ks_per_step(review->overview, merges->launches - merges->runs);
   // Kernels that were written by hand, and run once, are as likely unrelated.
   proposal->objection = review->overview->turns || ks_of_framework(proposal) ? NULL : KS_NEEDS_LOOP;
+  if (review->language == KS_PYTORCH && is_compiled(review))
+    proposal->how = "torch.compile misses these: compile the rest of the step, and see "
+                    "TORCH_LOGS=graph_breaks.";
   proposal->whose = (ks_time_choice){KS_ALL_WORK, .category = ks_category_name(KS_ELEMENTWISE)};
   return (proposal->summary =
               ks_format(review->job, "%s kernels could be %s; they take %s.",
@@ -125,6 +137,8 @@ const ks_fix ks_fuse_fix = {
      [KS_PYTORCH] = "model = torch.compile(model)",
      [KS_JAX] = "Put the whole step under one jax.jit.",
      [KS_TENSORFLOW] = "Put the step under tf.function(jit_compile=True).",
+     [KS_CUPY] =
+         "Put the chain in a function under @cupy.fuse(), or write it as an ElementwiseKernel.",
      [KS_JULIA] = "Write the chain as one broadcast, with @. before it.",
      [KS_OPENACC] = "Merge loops over the same arrays into one parallel loop.",
      [KS_OPENMP] = "Merge loops over the same arrays into one target region.",

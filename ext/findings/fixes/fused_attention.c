@@ -5,6 +5,10 @@
 // Scaling, a mask, casts and dropout lie between them.
 enum { MOST_BETWEEN = 8 };
 
+// Attention's softmax passes over all that the first product writes. One that takes less of the
+// time is a router's or a classifier's, between products that have nothing to do with each other.
+static const double least_softmax_share = 0.02;
+
 // A fused kernel takes these multiples of what the best attention kernels need for its arithmetic.
 static const double over_achievable[KS_OUTLOOKS] = {1.6, 1, 4};
 
@@ -47,6 +51,7 @@ static bool merge(ks_proposal *proposal, const ks_weighed_node *first,
     least += needed;
     time += kernel ? (double)ks_node_of(survey, own)->own : 0;
   }
+  if ((double)ks_node_of(survey, softmax)->own < least_softmax_share * time) return true;
   bool is_single = ks_kernel_traits_of(ks_kernel_at(survey, first)->name).element.bytes == 4;
   ks_ratio_name ratio = is_single ? KS_FUSED_FP32_ATTENTION_RATIO : KS_FUSED_ATTENTION_RATIO;
   for (ks_outlook outlook = 0; outlook < KS_OUTLOOKS; outlook++)

@@ -62,6 +62,8 @@ const ks_fix ks_graphs_fix = {
          "Put the step under tf.function(jit_compile=True), and raise steps_per_execution.",
      [KS_NUMBA] =
          "Capture the launches with CuPy's stream.begin_capture(), or loop inside one kernel.",
+     [KS_CUPY] = "Record the step between stream.begin_capture() and end_capture(), then call "
+                 "graph.launch().",
      [KS_JULIA] = "Put CUDA.@captured before the loop's body.",
      [KS_OPENACC] = "Give the kernels async(1), and capture the stream of acc_get_cuda_stream(1).",
      [KS_OPENMP] =

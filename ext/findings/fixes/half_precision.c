@@ -32,6 +32,36 @@ static bool is_single(ks_precision precision) {
   return precision >= KS_FP32 && precision <= KS_TF32;
 }
 
+// With so much of such work beside its products, a program needs more than three digits. Models
+// that learn have a little by the way.
+static const double least_exact_share = 0.25;
+
+// It computes in FP64, or belongs to a factorization or an iterative solver.
+static bool needs_digits(const ks_overview *overview, const ks_kernel_view *kernel) {
+  static const char *const signs[] = {"getrf",    "potrf",      "geqr",       "syev",
+                                      "gesvd",    "trsm",       "trsv",       "csrmv",
+                                      "cusolver", "dot_kernel", "nrm2_kernel"};
+  for (size_t i = 0; i < KS_COUNT(signs); i++) {
+    if (strstr(kernel->name, signs[i])) return true;
+  }
+  return precision_of(overview, kernel) < KS_FP32;
+}
+
+static bool is_solver(const ks_proposal *proposal) {
+  enum { MOST_READ = 200 };  // of the kernels, the biggest first
+  const ks_overview *overview = proposal->review->overview;
+  double time = 0, calls = 0, products = 0;
+  for (size_t i = 0; i < KS_MIN(overview->kernels.all.count, MOST_READ); i++) {
+    const ks_kernel_view *kernel = &overview->kernels.all.items[i];
+    if (needs_digits(overview, kernel))
+      time += (double)kernel->total, calls += (double)kernel->calls;
+    if (ks_touches_kernel(proposal, kernel)) products += (double)kernel->calls;
+  }
+  // A solver's dot products take next to no time.
+  return time > least_exact_share * proposal->stake ||
+         (!ks_of_framework(proposal) && calls > least_exact_share * products);
+}
+
 // NaN where the GPU is not known.
 static double fp32_over_half(const ks_machine *machine) {
   double single = ks_peak_gflops(machine, KS_FP32_MATRIX);
@@ -136,6 +166,7 @@ static bool find(ks_proposal *proposal) {
   const ks_machine *machine = ks_limit_of(overview, top)->launch.machine;
   if (narrow > proposal->stake)
     proposal->objection = "most of the matrix work is in 16 bits or fewer";
+  if (is_solver(proposal)) proposal->objection = "it solves equations, or also computes in FP64";
   if (fp32_over_half(machine) > 1 / least_speed_up)
     proposal->objection = "this GPU is no faster in 16 bits";
   if (ks_half_precision(machine) == KS_FP16) {
@@ -158,6 +189,8 @@ const ks_fix ks_half_precision_fix = {
                     "and the loss.",
      [KS_JAX] = "Give the layers dtype=jnp.bfloat16, and keep param_dtype=jnp.float32.",
      [KS_TENSORFLOW] = "keras.mixed_precision.set_global_policy(\"mixed_bfloat16\")",
+     [KS_CUPY] =
+         "If accuracy allows, multiply float16 arrays, or set CUPY_TF32=1 for a part of the gain.",
      [KS_JULIA] = "If accuracy allows, use Float16 arrays, or CUDA.math_mode!(CUDA.FAST_MATH).",
      [KS_CUDA] =
          "If accuracy allows, pass 16-bit operands to the library's GemmEx, and sum in FP32."},

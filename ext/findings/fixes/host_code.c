@@ -71,7 +71,8 @@ static bool find(ks_proposal *proposal) {
   proposal->stake = fmin(time, fmax(idle, 1));
   proposal->objection = 100 * idle < LEAST_IDLE_PCT * (double)overview->usage.span
                             ? "the GPU seldom waits for the host's code"
-                            : NULL;
+                        : ks_rests(overview) ? KS_RESTS
+                                             : NULL;
   proposal->keeps_advice = true;
   if (is_blocked)
     proposal->how =
@@ -82,9 +83,13 @@ static bool find(ks_proposal *proposal) {
                                                                                   : KS_HOST_CAUSES;
   proposal->of_host = true;
   proposal->place = say_place(proposal, longest);
-  return (proposal->summary = ks_format(review->job, "It %s for %s.",
-                                        is_blocked ? "is blocked in the system" : "runs",
-                                        ks_say_cost(review, time))) != NULL;
+  const char *call = ks_blocking_call(overview);
+  return (proposal->summary =
+              ks_format(review->job, "It %s%s for %s.", is_blocked ? "is blocked in " : "runs",
+                        !is_blocked ? ""
+                        : call      ? call
+                                    : "the system",
+                        ks_say_cost(review, time))) != NULL;
 }
 
 const ks_fix ks_host_code_fix = {
@@ -101,6 +106,8 @@ const ks_fix ks_host_code_fix = {
          "Move that work inside the jitted step, or do it before asking for the step's results.",
      [KS_TENSORFLOW] = "Move that work into the tf.function, or into the tf.data pipeline.",
      [KS_NUMBA] = "Make that code a kernel, or compile it with @njit(parallel=True).",
+     [KS_CUPY] =
+         "Do that work on CuPy's arrays, or in a thread while the GPU runs the last launches.",
      [KS_JULIA] = "Run that code on the CuArrays, or spread it with Threads.@threads.",
      [KS_OPENACC] =
          "Offload that loop too, with acc parallel loop, or run it while async kernels do.",

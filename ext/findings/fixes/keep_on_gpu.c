@@ -19,19 +19,10 @@ typedef struct {
 static int64_t *find_sizes(const ks_survey *survey) {
   const ks_graph *graph = survey->graph;
   int64_t *sizes = ks_alloc(graph->job, survey->big_copies.count, sizeof *sizes);
-  struct cursor {
-    size_t operation, copies;
-  } *files = ks_alloc(graph->job, graph->file_count, sizeof *files);
+  ks_copy_cursor *files = ks_alloc(graph->job, graph->file_count, sizeof *files);
   for (size_t i = 0; sizes && files && i < survey->big_copies.count; i++) {
     const ks_node *node = ks_node_of(survey, &survey->big_copies.items[i]);
-    const ks_model *model = ks_view_of(graph, node)->model;
-    const ks_operation *all = model->operations.items;
-    struct cursor *at = &files[ks_file_of(graph, node)];
-    while (at->operation < node->source)
-      at->copies += ks_type_of(model, &all[at->operation++])->work == KS_COPY;
-    while (at->operation > node->source)
-      at->copies -= ks_type_of(model, &all[--at->operation])->work == KS_COPY;
-    sizes[i] = model->copy_bytes.items[at->copies];
+    sizes[i] = ks_view_of(graph, node)->model->copy_bytes.items[ks_copy_number(files, graph, node)];
     if (!ks_poll(graph->job)) return NULL;
   }
   return files ? sizes : NULL;
@@ -130,6 +121,8 @@ const ks_fix ks_keep_on_gpu_fix = {
      [KS_TENSORFLOW] = "Drop the .numpy() or py_function, and place that work on the GPU.",
      [KS_NUMBA] = "cuda.to_device the arrays once; passing a NumPy array copies it both ways at "
                   "each launch.",
+     [KS_CUPY] =
+         "Call cupy.asarray before the loop and .get() after it, and do the work between in CuPy.",
      [KS_JULIA] = "Make the CuArrays once, and call Array() only after the loop.",
      [KS_OPENACC] =
          "Put one acc data region around the loop, with update only for what the host needs.",

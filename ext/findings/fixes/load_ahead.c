@@ -101,7 +101,8 @@ static bool find(ks_proposal *proposal) {
   proposal->objection = !review->overview->turns ? KS_NEEDS_LOOP
                         : unnamed > named && !ks_of_framework(proposal)
                             ? "no range says that the pause is for input"
-                            : NULL;
+                        : unnamed > named && ks_rests(review->overview) ? KS_RESTS
+                                                                        : NULL;
   proposal->whose.causes = KS_HOST_CAUSES;
   choose_how(proposal, own->loader);
   return (proposal->summary =

@@ -12,7 +12,26 @@ static bool is_copy(const ks_graph *graph, const ks_node *node, ks_direction dir
          ks_node_type(graph, node)->direction == direction;
 }
 
-// The host wants the data of a big copy, and MPI the results of the kernels.
+// Whether an array that is read goes back before the next kernel, as halos do through an MPI that
+// was not traced.
+static bool returns(ks_copy_cursor *cursors, const ks_graph *graph, const ks_node *read) {
+  enum { SMALLEST_ARRAY = 1024, LOOK_AHEAD = 16 };
+  const ks_model *model = ks_view_of(graph, read)->model;
+  const ks_operation *work = &model->operations.items[read->source];
+  for (size_t i = 1; i < LOOK_AHEAD && work + i < KS_END(&model->operations); i++) {
+    const ks_operation_type *type = ks_type_of(model, work + i);
+    KS_TRY(type->work == KS_COPY || type->pid != ks_type_of(model, work)->pid);
+    if (type->direction != KS_HOST_TO_DEVICE) continue;
+    const int64_t *sizes = model->copy_bytes.items + ks_copy_number(cursors, graph, read);
+    size_t later = 0;
+    for (size_t k = 1; k <= i; k++) later += ks_type_of(model, work + k)->work == KS_COPY;
+    if (*sizes >= SMALLEST_ARRAY && sizes[later] == *sizes) return true;
+  }
+  return false;
+}
+
+// The host wants the data of a big copy or of one that it sends back, and MPI the results of the
+// kernels.
 static uint8_t *find_needed(const ks_proposal *proposal) {
   enum { LOOK_BACK = 4 };
   const ks_survey *survey = proposal->survey;
@@ -21,6 +40,14 @@ static uint8_t *find_needed(const ks_proposal *proposal) {
   for (size_t i = 0; needed && i < survey->big_copies.count; i++) {
     const ks_weighed_node *own = &survey->big_copies.items[i];
     if (is_copy(graph, ks_node_of(survey, own), KS_DEVICE_TO_HOST)) ks_set_bit(needed, own->node);
+  }
+  ks_copy_cursor *cursors = ks_alloc(graph->job, graph->file_count, sizeof *cursors);
+  if (!cursors) return NULL;
+  for (size_t i = 0; needed && !ks_of_framework(proposal) && i < survey->waits.count; i++) {
+    uint32_t read = ks_node_of(survey, &survey->waits.items[i])->b;
+    if (is_copy(graph, ks_node_at(graph, read), KS_DEVICE_TO_HOST) &&
+        returns(cursors, graph, ks_node_at(graph, read)))
+      ks_set_bit(needed, read);
   }
   for (size_t i = 0; needed && graph->body.doubts.in_mpi > 0 && i < graph->body.nodes.count; i++) {
     uint32_t at = ks_node_at(graph, i)->kind == KS_MPI_NODE ? (uint32_t)i : KS_NO_INDEX;
@@ -81,8 +108,10 @@ static bool find(ks_proposal *proposal) {
   const ks_overview *overview = review->overview;
   const uint8_t *needed = find_needed(proposal);
   state *own;
-  double count = 0;
-  KS_TRY(needed && KS_OWN(proposal, own));
+  // The call that most often waits for kernels alone, and how often each does.
+  const char *call = NULL;
+  double count = 0, most = 0, *counts = ks_alloc(review->job, graph->keys.count, sizeof *counts);
+  KS_TRY(needed && counts && KS_OWN(proposal, own));
   own->waits = own->calls = own->reads.work = ks_nothing;
   for (const ks_weighed_node *wait = survey->waits.items; wait < KS_END(&survey->waits); wait++) {
     const ks_node *node = ks_node_of(survey, wait), *awaited = ks_node_at(graph, node->b);
@@ -94,6 +123,9 @@ static bool find(ks_proposal *proposal) {
     count += is_read && !own->reads.work.none && ks_has_bit(own->reads.work.nodes, node->b)
                  ? 0
                  : wait->weight;
+    if (only_waits && !is_read && (counts[node->key] += wait->weight) > most)
+      most = counts[node->key],
+      call = ks_strings_at(&calls->names, ks_node_call(graph, node)->name);
     KS_TRY(ks_choose_node(only_waits ? &own->calls : &own->waits, graph, wait->node) &&
            (!is_read || ks_choose_node(&own->reads.work, graph, node->b)));
   }
@@ -104,13 +136,14 @@ static bool find(ks_proposal *proposal) {
                                1)
                         : 0;
   const ks_wait_site *longest = overview->whose.waits.count ? overview->whose.waits.items : NULL;
-  if (review->language == KS_CUDA && longest && strstr(longest->call, "Synchronize"))
-    proposal->how = ks_format(review->job,
-                              "Drop the %s calls, as a stream keeps its order; read every N steps.",
-                              longest->call);
+  if (review->language == KS_CUDA && call && 4 * most >= count)
+    proposal->how = ks_format(
+        review->job, "Drop the %s calls, as a stream keeps its order; read every N steps.", call);
   // Where work starts long after its launch, a replay cannot tell whether an earlier one would
   // help.
-  proposal->objection = !overview->turns                   ? KS_NEEDS_LOOP
+  proposal->objection = !overview->turns ? KS_NEEDS_LOOP
+                        : ks_rests(overview) && !ks_is_advised(&proposal->all[KS_LOAD_AHEAD])
+                            ? KS_RESTS
                         : schedules_ahead(review, longest) ? "the server schedules ahead already"
                         : !ks_of_framework(proposal) && may_order_streams(proposal)
                             ? "the waits may be what orders its streams"
@@ -140,13 +173,14 @@ const ks_fix ks_no_sync_fix = {
      [KS_TENSORFLOW] =
          "Leave results as tensors: no .numpy() in the loop; read them every N steps.",
      [KS_NUMBA] = "Drop cuda.synchronize() and copy_to_host() from the loop; read every N steps.",
+     [KS_CUPY] = "Keep values as arrays: no float(), .get() or if on them; read every N steps.",
      [KS_JULIA] =
          "Drop CUDA.@sync, synchronize() and scalar reads from the loop; read every N steps.",
      [KS_OPENACC] = "Give the kernels async(1), and wait(1) only where the host reads a result.",
      [KS_OPENMP] =
          "Give the target regions nowait and depend, with a taskwait only where the host reads.",
      [KS_CUDA] =
-         "Drop the {api}DeviceSynchronize calls, as a stream keeps its order; read every N steps."},
+         "Leave small results on the GPU for the next kernel to use, and read them every N steps."},
     find,
     edit,
 };

@@ -45,6 +45,9 @@ static bool find(ks_proposal *proposal) {
                         : proposal->stake < (1 - overlapping) * sum ? "the copies overlap already"
                                                                     : NULL;
   proposal->needs = proposal->all[KS_PIN_MEMORY].stake > 0 ? KS_FIX(KS_PIN_MEMORY) : 0;
+  if (own->times[1] > own->times[0] && review->language <= KS_PYTORCH)
+    proposal->how = "Copy results out under torch.cuda.stream(side), to pinned tensors, with "
+                    "non_blocking=True.";
   proposal->may_be_partial = true;
   proposal->whose.work = 1 << KS_COPY;
   return (proposal->summary =
@@ -63,6 +66,8 @@ const ks_fix ks_overlap_copies_fix = {
      [KS_TENSORFLOW] = "End the pipeline with tf.data.experimental.prefetch_to_device.",
      [KS_NUMBA] = "Split pinned data into chunks, and copy, launch and copy back each on its own "
                   "cuda.stream().",
+     [KS_CUPY] = "Split pinned data into chunks, and set, compute and get each in its own "
+                 "cupy.cuda.Stream.",
      [KS_JULIA] = "Split pinned data into chunks, and give each its own task with @async.",
      [KS_OPENACC] =
          "Split the data into chunks, and give each one's update and kernel its own async(n).",

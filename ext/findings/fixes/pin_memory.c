@@ -41,7 +41,7 @@ static bool find(ks_proposal *proposal) {
   const ks_survey *survey = proposal->survey;
   const ks_review *review = proposal->review;
   state *own;
-  double all = 0;
+  double all = 0, back = 0;
   KS_TRY(KS_OWN(proposal, own));
   own->copies = ks_nothing;
   for (const ks_weighed_node *copy = survey->big_copies.items; copy < KS_END(&survey->big_copies);
@@ -54,6 +54,7 @@ static bool find(ks_proposal *proposal) {
         ks_limits_machines(&review->overview->limits, ks_file_of(survey->graph, node));
     own->link = ks_link_of(ks_machine_of(machines, type->device), type->direction).gb_per_s;
     proposal->stake += ks_weighed_time(survey, copy);
+    back += type->direction == KS_DEVICE_TO_HOST ? ks_weighed_time(survey, copy) : 0;
     KS_TRY(ks_choose_node(&own->copies, survey->graph, copy->node));
   }
   sum_rates(own, review->overview);
@@ -61,6 +62,9 @@ static bool find(ks_proposal *proposal) {
   // Pinning takes about as long as one copy.
   proposal->objection =
       review->overview->turns || survey->big_copies.count > 20 ? NULL : KS_NEEDS_LOOP;
+  if (2 * back > proposal->stake && review->language <= KS_PYTORCH)
+    proposal->how =
+        "In place of .cpu(), copy_() into a tensor that is made once with pin_memory=True.";
   proposal->whose.work = 1 << KS_COPY;
   return (proposal->summary =
               ks_format(review->job, "Pageable memory is copied for %s%s%s%s.",
@@ -80,6 +84,7 @@ const ks_fix ks_pin_memory_fix = {
          "Keep host arrays in memory_kind=\"pinned_host\", and move them with jax.device_put.",
      [KS_TENSORFLOW] = "End the pipeline with tf.data.experimental.prefetch_to_device.",
      [KS_NUMBA] = "Allocate the host's arrays with cuda.pinned_array.",
+     [KS_CUPY] = "Allocate the host's arrays once with cupyx.empty_pinned.",
      [KS_JULIA] = "CUDA.pin the host's arrays once, and copyto! them.",
      [KS_OPENACC] =
          "Compile with -gpu=pinned, which is -gpu=mem:separate:pinnedalloc in newer compilers.",

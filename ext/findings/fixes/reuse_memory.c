@@ -40,6 +40,8 @@ const ks_fix ks_reuse_memory_fix = {
      [KS_TENSORFLOW] = "Turn off memory growth, so that the pool is taken at the start.",
      [KS_NUMBA] =
          "Make the device arrays once, with cuda.device_array, and pass those to the kernels.",
+     [KS_CUPY] =
+         "Keep the memory pool on, drop free_all_blocks() from the loop, and pass out= arrays.",
      [KS_JULIA] = "Allocate the CuArrays once, and write into them with .= or mul!.",
      [KS_OPENACC] = "Create the arrays once, with acc enter data create(...) before the loop.",
      [KS_OPENMP] = "Map the arrays once, with target enter data map(alloc: ...) before the loop.",

@@ -11,7 +11,27 @@ static bool is_replaced(const ks_proposal *proposal, const ks_kernel_view *kerne
   return false;
 }
 
+// cuDNN runs these around a convolution whose tensors are not in the layout that it computes in.
+static bool converts_layout(const ks_kernel_view *kernel) {
+  return strstr(kernel->name, "nchwToNhwc") || strstr(kernel->name, "nhwcToNchw");
+}
+
+static bool propose_one_layout(ks_proposal *proposal) {
+  static ks_wordings hows = {
+      [KS_PYTORCH] = "Call .to(memory_format=torch.channels_last) on the model and on its input.",
+      [KS_JAX] = "Give the convolutions NHWC arrays.",
+      [KS_TENSORFLOW] = "Build the model with data_format=\"channels_last\".",
+      [KS_CUDA] =
+          "Give cuDNN its tensors and filters as CUDNN_TENSOR_NHWC, which is channels_last."};
+  proposal->title = "Keep the tensors channels-last";
+  proposal->how = ks_wording(hows, proposal->review->language);
+  return (proposal->summary =
+              ks_format(proposal->review->job, "Converting between NCHW and NHWC takes %s.",
+                        ks_say_cost(proposal->review, proposal->stake))) != NULL;
+}
+
 static double excess_of(const ks_proposal *proposal, const ks_kernel_view *kernel) {
+  if (converts_layout(kernel)) return (double)kernel->total;
   const ks_kernel_limit *limit = ks_limit_of(proposal->review->overview, kernel);
   const ks_verdict *verdict = &limit->verdict;
   // Samples that find no unit busy do not say how busy one could be.
@@ -39,20 +59,26 @@ static bool find(ks_proposal *proposal) {
   const ks_kernel_views *kernels = &review->overview->kernels;
   const ks_kernel_view *top = NULL;
   double most = 0;
-  proposal->sign = NAN;
+  proposal->sign = 0;  // of the conversions alone
   for (const ks_kernel_view *own = kernels->all.items; own < KS_END(&kernels->all); own++) {
     double excess = excess_of(proposal, own);
+    proposal->sign += converts_layout(own) ? ks_per_step(review->overview, excess) : 0;
     if (excess > most) most = excess, top = own;
   }
   if (!top) return true;
   const ks_kernel_limit *limit = ks_limit_of(review->overview, top);
   size_t count = 0;
   for (const ks_kernel_view *own = kernels->all.items; own < KS_END(&kernels->all); own++) {
-    bool alike = own == top || (limit->verdict.source == KS_BY_SHAPES &&
-                                own->category == top->category && excess_of(proposal, own) > 0);
+    bool alike =
+        converts_layout(top) || converts_layout(own)
+            ? converts_layout(top) == converts_layout(own)
+            : own == top || (limit->verdict.source == KS_BY_SHAPES &&
+                             own->category == top->category && excess_of(proposal, own) > 0);
     count += alike;
     KS_TRY(!alike || ks_touch_kernel(proposal, own, (double)own->total));
   }
+  if (converts_layout(top)) return propose_one_layout(proposal);
+  proposal->sign = proposal->sign > 0 ? NAN : 0;
   const char *clause = ks_say_limit(review, limit);
   proposal->how = ks_advise_tuning(review, top);
   proposal->title =

@@ -33,12 +33,3 @@ double *ks_unit_factors(const ks_graph *graph) {
   for (size_t i = 0; factors && i < graph->keys.count; i++) factors[i] = 1;
   return factors;
 }
-
-double ks_idle_time(const ks_overview *overview, unsigned causes) {
-  double sum = 0;
-  for (size_t i = 0; i < ks_overview_files(overview)->count; i++) {
-    for (ks_cause cause = 0; cause < KS_CAUSE_COUNT; cause++)
-      sum += causes >> cause & 1 ? (double)overview->files[i].waits.by_cause[cause].total : 0;
-  }
-  return sum;
-}

@@ -68,6 +68,7 @@ extern const ks_fix ks_half_precision_fix, ks_fused_attention_fix, ks_fused_opti
   }
 
 #define KS_NEEDS_LOOP "the run has no loop"
+#define KS_RESTS "the program sleeps or waits for requests"
 
 static inline double ks_use_ratio(ks_proposal *proposal, ks_ratio_name name, ks_outlook outlook) {
   proposal->ratios |= 1U << name;
@@ -97,9 +98,6 @@ const ks_kernel_view *ks_most_touched(const ks_proposal *proposal, size_t *count
 
 // A factor of 1 for each key; NULL where the job fails.
 double *ks_unit_factors(const ks_graph *graph);
-
-// The GPUs' idle time with these causes, a bit for each.
-double ks_idle_time(const ks_overview *overview, unsigned causes);
 
 // A step with so few launches is too little for a graph, which then holds many steps.
 static inline bool ks_has_tiny_steps(const ks_proposal *proposal) {

@@ -107,7 +107,8 @@ static ks_fix_name choose(const planner *at) {
 
 static void note_alternative(const planner *at, ks_plan_step *step,
                              const double earlier[KS_FIX_COUNT]) {
-  double least = (ks_outcome_time(step->before) - ks_outcome_time(step->after)) / 4;
+  double least =
+      fmax((ks_outcome_time(step->before) - ks_outcome_time(step->after)) / 4, least_gain(at));
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     if (at->open & KS_FIX(name) && at->gains[name] < least_gain(at) &&
         earlier[name] > fmax(least, step->saved_instead))

@@ -168,7 +168,9 @@ bool ks_findings_plan(ks_review *review) {
   size_t kept = 0;
   for (ks_finding *own = findings->items; own < KS_END(findings); own++) {
     if (!settle(proposals, &plan, own)) continue;
-    own->leads |= !own->title && own->impact_pct >= MOST_PCT && outlasts_plan(&plan, own);
+    own->leads |= !own->title && own->impact_pct >= MOST_PCT &&
+                  (outlasts_plan(&plan, own) ||
+                   (!plan.is_priced && plan.count && ks_is_kind(own, "idle_unknown")));
     findings->items[kept++] = *own;
   }
   findings->count = kept;

@@ -8,6 +8,12 @@ static const double most_left = 0.5;
 // A fix that is predicted to save less of the time is as likely a side effect of another.
 static const double least_gain = 0.002;
 
+// Their signs are times or bytes, which a smaller batch or problem lowers with the kernels' time.
+static const ks_fix_set of_size = KS_FIX(KS_LOAD_AHEAD) | KS_FIX(KS_FASTER_HOST_CODE) |
+                                  KS_FIX(KS_KEEP_ON_GPU) | KS_FIX(KS_PREFETCH_MANAGED) |
+                                  KS_FIX(KS_REUSE_MEMORY) | KS_FIX(KS_OVERLAP_COMM) |
+                                  KS_FIX(KS_BALANCE_RANKS);
+
 // Making the first also takes away the signs of the others.
 static const struct {
   ks_fix_name fix;
@@ -49,10 +55,13 @@ bool ks_recognise_fixes(ks_recognition *found, const ks_overview *before,
   sides[0].review = &reviews[0], sides[1].review = &reviews[1];
   KS_TRY(ks_parallel_on(before->job, ks_graph_threads(before->graph), 2, propose, sides));
   double time = ks_outcome_time(sides->recorded), alone;
+  double size = fmin(ks_per_step(after, (double)after->usage.compute) /
+                         ks_per_step(before, (double)before->usage.compute),
+                     1);
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     const ks_proposal *own = &sides[0].all[name];
-    if (!(own->stake > 0 && own->sign > 0 && sides[1].all[name].sign < most_left * own->sign))
-      continue;
+    double most = most_left * own->sign * (of_size & KS_FIX(name) ? size : 1);
+    if (!(own->stake > 0 && own->sign > 0 && sides[1].all[name].sign < most)) continue;
     KS_TRY(predict(sides, KS_FIX(name), 1, &alone));
     if (alone < (1 - least_gain) * time) found->made |= KS_FIX(name);
   }

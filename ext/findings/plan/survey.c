@@ -18,6 +18,17 @@ const ks_operation_type *ks_key_type(const ks_graph *graph, size_t key) {
   return key >= first && key - first < model->types.count ? &model->types.items[key - first] : NULL;
 }
 
+size_t ks_copy_number(ks_copy_cursor *cursors, const ks_graph *graph, const ks_node *copy) {
+  const ks_model *model = ks_view_of(graph, copy)->model;
+  const ks_operation *all = model->operations.items;
+  ks_copy_cursor *at = &cursors[ks_file_of(graph, copy)];
+  while (at->operation < copy->source)
+    at->copies += ks_type_of(model, &all[at->operation++])->work == KS_COPY;
+  while (at->operation > copy->source)
+    at->copies -= ks_type_of(model, &all[--at->operation])->work == KS_COPY;
+  return at->copies;
+}
+
 bool ks_choose_node(ks_choice *choice, const ks_graph *graph, uint32_t node) {
   if (choice->none) *choice = (ks_choice){.nodes = ks_node_bits(graph)};
   KS_TRY(choice->nodes);

@@ -49,7 +49,7 @@ static const struct {
      "narrower data type."},
     {"gemv", KS_TUNE_KERNEL,
      "A product with a single vector is bound by reading the matrix: batch several "
-     "vectors, or store the weights in fewer bits."},
+     "vectors, or store it in fewer bits if you can."},
 };
 
 static void advise_by_name(ks_finding *finding) {
@@ -63,11 +63,14 @@ static void advise_by_name(ks_finding *finding) {
     finding->advice = KS_BATCHING_ADVICE, finding->fix = KS_FUSE;
 }
 
-// Its user can change neither its code nor, for the better, its type of number.
+// Its user can change neither its code nor, for the better, its type of number. In a framework, an
+// unknown one is a library's too, unless it is most of the run, as in a benchmark of one's own.
 static bool is_tuned(const ks_review *review, const ks_kernel_view *kernel) {
   ks_element element = ks_kernel_traits_of(kernel->name).element;
   return kernel->category <= KS_MOE && element.bytes < 4 &&
-         (ks_is_library_kernel(kernel->name) || ks_is_framework(review->language));
+         (ks_is_library_kernel(kernel->name) ||
+          (ks_is_framework(review->language) &&
+           kernel->total < review->overview->kernels.total / 2));
 }
 
 // Returns its impact.

@@ -206,6 +206,11 @@ static bool add_cause(ks_review *review, ks_cause cause, const idle_sum *sum) {
     finding.advice = "This is one pause, and not a slow loop: see what the program does then "
                      "(set-up, I/O, a sleep), or leave it out with from_time and to_time.";
   if (causes[cause].sample) ks_note_cpu_samples(review, cause, pause, &finding);
+  if (cause == KS_CAUSE_OS && ks_rests(review->overview)) {
+    finding.next_command = NULL;
+    finding.advice = "The program sleeps or waits for requests there, so quicker code gains it no "
+                     "steps. Drop the sleep if nothing needs that pace, or record under full load.";
+  }
   ks_note_start_up(review, (double)sum->early, (double)sum->total, &finding);
   ks_evidence evidence =
       gaps_of(review, ks_evidence_equals(review->job, "cause", ks_cause_name(cause)));

@@ -53,6 +53,7 @@ bool ks_find_slow_steps(ks_review *review) {
     count += loop->all.items[i].state == KS_SLOW && loop->all.items[i].counted;
   // A step of one kernel is that kernel, which has rules of its own.
   if (!reason.text || 100 * impact < (double)overview->usage.span ||
+      (reason.part == KS_STEP_IDLE && ks_rests(overview)) ||
       (reason.part == KS_STEP_COMPUTE && worst->lane->steps[worst->number - 1].launches == 1))
     return true;
   review->slow_steps_told = true;
