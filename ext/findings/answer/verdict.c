@@ -46,9 +46,10 @@ const char *ks_say_verdict(const ks_run_change *runs) {
     ks_text_printf(&text, "The verdict is unsure: ");
   }
   say_figures(&text,
-              !runs->by_step     ? "the span of the GPU's work"
-              : runs->whole_loop ? "the loop"
-                                 : "a step",
+              !runs->by_step         ? "the span of the GPU's work"
+              : runs->whole_loop     ? "the loop"
+              : runs->first_part > 2 ? "a step, of all kinds,"
+                                     : "a step",
               answer->before, answer->after, !direction || !mean_agrees);
   ks_text_printf(&text, ".");
   if (direction && ks_host_is_inflated(&runs->sides[direction > 0 ? KS_AFTER : KS_BEFORE].overhead))

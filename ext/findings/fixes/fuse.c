@@ -121,7 +121,7 @@ static bool find(ks_proposal *proposal) {
                     "TORCH_LOGS=graph_breaks.";
   proposal->whose = (ks_time_choice){KS_ALL_WORK, .category = ks_category_name(KS_ELEMENTWISE)};
   return (proposal->summary =
-              ks_format(review->job, "%s kernels could be %s; they take %s.",
+              ks_format(review->job, "%s kernels could become %s; they take %s.",
                         ks_format_mean_count(ks_per_step(review->overview, merges->launches)).text,
                         ks_format_mean_count(ks_per_step(review->overview, merges->runs)).text,
                         ks_say_cost(review, proposal->stake))) != NULL;

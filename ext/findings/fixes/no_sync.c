@@ -152,7 +152,7 @@ static bool find(ks_proposal *proposal) {
                             ? "most of the idle time comes after the launches have returned"
                             : NULL;
   proposal->may_be_partial = proposal->of_host = true;
-  return (proposal->summary = ks_format(review->job, "The queue drains at %s%s.",
+  return (proposal->summary = ks_format(review->job, "The host stops for the GPU in %s%s.",
                                         ks_say_each(review, llround(count), "wait", "waits"),
                                         ks_say_longest_wait(overview))) != NULL;
 }
