@@ -15,7 +15,7 @@ from frame import launches_in, table
 from support.host import LIBRARY, ROOT
 from support.profiles import KERNELS
 
-COMMAND = "kstats FILE"
+COMMAND, RERUN, FASTER = "kstats FILE", "kstats diff, a rerun", "kstats diff, a faster run"
 # What follows SELECT * FROM, and its goal.
 GOALS = {
     "kernel_stats": 0.18,
@@ -33,8 +33,8 @@ GOALS = {
     "profile_summary": 1,
     "profile_findings": 1.5,
     "(SELECT length(kstats_report()))": 2.5,
-    COMMAND: 2.5,
 }
+COMMAND_GOALS = {COMMAND: 1.5, RERUN: 2.5, FASTER: 2.5}
 PEAK_MB_GOALS = {"kernel_stats": 14, "profile_summary": 90}
 LATER = [
     "gpu_idle",
@@ -45,6 +45,8 @@ LATER = [
     "launch_stats",
     "time_by('phase')",
     "gpu_usage",
+    "profile_summary",
+    "profile_findings",
 ]
 LATER_GOAL = 0.07
 
@@ -70,17 +72,41 @@ def install_package(bench):
     return site
 
 
-def stages(path, site):
+def speed_up(source, path):
+    """A run that is a fifth faster, in which a diff then looks for the fix."""
+    shutil.copy(source, path)
+    with closing(sqlite3.connect(path)) as db, db:
+        timed = (
+            "SELECT m.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE c.name = 'end'"
+        )
+        for (name,) in db.execute(timed).fetchall():
+            db.execute(f"UPDATE {name} SET start = start * 4 / 5, end = end * 4 / 5")
+
+
+def files_of(bench, path):
+    """The profile, a rerun of it, and a faster run."""
+    rerun = bench.cached(f"rerun-{path.name}", lambda out: shutil.copy(path, out))
+    return path, rerun, bench.cached(f"faster-{path.name}", lambda out: speed_up(path, out))
+
+
+def stages(files, site):
+    path, rerun, faster = files
     environment = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPATH={site}"]
-    command = Contender(COMMAND, [*environment, sys.executable, "-P", "-m", "kstats", path])
-    queries = [kstats(name, path, f"SELECT * FROM {name}") for name in GOALS if name != COMMAND]
-    return [bare_scan(path), *queries, command]
+    command = [*environment, sys.executable, "-P", "-m", "kstats"]
+    return [
+        bare_scan(path),
+        *(kstats(name, path, f"SELECT * FROM {name}") for name in GOALS),
+        Contender(COMMAND, [*command, path]),
+        Contender(RERUN, [*command, "diff", path, rerun]),
+        Contender(FASTER, [*command, "diff", path, faster]),
+    ]
 
 
-def evict(path):
-    with open(path, "rb") as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+def evict(paths):
+    for path in paths:
+        with open(path, "rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def rename_kernels(source, path, count):
@@ -105,7 +131,7 @@ def many_names(bench, source):
 
 
 def later_summaries(bench, path):
-    """Each is asked for the first time, on a connection that has answered one other question."""
+    """Each is asked on a connection that has answered one question."""
     earlier = ["profile_summary", "gpu_idle", "gpu_usage"]
     seconds, scans = defaultdict(list), []
     for _ in range(bench.repeats):
@@ -133,15 +159,18 @@ def first_screen_at_scale(bench):
 
 
 def run(bench):
-    site, path, large = install_package(bench), bench.profile(), bench.profile(1e7)
-    warm = bench.measure(stages(path, site))
-    cold = bench.measure([replace(one, prepare=lambda: evict(path)) for one in stages(path, site)])
+    site, path = install_package(bench), bench.profile()
+    files, large = files_of(bench, path), files_of(bench, bench.profile(1e7))
+    warm = bench.measure(stages(files, site))
+    cold = bench.measure(
+        [replace(one, prepare=lambda: evict(files)) for one in stages(files, site)]
+    )
     tenfold = bench.measure(stages(large, site))
     print(f"### Shares of the bare scan, {launches_in(path):,} launches\n")
     rows = [["program", "seconds", "share", "goal", "peak MB", "cold s", "10x: times as long"]]
     for name, result in warm.items():
         share = result.seconds / warm[BARE_SCAN].seconds
-        figures = f"{result.seconds:.3f}", f"{share:.2f}", GOALS.get(name, "")
+        figures = f"{result.seconds:.3f}", f"{share:.2f}", (GOALS | COMMAND_GOALS).get(name, "")
         others = f"{cold[name].seconds:.3f}", f"{tenfold[name].seconds / result.seconds:.1f}"
         rows.append([name, *figures, round(result.peak_bytes / 1e6), *others])
     table(*rows)
