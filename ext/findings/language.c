@@ -10,6 +10,7 @@ static const struct {
     {KS_PYTORCH, "*at::native*, _ZN2at6native*, triton_poi_*, triton_red_*, triton_per_*"},
     {KS_TENSORFLOW, "*tensorflow::*, *EigenMetaKernel*"},
     {KS_JAX, "loop_*fusion*, input_*fusion*, gemm_fusion*, wrapped_*, fusion_[0-9]*"},
+    {KS_ENGINE, "*_trt, trt_*, *nvinfer1*, __myl_*, *onnxruntime::*"},
     {KS_NUMBA, "*cudapy*"},
     {KS_CUPY, "cupy_*"},
     {KS_JULIA, "*julia_*, *CuDeviceArray*"},

@@ -9,6 +9,7 @@ typedef enum {
   KS_PYTORCH,
   KS_JAX,
   KS_TENSORFLOW,
+  KS_ENGINE,  // TensorRT or ONNX Runtime
   KS_NUMBA,
   KS_CUPY,
   KS_JULIA,

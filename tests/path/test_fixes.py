@@ -229,6 +229,13 @@ def test_idle_time_of_unknown_cause_outweighs_an_unpriced_fix(db, profile):
     assert (found[0]["kind"], found[1]["fix"]) == ("idle_unknown", "half_precision")
 
 
+def test_an_engines_input_is_new_in_each_step(db, tmp_path):
+    layer = launch("sm80_xmma_fprop_implicit_gemm_f32f32_tf32f32_f32_execute_kernel_trt", 2000)
+    path = loop(tmp_path, [copy("upload", 500), layer, copy("download", 99, size=1 << 20)])
+    assert "trtexec --fp16" in plan(db, path)[0]["how"]
+    assert "keep_on_gpu" not in priced(db, path)
+
+
 WORK = [think(80), launch("solve", 200)]
 
 
@@ -240,6 +247,7 @@ WORK = [think(80), launch("solve", 200)]
         ([launch(ADD, 900), copy("download", 2000), think(500)], "pin_memory", ".cpu()"),
         ([launch(ADD, 900), copy("download", 900, pinned=True)], "overlap_copies", "results out"),
         ([launch("triton_poi_fused_add_0", 99), *[launch(ADD, 300)] * 6], "fuse", "graph_breaks"),
+        ([launch(ADD, 9), LAYER, launch(FP32, 2000)], "half_precision", "16 bits already"),
     ],
 )
 def test_how_names_what_the_program_does(db, tmp_path, step, fix, how):
@@ -257,6 +265,7 @@ LANGUAGES = {
     f"{ADD}": "torch",
     "loop_add_fusion": "jax",
     "_ZN6cudapy8__main__5solveB2v1": "cuda.",
+    "__myl_AddMul_0x1f": "useCudaGraph",
     "cupy_add__float32_float32_float32": "begin_capture",
     "julia_solve_1234": "CUDA.@",
     "solve_61_gpu": "acc_",

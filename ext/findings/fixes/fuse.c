@@ -137,6 +137,8 @@ const ks_fix ks_fuse_fix = {
      [KS_PYTORCH] = "model = torch.compile(model)",
      [KS_JAX] = "Put the whole step under one jax.jit.",
      [KS_TENSORFLOW] = "Put the step under tf.function(jit_compile=True).",
+     [KS_ENGINE] = "Export with fixed shapes and simplify the graph; in ONNX Runtime, try the "
+                   "TensorRT provider.",
      [KS_CUPY] =
          "Put the chain in a function under @cupy.fuse(), or write it as an ElementwiseKernel.",
      [KS_JULIA] = "Write the chain as one broadcast, with @. before it.",

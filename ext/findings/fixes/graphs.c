@@ -60,6 +60,8 @@ const ks_fix ks_graphs_fix = {
      [KS_JAX] = "Put the whole step under one jax.jit, and many steps in a lax.scan.",
      [KS_TENSORFLOW] =
          "Put the step under tf.function(jit_compile=True), and raise steps_per_execution.",
+     [KS_ENGINE] = "Capture enqueueV3, as trtexec --useCudaGraph does, or set ONNX Runtime's "
+                   "enable_cuda_graph.",
      [KS_NUMBA] =
          "Capture the launches with CuPy's stream.begin_capture(), or loop inside one kernel.",
      [KS_CUPY] = "Record the step between stream.begin_capture() and end_capture(), then call "

@@ -10,6 +10,9 @@ static const double measured_peaks = 67.0 / 989;
 // A GPU whose half precision is no faster than this has no units for it.
 static const double least_speed_up = 1.5;
 
+// With so much in 16 bits beside its FP32 work, a program has autocast, or weights of that type.
+static const double least_narrow_share = 0.1;
+
 // Where floors are known, kernels in 16 bits take between these multiples of what is achievable.
 static const double over_achievable[KS_OUTLOOKS][2] = {{1, 2}, {1, 1.2}, {1.5, 4}};
 
@@ -175,6 +178,10 @@ static bool find(ks_proposal *proposal) {
       proposal->how =
           "with torch.autocast(\"cuda\", torch.float16): ..., and a GradScaler for training.";
   }
+  if (proposal->review->language == KS_ENGINE) proposal->title = "Compute in FP16";
+  if (proposal->review->language == KS_PYTORCH && narrow > least_narrow_share * proposal->stake)
+    proposal->how =
+        "The rest is in 16 bits already: look for .float(), and for layers outside autocast.";
   proposal->whose = (ks_time_choice){KS_ALL_WORK, .category = ks_category_name(top->category)};
   return (proposal->summary = summarise(proposal, times, 2 * tf32 > proposal->stake)) != NULL;
 }
@@ -189,6 +196,7 @@ const ks_fix ks_half_precision_fix = {
                     "and the loss.",
      [KS_JAX] = "Give the layers dtype=jnp.bfloat16, and keep param_dtype=jnp.float32.",
      [KS_TENSORFLOW] = "keras.mixed_precision.set_global_policy(\"mixed_bfloat16\")",
+     [KS_ENGINE] = "Build the engine with trtexec --fp16, or convert the ONNX model to float16.",
      [KS_CUPY] =
          "If accuracy allows, multiply float16 arrays, or set CUPY_TF32=1 for a part of the gain.",
      [KS_JULIA] = "If accuracy allows, use Float16 arrays, or CUDA.math_mode!(CUDA.FAST_MATH).",
