@@ -1,6 +1,7 @@
 #include "analysis/loop.h"
 
 #include <math.h>
+#include "names/step_name.h"
 
 #include "util/sort.h"
 
@@ -10,6 +11,10 @@ typedef struct {
 } ranked_lane;
 
 typedef KS_VECTOR(ranked_lane) ranked_lanes;
+
+bool ks_is_idle_prefill(const ks_job_kind *kind) {
+  return kind->name && strcmp(kind->name, KS_PREFILL) == 0 && 2 * kind->idle > kind->time;
+}
 
 bool ks_step_is_counted(const ks_selection *selection, const ks_lane_steps *lane, size_t number) {
   KS_TRY(ks_step_has_share(lane, number) && ks_in_window(selection, lane->times[number - 1]));
@@ -50,6 +55,7 @@ static bool add_to_kind(ks_loop *loop, ks_job *job, ks_job_step *step,
   if (step->state > KS_SLOW) return true;
   kind->steps++;
   kind->time += (double)step->duration;
+  kind->idle += (double)step->times[KS_STEP_IDLE];
   kind->batch += turn->batch < 0 ? NAN : (double)turn->batch;
   kind->tokens += turn->tokens < 0 ? NAN : (double)turn->tokens;
   return true;

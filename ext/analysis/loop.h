@@ -8,9 +8,12 @@
 typedef struct {
   const char *name;       // NULL where all steps are alike, and nothing names them
   size_t steps, counted;  // that are steady or slow, selected or not; that are counted
-  double time;            // of the first of those, summed, as are the next two
+  double time, idle;      // of the first of those, summed, as are the next two
   double batch, tokens;   // NaN unless every one's marker gives it
 } ks_job_kind;
+
+// Whether they are prefills that are mostly idle, as where a server waits for its requests.
+bool ks_is_idle_prefill(const ks_job_kind *kind);
 
 // A step is one sample, however many ranks ran it: the median one.
 typedef struct {

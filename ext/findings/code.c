@@ -71,7 +71,7 @@ static void name_in_sentences(ks_review *review, ks_finding *finding) {
                         ks_format(review->job, "%s of that time is %s%s",
                                   own->code.pct >= ALL_PCT ? "all" : KS_PERCENT(own->code.pct, 100),
                                   time_of(finding).causes ? "" : "launched ", place));
-  if (!of_host) return;
+  if (!of_host || ks_rests(overview)) return;
   finding->advice = "Speed up that code, or let it run while the GPU works; time_by('cause,code') "
                     "lists the rest.";
   finding->next_command = NULL;

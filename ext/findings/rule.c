@@ -80,9 +80,25 @@ const char *ks_blocking_call(const ks_overview *overview) {
              : NULL;
 }
 
+static bool awaits_requests(const ks_overview *overview) {
+  enum { LEAST_WAIT_NS = 50000000 };  // no scheduler takes so long
+  int64_t longest = 0;
+  for (size_t i = 0; i < ks_overview_files(overview)->count; i++) {
+    const ks_cause_sum *sums = overview->files[i].waits.by_cause;
+    longest = KS_MAX(longest,
+                     KS_MAX(sums[KS_CAUSE_HOST].longest.length, sums[KS_CAUSE_OS].longest.length));
+  }
+  const ks_loop *loop = &overview->loop;
+  for (const ks_job_kind *kind = loop->kinds.items; kind < KS_END(&loop->kinds); kind++) {
+    if (kind->counted && ks_is_idle_prefill(kind)) return longest >= LEAST_WAIT_NS;
+  }
+  return false;
+}
+
 // Not poll or select, in which a loader's queue waits too.
 bool ks_rests(const ks_overview *overview) {
   const char *call = ks_blocking_call(overview);
+  if (awaits_requests(overview)) return true;
   return call && (!sqlite3_strglob("*sleep", call) || !sqlite3_strglob("accept*", call) ||
                   !sqlite3_strglob("epoll_*wait*", call));
 }

@@ -55,7 +55,8 @@ bool ks_matters_to_span(const ks_review *review, double impact);
 // The operating system's call with the longest gap, where such calls have most of the idle time.
 const char *ks_blocking_call(const ks_overview *overview);
 
-// Whether that call sleeps or awaits a client, so that no code of the program's is slow there.
+// Whether that call sleeps or awaits a client, or a server idles before its prefills. No code of
+// the program's is slow there.
 bool ks_rests(const ks_overview *overview);
 
 // The GPUs' idle time with these causes, a bit for each.

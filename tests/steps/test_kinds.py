@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support import pytorch_program
 from support.host import error, rows, tuples, value
 from support.loops import ADAM, GEMM, MS, US, Program
 
@@ -289,3 +290,34 @@ def test_a_range_that_jax_numbers_is_a_step(tmp_path):
     numbered = tmp_path / "numbered.trace.json"
     numbered.write_text(json.dumps(trace), encoding="utf-8")
     assert value(db, "SELECT count(*) FROM gpu_steps(?)", str(numbered)) == 8
+
+
+def waiting_server(folder, decode=1000):
+    p = pytorch_program.Program(tick=US)
+    for request in range(6):
+        p.run(400_000 + 90_000 * request)
+        for step in range(20):
+            fills = int(step == 0)
+            marker = f"execute_context_{fills}({512 * fills})_generation_{1 - fills}({1 - fills})"
+            with p.event("user_annotation", marker):
+                for _ in range(8):
+                    p.launch(*(("big", 5000) if fills else ("small", decode)))
+                p.wait()
+    return p.save(folder / f"server-{decode}.json")
+
+
+def test_slower_decodes_are_told_although_a_servers_waits_dwarf_them(db, tmp_path):
+    sql = "SELECT answer FROM kstats_answer WHERE before_profile = ? AND after_profile = ?"
+    [(text,)] = tuples(db, sql, waiting_server(tmp_path), waiting_server(tmp_path, 1200))
+    assert "But decode steps are 20 % slower." in " ".join(text.split())
+
+
+def test_a_server_that_waits_for_requests_is_judged_by_its_decodes(db, tmp_path):
+    path = waiting_server(tmp_path)
+    [(screen,)] = tuples(db, "SELECT answer FROM kstats_answer(?)", path)
+    assert screen.startswith("A decode step takes 8.0")
+    assert "Prefill: 6 steps, 512 tokens, 598 ms each, 93 % of it idle." in " ".join(screen.split())
+    sql = "SELECT advice, saved_ns FROM profile_findings(?) WHERE steps = 'prefill'"
+    found = tuples(db, sql, path)
+    assert "waits for requests" in found[0][0]
+    assert not any(saved for _, saved in found)

@@ -188,6 +188,8 @@ static const char *say_kind(ks_job *job, const ks_job_kind *kind) {
                  generates && kind->tokens == kind->batch ? " a token"
                  : kind->steps > 1                        ? " each"
                                                           : "");
+  if (ks_is_idle_prefill(kind))
+    ks_text_printf(&text, ", %s of it idle", KS_PERCENT(kind->idle, kind->time));
   if (generates && kind->tokens > 0 && kind->time > 0)
     ks_text_printf(&text, ", %s tokens/s",
                    ks_format_mean_count(1e9 * kind->tokens / kind->time).text);

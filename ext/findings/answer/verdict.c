@@ -52,6 +52,12 @@ const char *ks_say_verdict(const ks_run_change *runs) {
                                      : "a step",
               answer->before, answer->after, !direction || !mean_agrees);
   ks_text_printf(&text, ".");
+  for (size_t i = 1; direction <= 0 && i < runs->first_part; i++) {
+    if (direction_of(answer[i].verdict) <= 0) continue;
+    ks_text_printf(&text, " But %s steps are %s slower.", answer[i].item,
+                   KS_PERCENT(ks_figure_change_pct(&answer[i]), 100));
+    break;
+  }
   if (direction && ks_host_is_inflated(&runs->sides[direction > 0 ? KS_AFTER : KS_BEFORE].overhead))
     ks_text_printf(&text, " Part of that may be the profiler's.");
   return ks_text_finish(&text);

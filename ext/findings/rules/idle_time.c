@@ -206,7 +206,7 @@ static bool add_cause(ks_review *review, ks_cause cause, const idle_sum *sum) {
     finding.advice = "This is one pause, and not a slow loop: see what the program does then "
                      "(set-up, I/O, a sleep), or leave it out with from_time and to_time.";
   if (causes[cause].sample) ks_note_cpu_samples(review, cause, pause, &finding);
-  if (cause == KS_CAUSE_OS && ks_rests(review->overview)) {
+  if ((cause == KS_CAUSE_OS || cause == KS_CAUSE_HOST) && ks_rests(review->overview)) {
     finding.next_command = NULL;
     finding.advice = "The program sleeps or waits for requests there, so quicker code gains it no "
                      "steps. Drop the sleep if nothing needs that pace, or record under full load.";

@@ -258,7 +258,12 @@ bool ks_steps_trim(ks_process_steps *process, ks_job *job, const ks_lane_steps *
   for (size_t kind = 0; kind < process->kind_count; kind++) {
     double time = 0;
     KS_TRY(!kinds[kind].count || trim(process, &kinds[kind]));
-    for (size_t i = 0; i < kinds[kind].count; i++) time += value_of(kinds[kind], i, DURATION);
+    // A server's wait for a request lies in the prefill that follows it.
+    bool is_prefill = process->kinds[kind] && strcmp(process->kinds[kind], KS_PREFILL) == 0;
+    for (size_t i = 0; i < kinds[kind].count; i++) {
+      time += value_of(kinds[kind], i, DURATION);
+      if (is_prefill) time -= (double)ks_step_time(lane, kinds[kind].numbers[i], KS_STEP_IDLE);
+    }
     // With no marker, a lone first step may be long only for being the first.
     if (kinds[kind].count == 1 && kinds[kind].numbers[0] == 1 && !process->ranges) time = 0;
     if (kinds[kind].count && time > most) most = time, process->main_kind = kind;
