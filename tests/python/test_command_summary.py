@@ -36,7 +36,7 @@ def test_hot_kernels_in_readable_units(profile):
 def test_many_long_names_fit(profile, width):
     for number in range(20):
         profile.kernels(f"{'long_' * 5}{number:02}{'_name' * 5}", [1000])
-    text = output(profile.save(), COLUMNS=str(width))
+    text = output(profile.save().name, COLUMNS=str(width))  # a long path would take lines too
     # In a sentence, a name too long for a line stays whole.
     assert all(
         len(line) <= width or len(line[3:].strip("\\").split()) == 1 for line in text.splitlines()

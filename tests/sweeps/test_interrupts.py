@@ -16,6 +16,7 @@ from support.scratch import PROFILE
 
 IO_COUNTERS = Path("/proc/self/io")
 SUBJECTS = [*catalogue.tables(), *(f for f in catalogue.functions() if "profile" in f.parameters)]
+BROADEST = {"kernel_stats", "kernel_diff", "profile_report", "what_if"}  # for ThreadSanitizer
 
 
 def interrupt_when(db, is_time):
@@ -28,8 +29,12 @@ def interrupt_when(db, is_time):
     db.set_progress_handler(handler, 1)
 
 
-@pytest.mark.parametrize("scan", [pytest.param("auto", marks=pytest.mark.threads), "sql"])
-@pytest.mark.parametrize("subject", SUBJECTS, ids=str)
+@pytest.mark.parametrize("scan", ["auto", "sql"])
+@pytest.mark.parametrize(
+    "subject",
+    [pytest.param(s, marks=[pytest.mark.threads] * (s.name in BROADEST)) for s in SUBJECTS],
+    ids=str,
+)
 def test_at_any_moment(brief, monkeypatch, subject, scan):
     monkeypatch.chdir(brief)
     with closing(connect(PROFILE)) as db:
