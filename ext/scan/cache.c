@@ -26,10 +26,14 @@ static void put_first(ks_cache *cache, ks_cached *entry) {
   cache->newest = entry;
 }
 
+static uint64_t room_of(const ks_cache *cache) {
+  return cache->doublers ? 2 * cache->limit : cache->limit;
+}
+
 static void drop_past_limit(ks_cache *cache) {
   uint64_t size = 0;
   for (ks_cached **link = &cache->newest, *entry; (entry = *link);) {
-    if ((size += entry->size) <= cache->limit) {
+    if ((size += entry->size) <= room_of(cache)) {
       link = &entry->older;
     } else {
       *link = entry->older;
@@ -53,6 +57,22 @@ void ks_cache_set_limit(ks_cache *cache, uint64_t limit) {
   cache->limit = limit;
   drop_past_limit(cache);
   ks_mutex_unlock(&cache->mutex);
+}
+
+static void add_doublers(ks_cache *cache, int count) {
+  ks_mutex_lock(&cache->mutex);
+  cache->doublers += count;
+  drop_past_limit(cache);
+  ks_mutex_unlock(&cache->mutex);
+}
+
+static void end_doubling(void *cache) {
+  add_doublers(cache, -1);
+}
+
+bool ks_cache_double(ks_cache *cache, ks_job *job) {
+  add_doublers(cache, 1);
+  return ks_defer(job, end_doubling, cache);
 }
 
 bool ks_cache_find(ks_cache *cache, ks_job *job, const char *name, const char *version,

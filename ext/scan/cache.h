@@ -20,12 +20,17 @@ typedef struct ks_cached {
 typedef struct {
   ks_mutex mutex;
   uint64_t limit;  // in bytes
+  int doublers;    // see ks_cache_double
   ks_cached *newest;
 } ks_cache;
 
 void ks_cache_init(ks_cache *cache, uint64_t limit);
 void ks_cache_destroy(ks_cache *cache);
 void ks_cache_set_limit(ks_cache *cache, uint64_t limit);
+
+// Until the job ends there is twice the room, for a query that goes back and forth between two
+// profiles. The job must end before the cache does.
+bool ks_cache_double(ks_cache *cache, ks_job *job);
 
 // Makes `job` a user of the entry, until the job ends.
 bool ks_cached_use(ks_cached *entry, ks_job *job);

@@ -39,6 +39,26 @@ def test_a_later_question_reads_no_launch_again(path, by_path):
     assert share_read("gpu_usage") > 0.7
 
 
+@pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes read through /proc")
+def test_a_diff_reads_each_side_once_where_only_one_can_be_kept(db, profile, tmp_path):
+    profile.kernels("k", [10] * 20_000).save()
+    paths = str(profile.path), str(shutil.copy(profile.path, tmp_path / "other.sqlite"))
+    for each in paths:
+        settle(each)
+
+    def files_read_by_two_diffs(limit):
+        counts = []
+        for each in (0, limit):
+            tuples(db, "SELECT kstats_config('cache_mib', ?)", each)
+        for _ in range(2):
+            before = int(IO_COUNTERS.read_text().split()[1])
+            tuples(db, "SELECT * FROM diff_report(?, ?)", *paths)
+            counts.append(int(IO_COUNTERS.read_text().split()[1]) - before)
+        return [round(count / os.path.getsize(paths[0])) for count in counts]
+
+    assert [2, 1] in map(files_read_by_two_diffs, range(2, 40, 2))
+
+
 @pytest.mark.host
 @pytest.mark.parametrize("journal", ["delete", "wal"])
 def test_a_write_gives_fresh_answers(path, journal):

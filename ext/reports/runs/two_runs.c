@@ -20,7 +20,7 @@ bool ks_read_run_change(ks_query *query, double limit, ks_run_change *runs) {
     ks_prefer_steady_steps(query, selection);
     selection->steps.main_kind = false;
   }
-  return ks_runs_compare(runs);
+  return ks_cache_double(&query->connection->cache, query->job) && ks_runs_compare(runs);
 }
 
 bool ks_read_kernel_changes(ks_query *query, bool steady, double limit,
