@@ -132,8 +132,7 @@ static void say_cover(ks_text *text, const ks_graph *graph) {
     SAY("To bound the memory, only %zu of the %zu files are replayed: those that spend longest "
         "outside collectives, and those that they wait for.",
         graph->file_count - graph->files_left_out, graph->file_count);
-  if (graph->weights)
-    SAY("Gains are from a sample of the steps that has every slow one; what_if replays them all.");
+  if (graph->weights) SAY("Gains are from a sample of the steps that has every slow one.");
 }
 
 static void say_overhead(ks_text *text, const ks_graph *graph) {

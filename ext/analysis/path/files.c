@@ -189,6 +189,8 @@ static bool add_keys(ks_graph *graph, size_t number) {
   ks_graph_file *file = &graph->files[number];
   const ks_model *model = file->view->model;
   const ks_lanes *gpus = file->left_out ? &(ks_lanes){0} : &model->owners->processes->lanes;
+  file->first_thread = graph->thread_count;
+  graph->thread_count += model->host.threads.all.count;
   for (ks_node_kind kind = KS_HOST_NODE; kind <= KS_WORK_NODE + 1; kind++) {
     size_t count = kind < KS_WORK_NODE    ? ks_calls_of(file->view, kind)->names.all.count
                    : kind == KS_WORK_NODE ? model->types.count

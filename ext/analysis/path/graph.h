@@ -124,6 +124,7 @@ typedef struct {
   bool left_out;
   ks_overhead overhead;
   uint32_t first_key[KS_WORK_NODE + 2];  // by the kind of node; the last is that of its joins
+  size_t first_thread;                   // among all files'
   ks_interval window;                    // from the first selected moment to the last
   bool by_steps;                         // which are those of whole steps
   KS_VECTOR(ks_chosen_time) chosen;      // in order, and apart
@@ -166,7 +167,7 @@ typedef struct {
   // selected step stands for itself.
   const double *weights;
   KS_VECTOR(ks_key_place) keys;
-  size_t gpu_count;
+  size_t gpu_count, thread_count;
   KS_VECTOR(ks_bound_run) runs;
   size_t bound_count;
 
@@ -227,6 +228,11 @@ static inline const ks_calls *ks_calls_of(const ks_view *view, ks_node_kind kind
 
 static inline const ks_api_call *ks_node_call(const ks_graph *graph, const ks_node *node) {
   return &ks_calls_of(ks_view_of(graph, node), node->kind)->all.items[node->source];
+}
+
+// Of a node on the host, among all files' threads.
+static inline size_t ks_node_thread(const ks_graph *graph, const ks_node *node) {
+  return graph->files[ks_file_of(graph, node)].first_thread + ks_node_call(graph, node)->thread;
 }
 
 static inline const ks_operation *ks_node_operation(const ks_graph *graph, const ks_node *node) {

@@ -5,9 +5,8 @@
 typedef struct {
   ks_survey *survey;
   const ks_graph *graph;
-  uint32_t *stream_of;   // by key
-  size_t *first_thread;  // by file, among all files'
-  bool *launches;        // by thread: whether it launches kernels
+  uint32_t *stream_of;  // by key
+  bool *launches;       // by thread: whether it launches kernels
 } surveyor;
 
 const ks_operation_type *ks_key_type(const ks_graph *graph, size_t key) {
@@ -61,17 +60,6 @@ static bool number_keys(surveyor *at, const ks_overview *overview) {
   return true;
 }
 
-static bool number_threads(surveyor *at) {
-  const ks_graph *graph = at->graph;
-  size_t threads = 0;
-  KS_TRY(at->first_thread = ks_alloc(graph->job, graph->file_count, sizeof *at->first_thread));
-  for (size_t i = 0; i < graph->file_count; i++) {
-    at->first_thread[i] = threads;
-    threads += graph->files[i].view->model->host.threads.all.count;
-  }
-  return (at->launches = ks_alloc(graph->job, threads, sizeof *at->launches)) != NULL;
-}
-
 static bool add_work(const surveyor *at, uint32_t number) {
   const ks_graph *graph = at->graph;
   ks_survey *survey = at->survey;
@@ -89,7 +77,8 @@ static bool add_work(const surveyor *at, uint32_t number) {
   survey->stream_ends.items[at->stream_of[node->key]]++;
   if (type->work != KS_COPY) {
     *(ks_is_replayed(view->model, work) ? &survey->replayed : &survey->launches) += weight;
-    if (call) at->launches[at->first_thread[ks_file_of(graph, node)] + call->thread] = true;
+    if (call)
+      at->launches[graph->files[ks_file_of(graph, node)].first_thread + call->thread] = true;
   }
   bool crosses = type->direction == KS_HOST_TO_DEVICE || type->direction == KS_DEVICE_TO_HOST;
   return KS_PUSH(graph->job, &survey->work, own) &&
@@ -138,9 +127,7 @@ static void keep_launchers_pauses(const surveyor *at) {
   size_t kept = 0;
   for (const ks_pause *own = survey->pauses.items; own < KS_END(&survey->pauses); own++) {
     const ks_node *node = ks_node_at(at->graph, own->node);
-    size_t first = at->first_thread[ks_file_of(at->graph, node)];
-    if (at->launches[first + ks_node_call(at->graph, node)->thread])
-      survey->pauses.items[kept++] = *own;
+    if (at->launches[ks_node_thread(at->graph, node)]) survey->pauses.items[kept++] = *own;
   }
   survey->pauses.count = kept;
 }
@@ -204,7 +191,8 @@ bool ks_survey_make(ks_survey *survey, const ks_overview *overview) {
       graph, (double)graph->file_count / (double)(graph->file_count - graph->files_left_out),
       .keys = ks_alloc(graph->job, graph->keys.count, sizeof *survey->keys)};
   surveyor at = {survey, .graph = graph};
-  KS_TRY(survey->keys && number_keys(&at, overview) && number_threads(&at));
+  KS_TRY(survey->keys && number_keys(&at, overview) &&
+         (at.launches = ks_alloc(graph->job, graph->thread_count, sizeof *at.launches)));
   for (uint32_t i = 0; i < graph->body.nodes.count; i++) {
     const ks_node *node = ks_node_at(graph, i);
     KS_TRY(

@@ -160,15 +160,10 @@ typedef struct {
   launches found;
   int64_t longest_dispatch;
   bool across_steps;
-  size_t *first_thread;  // by file, among all files'
-  bool *launches;        // by thread: whether it launches any of the chosen
-  series *all;           // by the number of a process, counted likewise
+  bool *launches;  // by thread: whether it launches any of the chosen
+  series *all;     // by the number of a process, counted likewise
   uint8_t *within;
 } capture;
-
-static size_t thread_of(const capture *at, const ks_node *node) {
-  return at->first_thread[ks_file_of(at->graph, node)] + ks_node_call(at->graph, node)->thread;
-}
 
 static bool breaks_series(const capture *at, size_t number) {
   const ks_node *node = ks_node_at(at->graph, number);
@@ -182,7 +177,8 @@ static bool follow_series(const capture *at, size_t number) {
   const ks_view *view = ks_view_of(at->graph, node);
   const ks_api_call *call = ks_node_call(at->graph, node);
   const ks_host_thread *thread = &view->model->host.threads.all.items[call->thread];
-  series *own = &at->all[at->first_thread[ks_file_of(at->graph, node)] + thread->process];
+  series *own =
+      &at->all[at->graph->files[ks_file_of(at->graph, node)].first_thread + thread->process];
   own->open &= !breaks_series(at, number);
   KS_TRY(!own->open || KS_PUSH(at->graph->job, &own->since, (uint32_t)number));
   if (!ks_has_bit(at->found.chosen, number)) return true;
@@ -197,22 +193,19 @@ static bool follow_series(const capture *at, size_t number) {
 
 static bool mark_series(capture *at) {
   const ks_graph *graph = at->graph;
-  size_t threads = 0;
-  KS_TRY(at->first_thread = ks_alloc(graph->job, graph->file_count, sizeof *at->first_thread));
-  for (size_t i = 0; i < graph->file_count; i++) {
-    at->first_thread[i] = threads;
-    threads += graph->files[i].view->model->host.threads.all.count;
-  }
+  size_t threads = graph->thread_count;
   KS_TRY((at->launches = ks_alloc(graph->job, threads, sizeof *at->launches)) &&
          (at->all = ks_alloc(graph->job, threads, sizeof *at->all)) &&
          (at->within = ks_node_bits(graph)));
   for (size_t i = 0; i < graph->body.nodes.count; i++) {
-    if (ks_has_bit(at->found.chosen, i)) at->launches[thread_of(at, ks_node_at(graph, i))] = true;
+    if (ks_has_bit(at->found.chosen, i))
+      at->launches[ks_node_thread(at->graph, ks_node_at(graph, i))] = true;
   }
   for (size_t i = 0; i < graph->body.nodes.count; i++) {
     const ks_node *node = ks_node_at(graph, i);
     KS_TRY(ks_poll_step(graph->job, i) &&
-           (!ks_is_on_host(node) || !at->launches[thread_of(at, node)] || follow_series(at, i)));
+           (!ks_is_on_host(node) || !at->launches[ks_node_thread(at->graph, node)] ||
+            follow_series(at, i)));
   }
   return true;
 }
