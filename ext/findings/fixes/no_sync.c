@@ -85,12 +85,6 @@ static bool may_order_streams(const ks_proposal *proposal) {
   return streams > overview->devices;
 }
 
-// vLLM and SGLang wait in files of these names only where their scheduling overlaps already.
-static bool schedules_ahead(const ks_review *review, const ks_wait_site *wait) {
-  return review->language == KS_LLM_SERVER && wait && wait->code &&
-         (strstr(wait->code, "async_utils") || strstr(wait->code, "overlap"));
-}
-
 static bool edit(ks_proposal *proposal, ks_change *change, ks_outlook outlook) {
   state *own = proposal->own;
   (void)outlook;
@@ -135,7 +129,6 @@ static bool find(ks_proposal *proposal) {
                                                           1 << KS_CAUSE_COPY),
                                1)
                         : 0;
-  const ks_wait_site *longest = overview->whose.waits.count ? overview->whose.waits.items : NULL;
   if (review->language == KS_CUDA && call && 4 * most >= count)
     proposal->how = ks_format(
         review->job, "Drop the %s calls, as a stream keeps its order; read every N steps.", call);
@@ -144,7 +137,6 @@ static bool find(ks_proposal *proposal) {
   proposal->objection = !overview->turns ? KS_NEEDS_LOOP
                         : ks_rests(overview) && !ks_is_advised(&proposal->all[KS_LOAD_AHEAD])
                             ? KS_RESTS
-                        : schedules_ahead(review, longest) ? "the server schedules ahead already"
                         : !ks_of_framework(proposal) && may_order_streams(proposal)
                             ? "the waits may be what orders its streams"
                         : ks_idle_time(overview, 1 << KS_CAUSE_QUEUED) > proposal->stake &&
@@ -165,7 +157,8 @@ const ks_fix ks_no_sync_fix = {
      .table = "api_stats",
      .timeline = true,
      .ending = "LIMIT 10"},
-    {[KS_LLM_SERVER] = "Turn on vLLM's --async-scheduling, or keep SGLang's overlap scheduler on.",
+    {[KS_LLM_SERVER] =
+         "If it is off, turn on vLLM's --async-scheduling or SGLang's overlap scheduler.",
      [KS_PYTORCH] = "Keep values as tensors: no .item(), .cpu(), if tensor or synchronize(); read "
                     "every N steps.",
      [KS_JAX] =
