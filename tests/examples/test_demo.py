@@ -16,11 +16,12 @@ def test_a_named_profile(profile, tmp_path):
     profile.path.rename(tmp_path / "it's mine.sqlite")
     done = demo("it's mine.sqlite", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    share, spread, tail = done.stdout.split("?\n")[1:]
+    share, spread, tail, plan = done.stdout.split("?\n")[1:]
     assert "75.0" in share
     assert "1.50 us" in spread
     assert "hot_gemm" in tail
     assert "cold_copy" not in tail
+    assert "profile_findings" in plan
 
 
 @pytest.mark.once
@@ -32,6 +33,7 @@ def test_no_profile(tmp_path):
     assert "exposed_copy" in steps
     assert slow.count("in 'data_loading'") == 4
     assert done.stdout.count("softmax_warp_forward") > 10
+    assert "fused_attention" in done.stdout.split("?\n")[-1]
 
 
 @pytest.mark.once
