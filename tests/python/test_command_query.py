@@ -60,6 +60,32 @@ def test_json_and_csv_are_exact():
     ]
 
 
+def test_repeated_values_keep_their_types():
+    values = "1, 1.0, '1', x'31', 0.0, -0.0, 1e-7, NULL, '', ' a', '%s\"'"
+    sql = f'SELECT column1 AS "%" FROM (VALUES ({"), (".join(values.split(", ") * 2)}))'
+    spelled = ["1", "1.0", "1", "31", "0.0", "-0.0", "1e-07", '""', '""', " a", '"%s"""']
+    assert query(sql, "csv").splitlines() == ["%", *spelled * 2]
+    parsed = [1, 1.0, "1", "31", 0.0, -0.0, 1e-7, None, "", " a", '%s"']
+    assert [repr(row["%"]) for row in json.loads(query(sql, "json"))] == [*map(repr, parsed * 2)]
+
+
+@pytest.mark.parametrize("style", ["table", "csv"])
+def test_more_names_than_are_remembered(style):
+    sql = f"{FOREVER} SELECT 'é' || (i % 5000) AS name FROM n LIMIT 30000"
+    lines = query(sql, style).splitlines()
+    assert lines[-30000:] == [f"é{i % 5000}" for i in range(1, 30001)]
+
+
+def test_any_statement_with_rows_is_drawn_and_runs_once():
+    script = """CREATE TEMP TABLE t(total_ns); INSERT INTO t VALUES (1500);
+                SELECT TOTAL_NS, t.total_ns FROM t; SELECT total_ns, :file FROM t; PRAGMA query_only"""
+    assert [line.split() for line in query(script).splitlines() if "─" not in line] == [
+        *(["total", "total"], ["1.50", "us", "1.50", "us"], []),
+        *(["total", ":file"], ["1.50", "us", "profile.sqlite"], []),
+        *(["query_only"], ["0"]),
+    ]
+
+
 def test_json_stays_valid_and_loses_no_column():
     text = query("SELECT 1 AS a, 2 AS a, -1e999 AS b; SELECT 1 WHERE 0", "json")
     first, second = (json.loads(line, parse_constant=pytest.fail) for line in text.splitlines())
@@ -83,7 +109,7 @@ def test_markdown_keeps_names_as_text():
 
 def test_a_name_cannot_command_the_terminal():
     sql = "SELECT 'a' || char(27) || '[2J' || char(10) || CAST(x'ff' AS TEXT) AS name"
-    assert query(sql).splitlines()[2] == "a\\x1b[2J \ufffd"
+    assert query(sql).splitlines()[2] == "a\\x1b[2J \\xff"
 
 
 @pytest.mark.parametrize("width", [20, 40, 80])

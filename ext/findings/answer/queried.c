@@ -4,41 +4,38 @@
 
 #include "analysis/path/changes/targets.h"
 #include "findings/rule.h"
+#include "util/intern.h"
 
 // Under this share of itself, a time has not changed.
 static const double least_change = 0.001;
 
-static ks_value read_value(ks_arena *texts, sqlite3_stmt *statement, int column) {
-  int type = sqlite3_column_type(statement, column);
+// Long tables repeat a few names, so each is kept once.
+static const char *keep(ks_strings *texts, const char *text, size_t size) {
+  size_t number;
+  if (!text) return (void)ks_fail_memory(texts->arena.job), NULL;
+  return ks_strings_add(texts, text, size, &number) ? ks_strings_at(texts, number) : NULL;
+}
+
+static ks_value read_value(ks_strings *texts, sqlite3_value *value) {
+  ks_job *job = texts->arena.job;
+  int type = sqlite3_value_type(value);
   if (type == SQLITE_INTEGER)
-    return (ks_value){.type = KS_WHOLE_VALUE, .whole = sqlite3_column_int64(statement, column)};
-  if (type == SQLITE_FLOAT) return ks_real_value(sqlite3_column_double(statement, column));
+    return (ks_value){.type = KS_WHOLE_VALUE, .whole = sqlite3_value_int64(value)};
+  if (type == SQLITE_FLOAT) return ks_real_value(sqlite3_value_double(value));
   if (type == SQLITE_NULL) return ks_text_value(NULL);
   if (type == SQLITE_BLOB)
-    return ks_text_value(
-        ks_format(texts->job, "(%d bytes)", sqlite3_column_bytes(statement, column)));
-  const char *text = (const char *)sqlite3_column_text(statement, column);
-  size_t size = (size_t)sqlite3_column_bytes(statement, column);
-  if (!text) return (void)ks_fail_memory(texts->job), ks_text_value(NULL);
-  if (strlen(text) == size) return ks_text_value(ks_arena_copy(texts, text, size));
-  ks_text whole = {.job = texts->job};
+    return ks_text_value(ks_format(job, "(%d bytes)", sqlite3_value_bytes(value)));
+  const char *text = (const char *)sqlite3_value_text(value);
+  size_t size = (size_t)sqlite3_value_bytes(value);
+  if (!text || strlen(text) == size) return ks_text_value(keep(texts, text, size));
+  ks_text whole = {.job = job};
   for (const char *part = text; part <= text + size; part += strlen(part) + 1)
     ks_text_printf(&whole, "%s%s", part > text ? "\\x00" : "", part);
   return ks_text_value(ks_text_finish(&whole));
 }
 
-// A subquery calls the second column of one name "name:1".
-static const char *read_name(ks_arena *texts, sqlite3_stmt *statement, int column) {
-  const char *name = sqlite3_column_name(statement, column),
-             *colon = name ? strrchr(name, ':') : NULL;
-  if (!name) (void)ks_fail_memory(texts->job);
-  bool is_second = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
-  return name ? ks_arena_copy(texts, name, is_second ? (size_t)(colon - name) : strlen(name))
-              : NULL;
-}
-
 ks_block *ks_block_of_rows(const ks_query *query, const char *sql) {
-  ks_arena texts = {.job = query->job};
+  ks_strings texts = ks_strings_make(query->job);
   sqlite3_stmt *statement = ks_select_prepare(query, sql);
   int count = sqlite3_column_count(statement);
   ks_block *block = ks_block_make(
@@ -46,11 +43,13 @@ ks_block *ks_block_of_rows(const ks_query *query, const char *sql) {
   ks_value *values = ks_alloc(query->job, (size_t)count, sizeof *values);
   if (!statement || !block || !values) return NULL;
   for (int i = 0; i < count; i++) {
-    const char *name = read_name(&texts, statement, i);
+    const char *name = sqlite3_column_name(statement, i);
+    name = keep(&texts, name, name ? strlen(name) : 0);
     block->drawn += ks_block_add_column(block, name, name);
   }
   while (ks_job_ok(query->job) && ks_select_step(query, statement)) {
-    for (int i = 0; i < count; i++) values[i] = read_value(&texts, statement, i);
+    for (int i = 0; i < count; i++)
+      values[i] = read_value(&texts, sqlite3_column_value(statement, i));
     ks_block_add_row(block, values);
   }
   return ks_job_ok(query->job) ? block : NULL;

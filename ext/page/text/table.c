@@ -53,21 +53,31 @@ static const char *title_of(ks_job *job, const ks_block *table, const column *ow
 // A table with spare columns does without those that are empty too.
 static bool make_columns(ks_job *job, const ks_block *table, size_t rows, columns *all) {
   ks_arena numbers = {.job = job};
+  column *made = ks_alloc(job, table->drawn, sizeof *made),
+         *end = made ? made + table->drawn : NULL;
+  KS_TRY(made);
   for (size_t i = 0; i < table->drawn; i++) {
-    column own = {.of = &table->all.items[i],
-                  .cells = ks_alloc(job, rows, sizeof *own.cells),
-                  .is_numeric = ks_block_is_numeric(table, i)};
-    KS_TRY(own.cells);
-    own.title = ks_one_line(job, title_of(job, table, &own));
-    for (size_t row = 0; row < rows; row++) {
-      KS_TRY(ks_poll_step(job, row) &&
-             (own.cells[row] = format_cell(&numbers, &own, ks_value_at(table, row, i))));
-      own.widest = KS_MAX(own.widest, ks_width(own.cells[row]));
+    made[i] = (column){.of = &table->all.items[i],
+                       .cells = ks_alloc(job, rows, sizeof *made->cells),
+                       .is_numeric = ks_block_is_numeric(table, i)};
+    KS_TRY(made[i].cells);
+    made[i].title = ks_one_line(job, title_of(job, table, &made[i]));
+  }
+  // By rows, as the values lie in memory and as the cells are drawn.
+  for (size_t row = 0; row < rows; row++) {
+    KS_TRY(ks_poll_step(job, row));
+    for (column *own = made; own < end; own++) {
+      KS_TRY(own->cells[row] =
+                 format_cell(&numbers, own, ks_value_at(table, row, (size_t)(own - made))));
+      size_t width = ks_width(own->cells[row]);
+      own->widest = KS_MAX(own->widest, width);
     }
-    for (size_t row = rows; own.of->unit == KS_GROUP_UNIT && row-- > 1;)
-      if (strcmp(own.cells[row], own.cells[row - 1]) == 0) own.cells[row] = "";
-    if (own.widest || !table->spare || (i + 1 == table->drawn && !all->count))
-      KS_TRY(KS_PUSH(job, all, own));
+  }
+  for (column *own = made; own < end; own++) {
+    for (size_t row = rows; own->of->unit == KS_GROUP_UNIT && row-- > 1;)
+      if (strcmp(own->cells[row], own->cells[row - 1]) == 0) own->cells[row] = "";
+    if (own->widest || !table->spare || (own + 1 == end && !all->count))
+      KS_TRY(KS_PUSH(job, all, *own));
   }
   return all->count;
 }
@@ -185,12 +195,15 @@ static bool is_alphanumeric(char letter) {
 }
 
 void ks_add_markdown_text(ks_text *out, const char *text) {
-  for (const char *at = text; *at; at++) {
+  const char *added = text, *at = text;
+  for (; *(at += strcspn(at, "\\`*[]<>|&~$_")); at++) {
     // An underscore within a word means nothing, and kernels' names are full of them.
-    bool is_inside = *at == '_' && at > text && is_alphanumeric(at[-1]) && is_alphanumeric(at[1]);
-    if (strchr("\\`*[]<>|&~$_", *at) && !is_inside) ks_text_add(out, "\\", 1);
-    ks_text_add(out, at, 1);
+    if (*at == '_' && at > text && is_alphanumeric(at[-1]) && is_alphanumeric(at[1])) continue;
+    ks_text_add(out, added, (size_t)(at - added));
+    ks_text_add(out, "\\", 1);
+    added = at;
   }
+  ks_text_add(out, added, (size_t)(at - added));
 }
 
 bool ks_add_markdown_table(ks_text *out, const ks_block *table, size_t rows) {
@@ -198,7 +211,7 @@ bool ks_add_markdown_table(ks_text *out, const ks_block *table, size_t rows) {
   KS_TRY(make_columns(out->job, table, rows, &all));
   for (size_t line = 0; line < rows + 2 && ks_poll_step(out->job, line); line++) {
     for (const column *own = all.items; own < KS_END(&all); own++) {
-      ks_text_printf(out, own == all.items ? "| " : " | ");
+      own == all.items ? ks_text_add(out, "| ", 2) : ks_text_add(out, " | ", 3);
       ks_add_markdown_text(out, !line             ? own->title
                                 : line > 1        ? own->cells[line - 2]
                                 : own->is_numeric ? "---:"

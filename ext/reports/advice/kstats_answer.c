@@ -213,9 +213,9 @@ static bool answer_sql(question *asked) {
   char cause[KS_MESSAGE_SIZE];
   asked->document.question = "sql";
   KS_TRY(asked->from = ks_format(asked->job, "(%s\n)", sql));
-  return ks_document_append(&asked->document,
-                            ks_block_of_rows(asked->query, ks_format(asked->job, "SELECT * FROM %s",
-                                                                     asked->from))) ||
+  // Only a SELECT fits in EXISTS. It is run by itself, since a subquery would rename its columns.
+  return (ks_select_prepare(asked->query, ks_format(asked->job, "SELECT EXISTS %s", asked->from)) &&
+          ks_document_append(&asked->document, ks_block_of_rows(asked->query, sql))) ||
          (ks_job_take_error(asked->job, cause) &&
           ks_fail(asked->job, "%s, in the sql \"%.200s\"", cause, sql));
 }

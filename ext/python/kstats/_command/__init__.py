@@ -24,7 +24,8 @@ SUBCOMMANDS = ("diff", "report", "trace", "what-if")
 def main() -> int:
     die_on_interrupt()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        # Containers set PYTHONUNBUFFERED, which would cost a system call for each row.
+        sys.stdout.reconfigure(errors="replace", write_through=sys.stdout.isatty())
     try:
         status = _run(sys.argv[1:])
         sys.stdout.flush()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shlex
+import shutil
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 
 import kstats
@@ -35,10 +37,7 @@ def run(files: dict[str, list[str]], sql: str, style: str) -> None:
     for statement in statements(sql):
         try:
             with Waiting() as waiting:
-                rows = db.execute(statement, {"file": file, **others})
-                if rows.description:
-                    _show(rows, style, waiting, apart=shown > 0)
-                    shown += 1
+                shown += _show(db, statement, {"file": file, **others}, style, waiting, shown > 0)
         except sqlite3.Error as error:
             raise CommandError(f"{error}{_hint(is_profile, statement, str(error))}") from error
 
@@ -60,26 +59,57 @@ def list_ready_made(style: str) -> None:
         meaning = " ".join(re.findall(r"-- (.*)", re.split(r"\n(?!--)", sql)[0]))
         db.execute("INSERT INTO queries VALUES (?, ?)", [name, meaning])
     with Waiting() as waiting:
-        _show(db.execute("SELECT * FROM queries"), style, waiting, apart=False)
+        _show(db, "SELECT * FROM queries", {}, style, waiting, False)
 
 
-def _show(rows: sqlite3.Cursor, style: str, waiting: Waiting, *, apart: bool) -> None:
-    if style in EXACT:
-        from kstats._command.exact import write_rows
+def _show(
+    db: sqlite3.Connection,
+    statement: str,
+    parameters: Mapping[str, str | bytes],
+    style: str,
+    waiting: Waiting,
+    apart: bool,
+) -> bool:
+    """Runs the statement. False if it is of a kind that has no rows."""
+    try:
+        text = None if style in EXACT else _draw(db, statement.removesuffix(";"), style)
+    except CommandError:
+        text = None  # It is no plain SELECT, or it has an error that SQLite words below.
+    if text is None:
+        rows = db.execute(statement, parameters)
+        if not rows.description:
+            return False
+        if style in EXACT:
+            from kstats._command.exact import write_rows
 
-        waiting.make_way()
-        write_rows(rows, style)
-        return
-    # The statement may be of any kind, so the extension draws a copy of its rows.
+            waiting.make_way()
+            write_rows(rows, style)
+            return True
+        text = _draw_copy(rows, style)
+    waiting.make_way()
+    print(end="\n" * apart)
+    shutil.copyfileobj(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), sys.stdout)
+    sys.stdout.flush()
+    return True
+
+
+def _draw(db: sqlite3.Connection, select: str, style: str) -> bytes:
+    """In UTF-8, since a long table would take several times the memory as one str."""
+    decode, db.text_factory = db.text_factory, bytes
+    try:
+        return bytes(ask(db, "answer", {"sql": select}, style, sys.stdout)[0])
+    finally:
+        db.text_factory = decode
+
+
+def _draw_copy(rows: sqlite3.Cursor, style: str) -> bytes:
     names = [column[0].replace('"', '""') for column in rows.description]
     places = range(len(names))
     with closing(kstats.connect()) as db:
         db.execute(f"CREATE TABLE copy ({', '.join(f'c{at}' for at in places)})")
         db.executemany(f"INSERT INTO copy VALUES ({', '.join('?' for _ in places)})", rows)
         columns = ", ".join(f'c{at} AS "{name}"' for at, name in enumerate(names))
-        [text] = ask(db, "answer", {"sql": f"SELECT {columns} FROM copy"}, style, sys.stdout)
-    waiting.make_way()
-    print("\n" * apart + text, end="", flush=True)
+        return _draw(db, f"SELECT {columns} FROM copy", style)
 
 
 def statements(sql: str) -> Iterator[str]:

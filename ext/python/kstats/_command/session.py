@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import operator
 import os
 import signal
 import sqlite3
@@ -73,7 +74,7 @@ def open_session(file: Value = None) -> tuple[sqlite3.Connection, bool]:
     except NotADatabaseError:
         db, is_profile = connect(), False
     db.isolation_level = None
-    db.text_factory = lambda data: data.decode(errors="replace")
+    db.text_factory = operator.methodcaller("decode", "utf-8", "replace")
     atexit.register(db.close)
     for name, value in settings.items():
         if value is not None:
