@@ -1,4 +1,4 @@
--- Where each GPU's time went, in percent. The four parts add to 100.
+-- Where each GPU's time went, in percent. The four figures add to 100.
 SELECT device, format_ns(span_ns) AS span,
   round(100.0 * compute_ns / span_ns, 1) AS compute,
   round(100.0 * exposed_comm_ns / span_ns, 1) AS exposed_comm,

@@ -1,4 +1,4 @@
--- The five findings with the most time at stake, and the next step for each.
+-- The start of the plan: what is at stake, what to do, and the next step for each.
 SELECT format_ns(impact_ns) AS at_stake, summary, advice,
        coalesce(next_command, evidence_sql) AS next_step
 FROM profile_findings
