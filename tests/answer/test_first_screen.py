@@ -67,6 +67,9 @@ def check_queries(db, path, where="1"):
         if tables[-1] in ("speed_of_light", "op_stats") and not overlaps:
             total = sum(row.get("total_ns") or row.get("kernel_ns") or 0 for row in found)
             assert total == answer["total_ns"], sql
+        if tables[-1] == "gpu_gaps":
+            times = [row["duration_ns"] for row in found]
+            assert times == sorted(times, reverse=True), sql
         if tables[-1] == "profile_findings":
             fixes = {row["summary"] for row in said.get("plan", []) if row["outcome"]}
             assert fixes <= {row["summary"] for row in found}, sql

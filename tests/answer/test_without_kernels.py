@@ -80,3 +80,9 @@ def test_real_recordings(db):
     found = blocks(db, str(shared("runs/driver-too-new.sqlite")))
     assert "(12.2) is not supported" in found["answer"]["headline"]
     assert found["host_code"][0]["samples"] == 649
+
+
+def test_a_long_name_is_cut_in_a_pipe_too(profile):
+    db = profile.range("long_" * 60, 1, 100).connect()
+    assert max(map(len, value(db, "SELECT answer FROM kstats_answer").splitlines())) == 100
+    assert blocks(db)["ranges"][0]["name"] == "long_" * 60

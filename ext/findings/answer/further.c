@@ -90,7 +90,7 @@ static bool find_leads(const ks_answer *answer, leads *all) {
       .ending = has_code || ks_has_phases(overview) ? "LIMIT 15" : NULL);
   if (idle >= 4 * LEAST_PCT)
     ADD(idle / 10 + LEAST_PCT - 2, "the longest gaps", .columns = "duration_ns, cause, host_call",
-        .table = "gpu_gaps", .timeline = true, .ending = "LIMIT 10");
+        .table = "gpu_gaps", .timeline = true, .ending = "ORDER BY 1 DESC LIMIT 10");
   if (ks_knows_host_code(overview))
     ADD((double)overview->host_code.idle_time / span * 0.9,
         "what the host runs while the GPU waits", .table = "cpu_hotspots", .timeline = true,

@@ -159,7 +159,7 @@ static const char *say_inflated(const ks_answer *answer) {
   }
   for (size_t i = 0; i < count; i++)
     ks_text_printf(&numbers, "%s%zu", joint(i, count), inflated[i]);
-  return count ? ks_format(job, "Part of what %s %s %s is the profiler's own time.",
+  return count ? ks_format(job, "Some of what %s %s %s is profiler overhead.",
                            count > 1 ? "fixes" : "fix", ks_text_finish(&numbers),
                            count > 1 ? "save" : "saves")
                : NULL;

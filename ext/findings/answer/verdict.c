@@ -59,7 +59,7 @@ const char *ks_say_verdict(const ks_run_change *runs) {
     break;
   }
   if (direction && ks_host_is_inflated(&runs->sides[direction > 0 ? KS_AFTER : KS_BEFORE].overhead))
-    ks_text_printf(&text, " Part of that may be the profiler's.");
+    ks_text_printf(&text, " Some of that may be profiler overhead.");
   return ks_text_finish(&text);
 }
 

@@ -102,7 +102,7 @@ static void set_gain(const ks_review *review, const ks_plan_step *step, const ks
     ks_text_printf(&remark, "Without the profiler it may save about %s.",
                    KS_NS(fix->unprofiled_gain));
   else if (fix->is_inflated)
-    ks_text_printf(&remark, "Part of that is the profiler's.");
+    ks_text_printf(&remark, "Some of that is profiler overhead.");
   if (fix->instead) ks_text_printf(&remark, "%s%s", remark.size ? " " : "", fix->instead);
   fix->remark = remark.size ? ks_text_finish(&remark) : NULL;
 }

@@ -129,10 +129,12 @@ static bool answer_file(question *asked) {
   if (is_path) {
     if (answer_gpu_profile(asked)) return true;
     const char *message = asked->job->root->message;
-    if (!asked->where.text && strncmp(message, KS_NO_ROWS, strlen(KS_NO_ROWS)) == 0)
+    if (!asked->where.text && strncmp(message, KS_NO_ROWS, strlen(KS_NO_ROWS)) == 0) {
+      asked->document.pipe_width = KS_PROSE_WIDTH;
       return ks_job_take_error(asked->job, refusal) &&
              ks_without_kernels_write(query, refusal, &asked->document) &&
              note_warnings(asked, "no_gpu_work");
+    }
     KS_TRY(ks_argument_given(query, "profile") && !ks_argument_given(query, "ncu") &&
            !ks_argument_given(query, "capture") && take_refusal(asked->job, refusal));
     // Another profiler's output is one file.
