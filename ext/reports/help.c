@@ -11,6 +11,8 @@ typedef struct {
 } entry;
 
 static bool add_entry(ks_query *query, entry row) {
+  const char *about = ks_argument_text(query, "about");
+  if (about && !ks_equal_nocase(about, row.subject)) return true;
   ks_row_text(query, row.subject);
   ks_row_text(query, row.kind);
   ks_row_text(query, row.name);
@@ -73,7 +75,9 @@ static bool run(ks_query *query) {
                                       "Functions"}));
     }
   }
-  return true;
+  return ((ks_result *)query)->row_count ||
+         ks_fail(query->job, "no table or function is called '%.100s'; leave that out to list them",
+                 ks_argument_text(query, "about"));
 }
 
 static const ks_column columns[] = {
@@ -86,10 +90,17 @@ static const ks_column columns[] = {
     {0},
 };
 
+static const ks_argument arguments[] = {
+    KS_ARGUMENT("about", KS_TEXT, "Keep only this table or function."),
+    {0},
+};
+
 const ks_table ks_help_table = {
     .name = "kstats_help",
     .help = "Every table, column, argument and function.",
     .columns = columns,
+    .arguments = arguments,
+    .positional = 1,
     .reach = KS_READS_NOTHING,
     .run = run,
 };

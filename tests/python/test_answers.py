@@ -100,6 +100,15 @@ def test_the_handler_prints_the_first_screen_and_keeps_each_trace(capsys):
     assert len([*Path("deep/er").glob("*.pt.trace.json")]) == 2
 
 
+@pytest.mark.parametrize("folder", ["traces", Path("traces")])
+def test_a_folder_alone_makes_a_handler(capsys, folder):
+    handler = kstats.on_trace_ready(folder)
+    assert not Path("traces").exists()
+    handler(Profiler(kernels("gemm")))
+    [trace] = Path("traces").iterdir()
+    assert capsys.readouterr().out == f"{output(trace)}\nThe trace is {trace}\n"
+
+
 def test_a_trace_of_the_cpu_shows_its_operators(capsys):
     kstats.on_trace_ready(Profiler([chrome.event("cpu_op", "aten::linear", 1, 100)]))
     assert re.search(r"No GPU work.*aten::linear +1 +100 ns", capsys.readouterr().out, re.DOTALL)

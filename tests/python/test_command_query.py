@@ -78,7 +78,8 @@ def test_more_names_than_are_remembered(style):
 
 def test_any_statement_with_rows_is_drawn_and_runs_once():
     script = """CREATE TEMP TABLE t(total_ns); INSERT INTO t VALUES (1500);
-                SELECT TOTAL_NS, t.total_ns FROM t; SELECT total_ns, :file FROM t; PRAGMA query_only"""
+                SELECT TOTAL_NS, t.total_ns FROM t; SELECT total_ns, :file FROM t;
+                PRAGMA query_only"""
     assert [line.split() for line in query(script).splitlines() if "─" not in line] == [
         *(["total", "total"], ["1.50", "us", "1.50", "us"], []),
         *(["total", ":file"], ["1.50", "us", "profile.sqlite"], []),

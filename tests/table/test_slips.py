@@ -148,3 +148,19 @@ def test_help_opens_with_ten_tables(db):
     topics = [t for (t,) in tuples(db, "SELECT topic FROM kstats_help WHERE kind = 'table'")]
     assert topics[:10] == ["Start here"] * 10
     assert topics.count("Start here") == 10
+
+
+def test_help_takes_a_name(db):
+    assert tuples(db, "SELECT * FROM kstats_help('Time_By')") == tuples(
+        db, "SELECT * FROM kstats_help WHERE subject = 'time_by'"
+    )
+    assert tuples(db, "SELECT kind FROM kstats_help('format_ns')") == [("function",)]
+    assert "is called 'time'" in outcome(db, "SELECT * FROM kstats_help('time')")
+
+
+def test_a_fix_that_does_not_exist_is_named(simulated_db):
+    sql = "SELECT fix FROM profile_findings WHERE fix = '{}'"
+    assert outcome(simulated_db, sql.format("fuse")) == [("fuse",)]
+    assert outcome(simulated_db, sql.format("balance_ranks")) == []
+    assert "one of: half_precision," in outcome(simulated_db, sql.format("bf16"))
+    assert "the fix, 'graphs'" in outcome(simulated_db, "SELECT * FROM what_if('graph')")

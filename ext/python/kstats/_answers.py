@@ -12,7 +12,7 @@ import sys
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 from kstats._connect import connect, export
 from kstats._files import as_argument, expand_home, is_pattern, require_file
@@ -20,6 +20,8 @@ from kstats._printable import can_draw, is_terminal, printable
 from kstats._progress import Waiting
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from kstats._files import AnyPath, AnyPaths
 
 _SETTINGS = ("peaks", "framework")
@@ -108,12 +110,21 @@ def what_if(
     )
 
 
-def on_trace_ready(profiler: Profiler, folder: AnyPath = "kstats-traces") -> None:
+@overload
+def on_trace_ready(profiler: AnyPath, /) -> Callable[[Profiler], None]: ...
+@overload
+def on_trace_ready(profiler: Profiler, folder: AnyPath = ...) -> None: ...
+def on_trace_ready(
+    profiler: Profiler | AnyPath, folder: AnyPath = "kstats-traces"
+) -> Callable[[Profiler], None] | None:
     """Prints the first screen: `torch.profiler.profile(on_trace_ready=kstats.on_trace_ready)`.
 
     The trace is kept in `folder`, since PyTorch lets it be saved only once. A failure is only
-    reported, so that it does not end the training.
+    reported, so that it does not end the training. Given only a folder, this returns a handler for
+    it, as PyTorch's tensorboard_trace_handler does.
     """
+    if isinstance(profiler, (str, os.PathLike)):
+        return lambda finished: on_trace_ready(finished, profiler)
     try:
         path = _save(profiler, folder)
         with closing(connect()) as db, Waiting():
@@ -121,6 +132,7 @@ def on_trace_ready(profiler: Profiler, folder: AnyPath = "kstats-traces") -> Non
         print(f"{text}\nThe trace is {printable(path)}", flush=True)
     except (OSError, RuntimeError, ValueError, MemoryError, sqlite3.Error) as error:
         print(f"kstats: {printable(str(error))}", file=sys.stderr, flush=True)
+    return None
 
 
 def _save(profiler: Profiler, folder: AnyPath) -> str:

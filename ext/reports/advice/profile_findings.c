@@ -68,7 +68,7 @@ static const ks_column columns[] = {
     KS_COLUMN("caveat", TEXT, "As in what_if."),
     KS_COLUMN("code", TEXT, "The code that has most of its time, as in time_by; or NULL."),
     KS_COLUMN("module", TEXT, "The class of the PyTorch module that has most of its time."),
-    KS_COLUMN("fix", TEXT,
+    KS_ONE_OF("fix", KS_FIX_NAMES ", measure",
               "The change to make, as what_if takes it; or measure; or NULL where there is nothing "
               "to change."),
     KS_COLUMN("step_after_ns", REAL,

@@ -55,7 +55,8 @@ static bool read_kind(ks_job *job, ks_target *target, const char *words) {
   target->kind = ks_list_find(KS_TARGET_KINDS, trim(text, colon ? colon : text + strlen(text)));
   target->name = colon ? colon + 1 + strspn(colon + 1, SPACES) : NULL;
   if (target->kind < 0 && ks_find_category(text) >= 0)
-    return ks_fail(job, "target is '%s'; for that category, write 'category:%s'", text, text);
+    return ks_fail(job, "target is '%s'; for that category, write 'category:%s'%s", text, text,
+                   ks_equal_nocase(text, "graph") ? ", and for the fix, 'graphs'" : "");
   if (target->kind >= 0 && target->name && !*target->name)
     return ks_fail(job, "target is '%s', with no name; for all of them, write '%s*'", text, text);
   if (target->kind < 0 ||

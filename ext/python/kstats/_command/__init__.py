@@ -40,7 +40,8 @@ def main() -> int:
 
 
 def _run(words: list[str]) -> int:
-    if len(words) == 1 and words[0] not in SUBCOMMANDS and not words[0].startswith("-"):
+    is_operand = len(words) == 1 and words[0] not in SUBCOMMANDS and not words[0].startswith("-")
+    if is_operand and os.path.exists(words[0]):
         return show({"profile": words})
     from kstats._command.arguments import run
 

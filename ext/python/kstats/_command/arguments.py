@@ -7,6 +7,7 @@ import io
 import itertools
 import math
 import os
+import re
 import sys
 
 import kstats
@@ -29,7 +30,7 @@ OPERANDS = {
     "TARGET": "a fix, such as graphs or half_precision; or kernel:NAME, category:NAME, op:NAME, "
     "module:NAME, code:NAME, range:NAME, api:NAME, comm, copy, host or host:RANGE; or a quoted "
     "list of fixes and of targets with factors, as 'fuse, category:gemm*0.4'",
-    "[FACTOR]": "what its durations are multiplied by, unless it says: 0.5 for twice as fast",
+    "[FACTOR]": "multiplies the time of each target that has no factor: 0.5 for twice as fast",
 }
 OUTPUTS = {
     "report": "where to write it, or - for stdout (default: the profile's name with .html, here)",
@@ -38,8 +39,20 @@ OUTPUTS = {
 }
 GATES = {
     "--fail-if-step-slower": "a step is significantly slower, by PCT percent or more",
-    "--fail-if-slower": "any kernel is",
+    "--fail-if-slower": "any one kernel is significantly slower, by PCT percent or more",
 }
+# Flags that other tools have, or other commands.
+_MEANT_BY_FLAGS = {
+    "--step": '--where "step = 5"',
+    "--steps": "--where \"steps = '10-20'\"",
+    "--device": '--where "device = 0"',
+    "--gpu": '--where "device = 0"',
+    "--csv": "--format csv",
+    "--markdown": "--format markdown",
+    "--html": "-o page.html",
+    "--json": "`kstats FILE --json`",
+}
+_PAGE_TOO = "also write an HTML page; - writes it to stdout"
 # The program's own output may come before these.
 _NCU_SIGNS = (b"Kernel Name", b"==PROF==", b"Section: GPU Speed Of Light", b"Metric Unit")
 _NCU_SIGN_WITHIN = 1 << 20
@@ -69,13 +82,15 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(
             "--where",
             metavar="SQL",
-            help="arguments, which choose the work, and conditions, which filter the list of "
-            "kernels: \"steps = '10-20' AND name NOT LIKE 'nccl%%'\"",
+            type=lambda text: re.sub(r"(?i)^\s*where\s", "", text),
+            help="choose the steps, GPU or range to analyse, or the kernels to list: "
+            "\"steps = '10-20' AND name NOT LIKE 'nccl%%'\"",
         )
         self.add_argument(
             "--peaks",
             metavar="LIST",
-            help="the GPU's, where they are not known: 'gpu=H100 SXM' or 'bf16=989,gb_per_s=3350'",
+            help="the GPU's peak rates, if kstats lacks them: 'gpu=H100 SXM', or in TFLOP/s "
+            "'bf16=989,gb_per_s=3350'",
         )
         if names_code:
             self.add_argument(
@@ -86,8 +101,8 @@ class Parser(argparse.ArgumentParser):
             self.add_argument(
                 "--framework",
                 metavar="LIST",
-                help="more folders, files or functions that are not your code, or after ! that "
-                "are: 'vllm, !torch/optim'",
+                help="folders, files or functions to skip when naming your code; ! stops one from "
+                "being skipped: 'vllm, !torch/optim'",
             )
         if prints_answer:
             styles = self.add_mutually_exclusive_group()
@@ -101,11 +116,14 @@ class Parser(argparse.ArgumentParser):
 
 
 def run(words: list[str]) -> int:
-    command = words[0] if words and words[0] in SUBCOMMANDS else ""
+    if not words or (words[0] == "help" and not os.path.exists("help")):
+        words = [*words[1:], "-h"]
+    command, words = _take_command(words)
     parser = _subcommand_parser(command) if command else _main_parser()
-    given, extra = parser.parse_known_intermixed_args(words[1:] if command else words or ["-h"])
+    given, extra = parser.parse_known_intermixed_args(words)
     if extra:
-        parser.error(f"unexpected {extra[0]}")
+        meant = _MEANT_BY_FLAGS.get(extra[0].partition("=")[0])
+        parser.error(f"unexpected {extra[0]}" + (f"; try {meant}" if meant else ""))
     session.settings.update(peaks=given.peaks, framework=vars(given).get("framework"))
     capture = {"capture": [given.capture]} if vars(given).get("capture") is not None else {}
     if command == "trace":
@@ -119,10 +137,10 @@ def run(words: list[str]) -> int:
     style = WHOLE_ANSWER if given.json else given.format or "table"
     if style != "table" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
-    if not command:
-        return _run_main(given, capture, style)
     if given.output:
         files.check_replaceable(given.output)
+    if not command:
+        return _run_main(given, capture, style)
     question = {"where_sql": given.where} | capture
     if command == "diff":
         question |= _sides([given.before, *given.after])
@@ -130,6 +148,15 @@ def run(words: list[str]) -> int:
         _find_factor(given)
     names = ("profile", "target", "factor", "fail_if_step_slower", "fail_if_slower")
     return show(question | {name: vars(given).get(name) for name in names}, style, given.output)
+
+
+def _take_command(words: list[str]) -> tuple[str, list[str]]:
+    """After the first place, a command's name may also be a file or a flag's value."""
+    for at, (before, word) in enumerate(zip(["", *words], words)):
+        is_value = before.startswith("-") and before != "--json" and "=" not in before
+        if word in SUBCOMMANDS and (at == 0 or not (is_value or os.path.exists(word))):
+            return word, words[:at] + words[at + 1 :]
+    return "", words
 
 
 def _find_factor(given: argparse.Namespace) -> None:
@@ -203,7 +230,7 @@ def _subcommand_parser(command: str) -> Parser:
     for flag, failure in GATES.items() if command == "diff" else ():
         meaning = f"exit with status 1 if {failure}"
         parser.add_argument(flag, type=_percentage, metavar="PCT", help=meaning)
-    meaning = OUTPUTS.get(command, "also write an HTML page; - writes it to stdout")
+    meaning = OUTPUTS.get(command, _PAGE_TOO)
     parser.add_argument("-o", "--output", metavar="FILE", help=meaning)
     parser.add_shared(
         prints_answer=command not in OUTPUTS, names_code=command in ("report", "what-if")
@@ -236,9 +263,10 @@ def _main_parser() -> Parser:
         "sql",
         nargs="?",
         metavar="SQL",
-        help="statements, - to read them, or a name from --queries; :file stands for FILE, "
-        ":ncu for a report of ncu beside it, and :capture for that flag's file",
+        help="statements, - to read them, a table's name, or a name from --queries; :file stands "
+        "for FILE, :ncu for a report of ncu beside it, and :capture for that flag's file",
     )
+    parser.add_argument("-o", "--output", metavar="FILE", help=_PAGE_TOO)
     parser.add_shared(prints_answer=True)
     parser.add_argument("--path", action="store_true", help="print the extension's path")
     parser.add_argument("--queries", action="store_true", help="list the ready-made queries")
@@ -256,8 +284,15 @@ def _main_parser() -> Parser:
 
 
 def _run_main(given: argparse.Namespace, capture: dict[str, list[str]], style: str) -> int:
-    if len(given.files) > 1 and query.is_sql(given.files[-1]):
+    if given.files and query.is_select(given.files[0]):
+        given.sql = given.files.pop(0)
+    elif len(given.files) > 1 and query.is_sql(given.files[-1]):
         given.sql = given.files.pop()
+    for word in given.files:
+        if word.upper() == "SELECT" and not os.path.exists(word):
+            raise CommandError("put the SQL in double quotes, so that the shell keeps it whole")
+        if re.fullmatch(r"[a-z_-]+", word) and not os.path.exists(word):
+            raise CommandError(f"no such file or command: {word}; see `kstats --help`")
     if given.path:
         print(kstats.loadable_path())
     elif given.queries:
@@ -270,12 +305,16 @@ def _run_main(given: argparse.Namespace, capture: dict[str, list[str]], style: s
         print(completion.script(given.completion, _main_parser(), parsers, kstats.queries()))
     elif given.version:
         print("kstats", kstats.connect().execute("SELECT kstats_version()").fetchone()[0])
-    elif not given.files:
+    elif not given.files and given.sql is None:
         raise CommandError("no FILE was given; see `kstats --help`")
     elif given.sql is None:
-        return show(_profile(given.files) | capture | {"where_sql": given.where}, style)
+        return show(
+            _profile(given.files) | capture | {"where_sql": given.where}, style, given.output
+        )
     elif given.where is not None:
         raise CommandError("--where does not go with SQL; put it in the query's own WHERE")
+    elif given.output:
+        raise CommandError("-o does not go with SQL; redirect the rows with >")
     else:
         query.run(_profile(given.files) | capture, given.sql, style)
     return 0

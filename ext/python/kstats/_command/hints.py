@@ -10,8 +10,9 @@ from contextlib import closing
 from kstats._connect import connect
 
 _MOST_NAMED = 3
+_SEE_HELP = "SELECT * FROM kstats_help lists what kstats has"
 _SUBJECTS = ("table", "function")
-# Words of other profilers and of the first screen, and the columns or arguments that hold them.
+# Words of other profilers and of the first screen, and the names that kstats has for them.
 _OTHER_WORDS = {
     "kernel": ("label",),
     "kernel_name": ("label", "name"),
@@ -27,6 +28,12 @@ _OTHER_WORDS = {
     "median": ("p50_ns",),
     "gpu": ("device",),
     "rank": ("file", "pid"),
+    "cuda_gpu_kern_sum": ("kernel_stats",),
+    "cuda_gpu_trace": ("kernel_launches",),
+    "cuda_api_sum": ("api_stats",),
+    "cuda_kern_exec_sum": ("launch_stats",),
+    "cuda_gpu_mem_time_sum": ("memcpy_stats",),
+    "nvtx_sum": ("nvtx_stats",),
 }
 
 
@@ -34,7 +41,7 @@ def for_unknown_name(message: str, sql: str) -> str:
     """To follow the message; empty for another kind of error. `sql` tells which tables are read."""
     found = re.match(r"no such (table|column|function): (?:\w+\.)*(\w+)", message)
     if not found:
-        return ""
+        return f"; {_SEE_HELP}" if re.match(r'(?i)near "(show|describe)"', message) else ""
     kind, name = found[1], found[2].lower()
     with closing(connect()) as db:
         entries = db.execute("SELECT subject, kind, name FROM kstats_help").fetchall()
@@ -46,11 +53,16 @@ def for_unknown_name(message: str, sql: str) -> str:
     else:
         known, elsewhere = [subject for subject, what, _ in entries if what == kind], []
     hints = []
-    if near := [] if name in known else _nearest(name, dict.fromkeys(known)):
+    if kind == "function" and any(entry[:2] == (name, "table") for entry in entries):
+        hints.append(f"it is a table, so write SELECT * FROM {name}.")
+    elif near := [] if name in known else _nearest(name, dict.fromkeys(known)):
         hints.append(f"did you mean {' or '.join(near[:_MOST_NAMED])}?")
     elif elsewhere:
         hints.append(f"it is in {', '.join(elsewhere[:_MOST_NAMED])}.")
-    return f"; {' '.join([*hints, 'SELECT * FROM kstats_help lists what kstats has'])}"
+    # A shell drops the quotes from category='gemm'.
+    if kind == "column" and re.search(rf"(?i)(=|like)\s*{name}\b(?![.(])", sql):
+        hints.append(f"for text, write '{found[2]}', with double quotes around all the SQL.")
+    return f"; {' '.join([*hints, _SEE_HELP])}"
 
 
 def _nearest(name: str, known: Collection[str]) -> list[str]:

@@ -21,25 +21,31 @@ from kstats._progress import Waiting
 def run(files: dict[str, list[str]], sql: str, style: str) -> None:
     if sql == "-":
         sql = sys.stdin.buffer.read().decode("utf-8-sig")
-    elif re.fullmatch(r"\w+", sql):
-        sql = kstats.queries().get(sql, sql)
+    elif re.fullmatch(r"(?i)(?!select\b|values\b)\w+(\([^;]*\))?", sql):
+        sql = kstats.queries().get(sql, f"SELECT * FROM {sql}")
     if not sql.strip() or "\0" in sql:
         raise CommandError("the SQL is empty or not text; see `kstats --help` for examples")
-    file = readable(files["profile"])
+    file = readable(files["profile"]) if files["profile"] else None
     if "capture" in files and ":capture" not in sql:
         raise CommandError("with SQL, --capture needs `capture = :capture` in the query's WHERE")
-    others: dict[str, str | bytes] = {
-        name: readable(files[name]) for name in ("ncu", "capture") if name in files
-    }
+    parameters = {name: readable(paths) for name, paths in files.items() if name != "profile"}
+    if file is not None:
+        parameters["file"] = file
     with Waiting():
         db, is_profile = open_session(file)
     shown = 0
     for statement in statements(sql):
         try:
             with Waiting() as waiting:
-                shown += _show(db, statement, {"file": file, **others}, style, waiting, shown > 0)
+                shown += _show(db, statement, parameters, style, waiting, shown > 0)
         except sqlite3.Error as error:
-            raise CommandError(f"{error}{_hint(is_profile, statement, str(error))}") from error
+            hint = _hint(file is not None and not is_profile, statement, str(error))
+            raise CommandError(f"{error}{hint}") from error
+
+
+def is_select(word: str) -> bool:
+    """Of the first word, which is usually a file."""
+    return bool(re.match(r"(?i)\s*(select|with)\s", word)) and not os.path.exists(word)
 
 
 def is_sql(word: str) -> bool:
@@ -121,11 +127,11 @@ def statements(sql: str) -> Iterator[str]:
     yield sql[start:]
 
 
-def _hint(is_profile: bool, statement: str, message: str) -> str:
-    if not is_profile and ":file" not in statement and re.match(r"\w+: ", message):
+def _hint(needs_file: bool, statement: str, message: str) -> str:
+    if needs_file and ":file" not in statement and re.match(r"\w+: ", message):
         return "; here, write :file for the FILE, as in kernel_stats(:file) or perf_stat(:file)"
-    if re.fullmatch(r"\w+", statement):
-        return "; `kstats --queries` lists the ready-made queries"
     from kstats._command.hints import for_unknown_name
 
-    return for_unknown_name(message, statement)
+    is_bare_name = message == f"no such table: {statement.removeprefix('SELECT * FROM ')}"
+    queries = ", and `kstats --queries` the ready-made queries" if is_bare_name else ""
+    return for_unknown_name(message, statement) + queries

@@ -9,7 +9,7 @@ import signal
 import sqlite3
 
 from kstats._connect import NotADatabaseError, connect, connect_to_files, export
-from kstats._files import as_argument, is_pattern, is_several, require_file
+from kstats._files import as_argument, is_pattern, is_several, listed, require_file
 from kstats._progress import Waiting
 
 TYPE_CHECKING = False
@@ -53,11 +53,13 @@ def _stop(number: int, frame: object) -> None:
 
 def readable(files: str | list[str]) -> str | bytes:
     """What to give a table for these command-line arguments."""
+    for file in listed(files):
+        if not is_pattern(file):
+            require_file(file)
     with Tidying():
         path = export(files)
     if is_pattern(path):
         return path
-    require_file(path)
     if not (os.path.isfile(path) or os.path.isdir(path)):
         with open(path, "rb") as pipe, Waiting():  # which can be read only once
             return pipe.read()
