@@ -31,6 +31,18 @@ def test_samples_stand_for_the_time_around_them(profile):
     assert times(db, "idle", "code_path") == {"main > io::parse": 700, "main > fill": 310}
 
 
+@pytest.mark.parametrize("phase", [10, 50, 90])
+def test_samples_in_a_long_wait_take_none_of_the_time_beside_it(profile, phase):
+    launch(profile, "first", 0, 990)
+    profile.call("cudaDeviceSynchronize", 10, 1000)
+    profile.call("cudaMalloc", 1300, 1600)
+    launch(profile, "second", 1600)
+    for time in range(phase, 1600, 100):
+        function = "finish()" if time < 1000 else "parse()" if time < 1300 else "reserve()"
+        add_sample(profile, time, function, "main")
+    assert times(profile.connect(), "idle")["parse"] == 300
+
+
 @pytest.mark.parametrize(
     ("resumes", "function", "wanted"),
     [

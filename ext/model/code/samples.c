@@ -32,6 +32,39 @@ static bool make_line(const spreader *at, ks_ranges *ranges, ks_stack_line *line
                             host->threads.all.count);
 }
 
+// The calls that are open at each of a series of times, which never go back.
+typedef struct {
+  const ks_api_calls *all;
+  const ks_api_call *next, **open;  // the second by thread
+} call_finder;
+
+static bool find_calls(const spreader *at, call_finder *calls) {
+  const ks_host *host = &at->model->host;
+  *calls = (call_finder){
+      &host->calls.all, host->calls.all.items,
+      (const ks_api_call **)ks_alloc(at->job, host->threads.all.count, sizeof *calls->open)};
+  return calls->open != NULL;
+}
+
+// NULL for none.
+static const ks_api_call *call_around(call_finder *calls, const ks_range *sample) {
+  for (; calls->next < KS_END(calls->all) && calls->next->start <= sample->start; calls->next++) {
+    const ks_api_call **open = &calls->open[calls->next->thread];
+    if (!*open || (*open)->end < calls->next->end) *open = calls->next;
+  }
+  const ks_api_call *call = calls->open[sample->thread];
+  return call && call->end > sample->start ? call : NULL;
+}
+
+// Where one sample's time ends and the next one's begins: halfway, unless just one of them is in a
+// long call. A call that cannot miss having a sample says nothing of the time outside it.
+static int64_t find_border(ks_interval between, const ks_api_call *first, const ks_api_call *second,
+                           int64_t period) {
+  if (first && !second && first->end - first->start >= period) return first->end;
+  if (second && !first && second->end - second->start >= period) return second->start;
+  return between.end - ks_length(between) / 2;
+}
+
 // Up to halfway to its neighbours, but a thread that sleeps takes none. Nor may one that is in the
 // kernel, so a short hole between two samples of one stack is that stack's.
 static bool spread_nearby(const spreader *at, ks_stack_line *line) {
@@ -39,46 +72,45 @@ static bool spread_nearby(const spreader *at, ks_stack_line *line) {
   const ks_range_list *all = &at->samples.all;
   const ks_stack_entry *entries = at->samples.entries;
   ks_ranges slices = {0};
-  size_t *last = ks_alloc(at->job, at->model->host.threads.all.count, sizeof *last);  // plus 1
+  struct {
+    size_t number;  // plus 1
+    const ks_api_call *call;
+  } *last = ks_alloc(at->job, at->model->host.threads.all.count, sizeof *last);
+  call_finder calls;
   int64_t period;
-  KS_TRY(last && find_period(at, &period) &&
+  KS_TRY(last && find_calls(at, &calls) && find_period(at, &period) &&
          KS_APPEND(at->job, &slices.all, all->items, all->count));
   period = KS_MIN(period, KS_TIME_LIMIT / 2);
   for (size_t i = 0; i < all->count; i++) {
     ks_range *slice = &slices.all.items[i];
     int64_t time = slice->start;
+    const ks_api_call *call = call_around(&calls, slice);
+    size_t previous = last[slice->thread].number;
     slice->start -= period, slice->end += period;
-    if (last[slice->thread]) {
-      ks_range *before = &slices.all.items[last[slice->thread] - 1];
-      int64_t hole = time - all->items[last[slice->thread] - 1].start, middle = time - hole / 2;
-      bool is_bridged = hole / MOST_PERIODS_BRIDGED <= period &&
+    if (previous) {
+      ks_range *before = &slices.all.items[previous - 1];
+      ks_interval hole = {all->items[previous - 1].start, time};
+      int64_t middle = find_border(hole, last[slice->thread].call, call, period);
+      bool is_bridged = ks_length(hole) / MOST_PERIODS_BRIDGED <= period &&
                         entries[before->title].number == entries[slice->title].number;
       before->end = is_bridged ? middle : KS_MIN(before->end, middle);
       slice->start = is_bridged ? middle : KS_MAX(slice->start, middle);
     }
-    last[slice->thread] = i + 1;
+    last[slice->thread].number = i + 1, last[slice->thread].call = call;
   }
   return make_line(at, &slices, line);
 }
 
 // A call that holds several goes by the first that has a stack.
 static bool spread_over_calls(const spreader *at, ks_stack_line *line) {
-  const ks_api_calls *calls = &at->model->host.calls.all;
-  const ks_api_call **open =
-      (const ks_api_call **)ks_alloc(at->job, at->model->host.threads.all.count, sizeof *open);
-  const ks_api_call *next = calls->items;
+  call_finder calls;
   ks_ranges held = {0};
-  KS_TRY(open);
+  KS_TRY(find_calls(at, &calls));
   for (const ks_range *sample = at->samples.all.items; sample < KS_END(&at->samples.all);
        sample++) {
-    for (; next < KS_END(calls) && next->start <= sample->start; next++) {
-      if (!open[next->thread] || open[next->thread]->end < next->end) open[next->thread] = next;
-    }
-    const ks_api_call *call = open[sample->thread];
-    if (!call || call->end <= sample->start ||
-        at->samples.entries[sample->title].number == KS_NO_INDEX)
-      continue;
-    open[sample->thread] = NULL;
+    const ks_api_call *call = call_around(&calls, sample);
+    if (!call || at->samples.entries[sample->title].number == KS_NO_INDEX) continue;
+    calls.open[sample->thread] = NULL;
     KS_TRY(KS_PUSH(at->job, &held.all,
                    (ks_range){call->start, call->end, sample->title, sample->thread}));
   }
