@@ -116,6 +116,24 @@ def test_a_leak_is_told_first_with_its_size_and_place(db, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("places", "site"),
+    [(1, "by aten::clone in log_0 (train.py:7)."), (3, "by aten::clone.")],
+)
+def test_a_leak_names_its_code_and_not_the_steps_own_range(db, tmp_path, places, site):
+    program = Program()
+
+    def step():
+        for n in range(places):
+            program.inside("python_function", f"train.py(7): log_{n}", lambda: program.keep(MB))
+        program.op("aten::mm", 100_000)
+
+    for n in range(10):
+        program.range(f"ProfilerStep#{n}", step)
+    [leak] = rows(db, LEAKS, program.save(tmp_path / "t"))
+    assert leak["summary"].endswith(f"most of it is allocated {site}")
+
+
+@pytest.mark.parametrize(
     ("steps", "behaviour"),
     [
         (3, lambda program, n: program.keep(MB)),

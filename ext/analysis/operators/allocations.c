@@ -34,6 +34,14 @@ const char *ks_allocation_range(ks_allocation_reader *reader, const ks_allocatio
   return name == KS_NULL ? NULL : ks_strings_at(&host->ranges.names, (size_t)name);
 }
 
+const char *ks_allocation_code(ks_allocation_reader *reader, const ks_allocation *allocation) {
+  const ks_host *host = &reader->view->model->host;
+  ks_api_call call;
+  if (!as_call(host, allocation, &call)) return NULL;
+  return ks_stack_name(&host->code.stacks,
+                       ks_code_of_call(&host->code, call.thread, call.start, &reader->code));
+}
+
 static bool only_allocates(const char *op) {
   return sqlite3_strglob("aten::*empty*", op) == 0 || sqlite3_strglob("aten::resize_*", op) == 0;
 }

@@ -9,6 +9,7 @@ typedef struct {
   ks_seen *seen;
   ks_host_cursor cursor;
   ks_hints operators;
+  ks_code_hints code;
   size_t step;  // of the last allocation that was asked about
 } ks_allocation_reader;
 
@@ -22,6 +23,9 @@ bool ks_allocation_is_selected(ks_allocation_reader *reader, const ks_allocation
 
 // Its innermost range, or NULL.
 const char *ks_allocation_range(ks_allocation_reader *reader, const ks_allocation *allocation);
+
+// Likewise, where the model has KS_FRAMES, the user's code.
+const char *ks_allocation_code(ks_allocation_reader *reader, const ks_allocation *allocation);
 
 // Likewise, where the model has these, the operator that it was made for, which is the one that
 // called aten::empty.

@@ -86,13 +86,16 @@ static bool floor_rises(const stretch *steps) {
   return floors[PARTS - 1] > first_ceiling;
 }
 
-// An operator, and a range with its numbers folded. Both are among `names`, plus 1.
+enum { SITE_OP, SITE_RANGE, SITE_CODE, SITE_WIDTH };
+
+// Each part is among `names`, plus 1. The range has its numbers folded.
 static bool find_site(ks_allocation_reader *reader, const ks_allocation *allocation,
-                      ks_groups *names, ks_text *scratch, int64_t site[2]) {
+                      ks_groups *names, ks_text *scratch, int64_t site[SITE_WIDTH]) {
   const char *range = ks_allocation_range(reader, allocation);
   if (range) KS_TRY(range = ks_range_folded_name((ks_slice){range, strlen(range)}, scratch).bytes);
-  return ks_groups_add_text(names, ks_allocation_operator(reader, allocation), &site[0]) &&
-         ks_groups_add_text(names, range, &site[1]);
+  return ks_groups_add_text(names, ks_allocation_operator(reader, allocation), &site[SITE_OP]) &&
+         ks_groups_add_text(names, range, &site[SITE_RANGE]) &&
+         ks_groups_add_text(names, ks_allocation_code(reader, allocation), &site[SITE_CODE]);
 }
 
 // When the process last gave its GPUs work. What it frees later, it frees because it is done.
@@ -134,24 +137,25 @@ static bool find_survivors(const stretch *steps, int64_t pid, survivors *found) 
   return true;
 }
 
-// Names the site that made most of their bytes, if one did.
-static bool blame(ks_memory_levels *levels, const survivors *kept, ks_leak *leak) {
+// Names the site that made most of their bytes, if one did, by the first `width` of its parts.
+static bool blame(ks_memory_levels *levels, const survivors *kept, size_t width, ks_leak *leak) {
   ks_job *job = levels->trace->job;
-  KS_TRY(ks_view_need(levels->view, levels->trace, KS_ALLOCATION_OPERATORS));
+  KS_TRY(ks_view_need(levels->view, levels->trace, KS_ALLOCATION_OPERATORS | KS_FRAMES));
   const ks_allocation *all = levels->view->model->host.allocations.all.items;
   ks_allocation_reader reader = {.view = levels->view};
-  ks_keys sites = {.job = job, .width = 2};
+  ks_keys sites = {.job = job, .width = width};
   ks_groups names = ks_groups_make(levels->trace->keep, false);
   ks_text scratch = {.job = job};
   KS_VECTOR(double) bytes = {0};  // by site
   for (size_t i = 0, number; i < kept->all.count; i++) {
     const ks_allocation *own = &all[kept->all.items[i]];
-    int64_t site[2];
+    int64_t site[SITE_WIDTH];
     KS_TRY(find_site(&reader, own, &names, &scratch, site) && ks_keys_add(&sites, site, &number) &&
            (number < bytes.count || KS_PUSH(job, &bytes, 0)) && ks_poll_step(job, i));
     if ((bytes.items[number] += (double)own->change) <= kept->bytes / 2) continue;
-    leak->op = ks_groups_text(&names, site[0]);
-    leak->range = ks_groups_text(&names, site[1]);
+    leak->op = ks_groups_text(&names, site[SITE_OP]);
+    leak->range = ks_groups_text(&names, site[SITE_RANGE]);
+    leak->code = width > SITE_CODE ? ks_groups_text(&names, site[SITE_CODE]) : NULL;
     break;
   }
   return true;
@@ -166,7 +170,9 @@ static bool find_leak(const stretch *steps, ks_memory_use *use, ks_leak leak) {
   KS_TRY(find_survivors(steps, use->pid, &kept));
   if (kept.bytes < use->growth * (double)(leak.steps - 1) / 2) return true;
   use->leak = leak;
-  return blame(steps->levels, &kept, &use->leak);
+  return blame(steps->levels, &kept, SITE_WIDTH, &use->leak) &&
+         (use->leak.op || use->leak.range || use->leak.code ||
+          blame(steps->levels, &kept, SITE_CODE, &use->leak));
 }
 
 bool ks_growth_measure(ks_memory_use *use, ks_memory_levels *levels, uint32_t pool) {

@@ -5,9 +5,9 @@
 
 // Growth that goes on through the steps, of allocations that are not released while the GPU works.
 typedef struct {
-  size_t steps;            // over which it was seen; 0 where there is none
-  int64_t from, to;        // bytes in use before and after them
-  const char *op, *range;  // that allocated most of what stays; either may be NULL
+  size_t steps;                   // over which it was seen; 0 where there is none
+  int64_t from, to;               // bytes in use before and after them
+  const char *op, *range, *code;  // that allocated most of what stays; each may be NULL
 } ks_leak;
 
 typedef struct {

@@ -1,12 +1,16 @@
 // GPU memory that grows with every step and is never given back.
-#include "findings/rule.h"
+#include "findings/code.h"
 
 // "; most of it is allocated by aten::mm in the range 'forward'"
-static const char *say_site(ks_job *job, const ks_leak *leak) {
-  ks_text text = {.job = job};
-  if (leak->op || leak->range) ks_text_printf(&text, "; most of it is allocated");
+static const char *say_site(const ks_review *review, const ks_leak *leak) {
+  ks_text text = {.job = review->job};
+  // The range of the whole step says nothing.
+  const char *step = review->overview->loop.family,
+             *range = step && leak->range && strcmp(step, leak->range) == 0 ? NULL : leak->range;
+  if (leak->op || leak->code || range) ks_text_printf(&text, "; most of it is allocated");
   if (leak->op) ks_text_printf(&text, " by %s", leak->op);
-  if (leak->range) ks_text_printf(&text, " in the range '%s'", leak->range);
+  if (leak->code) ks_text_printf(&text, " %s", ks_say_code(review->overview, leak->code));
+  if (range) ks_text_printf(&text, "%s in the range '%s'", leak->code ? "," : "", range);
   return text.bytes ? text.bytes : "";
 }
 
@@ -27,7 +31,7 @@ bool ks_find_memory_leak(ks_review *review) {
                  "GPU memory in use%s grows by %s a step and is not released: from %s to %s in %zu "
                  "steps%s.",
                  ks_say_place(review, &place), KS_BYTES(worst->growth), KS_BYTES(worst->leak.from),
-                 KS_BYTES(worst->leak.to), worst->leak.steps, say_site(review->job, &worst->leak));
+                 KS_BYTES(worst->leak.to), worst->leak.steps, say_site(review, &worst->leak));
   if (leaking > 1)
     ks_text_printf(&summary, " It also grows on %s.",
                    ks_say_count(review->job, leaking - 1, "other rank", "other ranks"));
