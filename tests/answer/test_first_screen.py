@@ -118,7 +118,7 @@ def test_what_a_full_screen_lacks_is_still_in_the_summary(db, tmp_path):
     topics = [remark["topic"] for remark in summary(db, path)["remarks"]]
     text = screen(db, path)
     assert topics.count("Slow") == 3
-    assert len(re.findall(r"Step \d+ takes", text)) == 1
+    assert len(re.findall(r"Step \d+ \('ProfilerStep#\d+'\) takes", text)) == 1
     assert all(f"\n{topic} " in text for topic in ("Run", "Steps", "Code"))
 
 

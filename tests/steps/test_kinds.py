@@ -321,3 +321,17 @@ def test_a_server_that_waits_for_requests_is_judged_by_its_decodes(db, tmp_path)
     found = tuples(db, sql, path)
     assert "waits for requests" in found[0][0]
     assert not any(saved for _, saved in found)
+
+
+@pytest.mark.parametrize(("rare", "usual"), [("prefill", "decode"), ("eval_step", "train_step")])
+def test_a_loop_goes_by_the_name_of_most_of_its_ranges(tmp_path, rare, usual):
+    p = Program()
+    for n in range(12):
+        with p.step(usual if n % 11 else rare):
+            p.replay(DECODE)
+            p.wait()
+    db, path = p.connect(tmp_path)
+    assert value(db, "SELECT count(*) FROM gpu_steps(?)", path) == 12
+    assert f"found by the ranges '{usual}'" in value(
+        db, "SELECT evidence FROM run_stages(?) WHERE evidence LIKE 'found%'", path
+    )

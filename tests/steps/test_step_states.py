@@ -4,7 +4,7 @@ import re
 import statistics
 
 import pytest
-from support.host import rows, tuples
+from support.host import rows, tuples, value
 from support.loops import (
     MS,
     US,
@@ -45,7 +45,7 @@ def checkpoint(p):
     [
         ({"load": 40 * MS}, " idle, host, in 'load'", 40 * MS),
         ({"length": 3}, " in attention kernels, larger grids", 4 * 8 * 200 * US),
-        ({"then": checkpoint}, " exposed copies, Device-to-Host", 20 * MS),
+        ({"then": checkpoint}, " exposed copies, Device-to-Host, in 'checkpoint'", 20 * MS),
     ],
     ids=["input", "batch", "checkpoint"],
 )
@@ -57,6 +57,36 @@ def test_a_planted_slow_step_is_found_and_named(tmp_path, marked, plant, words, 
     assert first_figure(slow["why"]) == pytest.approx(extra, rel=0.1)
     median = statistics.median(program.durations())
     assert slow["vs_median_pct"] == pytest.approx(100 * (program.durations()[11] / median - 1))
+
+
+@pytest.mark.parametrize(
+    ("launches", "length", "ending"), [(20, 1, "kernels, more launches"), (11, 2, "gemm kernels")]
+)
+def test_more_launches_are_blamed_only_if_they_explain_the_time(tmp_path, launches, length, ending):
+    p = Program()
+    for n in range(20):
+        with p.step("step"):
+            for _ in range(launches if n == 9 else 10):
+                p.kernel("sgemm", MS * (length if n == 9 else 1), grid=132)
+            p.wait()
+    [slow] = steps(p, tmp_path, "state = 'slow'")
+    assert slow["why"].endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("name", "told"),
+    [
+        (lambda n: f"step {n + 99}", "Step 12 ('step 111') takes"),
+        (lambda n: f"step {n}", "Step 12 takes"),
+        (lambda n: "step_v2", "Step 12 takes"),
+    ],
+)
+def test_a_slow_step_has_the_programs_own_number_too(tmp_path, name, told):
+    p = Program()
+    for n in range(1, 21):
+        train_step(p, name(n), load=40 * MS if n == 12 else 100 * US)
+    db, path = p.connect(tmp_path)
+    assert told in value(db, "SELECT answer FROM kstats_answer WHERE profile = ?", path)
 
 
 def test_a_slow_rank_computes_while_the_others_wait(tmp_path):

@@ -1,5 +1,6 @@
 // How long a step takes, which steps count, and which are slow.
 #include <math.h>
+#include <stdlib.h>
 
 #include "analysis/step_parts.h"
 #include "findings/answer/answer.h"
@@ -191,6 +192,19 @@ bool ks_answer_left_out(ks_answer *answer) {
   return ks_add_remark(answer->document, "left_out", "Left out", ks_text_finish(&text));
 }
 
+// " ('step 19')", where the program's range has another number for it.
+static const char *say_own_number(ks_job *job, const ks_slow_step *step) {
+  const char *const *names = step->lane->process->ranges;
+  const char *name = names ? names[step->number - 1] : "", *digits = name + strlen(name);
+  while (digits > name && ks_is_digit(digits[-1])) digits--;
+  // A number that all have is a part of the name.
+  bool counts = *digits && step->lane->process->count > 1 &&
+                strcmp(name, names[step->number > 1 ? step->number - 2 : 1]) != 0;
+  const char *text =
+      counts && strtoull(digits, NULL, 10) != step->number ? ks_format(job, " ('%s')", name) : NULL;
+  return text ? text : "";
+}
+
 // A step that is slow on several ranks is given once, by its worst.
 bool ks_answer_slow_steps(ks_answer *answer) {
   const ks_loop *loop = &answer->overview->loop;
@@ -204,7 +218,8 @@ bool ks_answer_slow_steps(ks_answer *answer) {
     told[count++] = step->number;
     const char *why = ks_slow_step_reason(step);
     KS_TRY(ks_add_remark(answer->document, "slow_step", "Slow",
-                         ks_format(answer->review.job, "Step %zu%s takes %s%s%s.", step->number,
+                         ks_format(answer->review.job, "Step %zu%s%s takes %s%s%s.", step->number,
+                                   say_own_number(answer->review.job, step),
                                    ks_say_rank(answer, step->file, step->lane->lane),
                                    KS_NS(ks_step_duration(step->lane, step->number)),
                                    why ? ": " : "", why ? why : "")));

@@ -182,6 +182,22 @@ static double mean_likeness(const ks_turns *turns, const ks_markers *markers, ks
   return pairs > 0 ? sum / pairs : 1;
 }
 
+// One family may have several names, as prefill and decode. It goes by that of most of its turns.
+static bool name_by_most(ks_turns *turns, const ks_markers *markers, const family *found) {
+  const ks_ranges *ranges = &markers->model->host.ranges;
+  uint32_t title = 0;
+  if (found->rank != KS_NAMED_MARKER) return true;
+  for (size_t i = 0, lead = 0; i < turns->ranges.count; i++) {
+    uint32_t own = range_at(markers, turns->ranges.items[i])->title;
+    if (!lead) title = own;
+    lead = strcmp(markers->said[own].kind, markers->said[title].kind) == 0 ? lead + 1 : lead - 1;
+  }
+  ks_text scratch = {.job = markers->job};
+  turns->family =
+      ks_marker_read(ks_title_name(ranges, title), ks_title_domain(ranges, title), &scratch).family;
+  return turns->family != NULL;
+}
+
 static bool read_family(ks_marked *marked, ks_markers *markers, ks_reader *reader, size_t chosen) {
   const ks_launch_order *order = reader->order;
   ks_own_ranges ranges = ks_ranges_of(markers, order->pid);
@@ -197,7 +213,8 @@ static bool read_family(ks_marked *marked, ks_markers *markers, ks_reader *reade
         KS_PUSH(markers->job, &turns->cuts, first = ks_position_at(order, first, range->start)) &&
         KS_PUSH(markers->job, &turns->ranges, ranges.numbers[i]) && ks_poll_step(markers->job, i));
   }
-  KS_TRY(turns->ranges.count && close_last(turns, markers, order, again.own.unclosed));
+  KS_TRY(turns->ranges.count && name_by_most(turns, markers, found) &&
+         close_last(turns, markers, order, again.own.unclosed));
   // A profiler that stops leaves a stub of a step, with nothing in it.
   if (ks_turns_end(turns) == turns->cuts.items[turns->ranges.count - 1]) {
     turns->cuts.count--;

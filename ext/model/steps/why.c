@@ -18,16 +18,19 @@ typedef struct {
 } amount;
 
 typedef struct {
+  int64_t time;
+  uint32_t range;
+} ranged_time;
+
+typedef struct {
   double parts[KS_STEP_PART_COUNT];
   amount categories[KS_CATEGORY_COUNT];
   double copies[KS_MEMSET + 1], idle[KS_CAUSE_COUNT];
-  struct {
-    int64_t time;
-    uint32_t range;
-  } longest[KS_CAUSE_COUNT];  // of that cause's gaps
-  double weight;              // of each of its steps
-  uint32_t usual;             // the study of its kind
-  double top_change;          // of the kernels of no category
+  ranged_time longest[KS_CAUSE_COUNT];      // of that cause's gaps
+  ranged_time longest_copy[KS_MEMSET + 1];  // of that direction
+  double weight;                            // of each of its steps
+  uint32_t usual;                           // the study of its kind
+  double top_change;                        // of the kernels of no category
   uint32_t top_kernel;
 } study;
 
@@ -42,6 +45,7 @@ typedef struct {
   } * lanes;        // as `gpus`
   ks_keys kernels;  // lane, study and kernel, for those of no category
   KS_VECTOR(double) kernel_times;
+  ks_site_cursor sites;
 } explainer;
 
 typedef struct {
@@ -104,7 +108,12 @@ static bool study_operation(explainer *all, size_t number) {
   double weight = lane->studies.items[which].weight,
          time = weight * (double)(operation->end - operation->start);
   if (type->work == KS_COPY) {
-    lane->studies.items[which].copies[type->direction] += time;
+    study *own = &lane->studies.items[which];
+    ranged_time *longest = &own->longest_copy[type->direction];
+    own->copies[type->direction] += time;
+    if (operation->end - operation->start <= longest->time) return true;
+    ks_site_seek_operation(&all->sites, operation);
+    *longest = (ranged_time){operation->end - operation->start, all->sites.site.range};
     return true;
   }
   amount *sum = &lane->studies.items[which].categories[type->category];
@@ -159,6 +168,20 @@ static size_t find_most_changed(const double *own, const double *usual, size_t c
   return most;
 }
 
+// Whether a count has changed by a ratio that can account for much of the time's.
+static bool goes_with(double count, double time) {
+  static const double least_change = 0.05;
+  return time > 1 ? count >= fmax(1 + least_change, cbrt(time))
+                  : count <= fmin(1 - least_change, cbrt(time));
+}
+
+static void say_range(ks_text *text, const ks_model *model, const char *marker, ranged_time own) {
+  if (!own.time || own.range == KS_NO_INDEX) return;
+  const char *name = own.range == KS_BACKWARD_TITLE ? KS_BACKWARD_NAME
+                                                    : ks_title_name(&model->host.ranges, own.range);
+  if (strcmp(name, marker) != 0) ks_text_printf(text, ", in '%s'", name);
+}
+
 static void say_kernels(ks_text *text, const ks_model *model, const study *own, const study *usual,
                         double change) {
   size_t category = find_most_changed(&own->categories[0].time, &usual->categories[0].time,
@@ -177,9 +200,9 @@ static void say_kernels(ks_text *text, const ks_model *model, const study *own, 
           : NULL;
   if (name) ks_text_printf(text, " in %s", name);
   if (!name) ks_text_printf(text, " in %s kernels", ks_category_name((ks_category)category));
-  if (change > 0 ? now.launches > 1.05 * before.launches : now.launches < 0.95 * before.launches) {
+  if (goes_with(now.launches / before.launches, now.time / before.time)) {
     ks_text_printf(text, ", %s launches", change > 0 ? "more" : "fewer");
-  } else if (change > 0 ? now.blocks > 1.05 * before.blocks : now.blocks < 0.95 * before.blocks) {
+  } else if (goes_with(now.blocks / before.blocks, now.time / before.time)) {
     ks_text_printf(text, ", %s grids", change > 0 ? "larger" : "smaller");
   }
 }
@@ -195,17 +218,13 @@ static void say_part(ks_text *text, const ks_model *model, const char *marker, c
     size_t direction = find_most_changed(own->copies, usual->copies, KS_COUNT(own->copies),
                                          sizeof(double), change, SIZE_MAX);
     ks_text_printf(text, " exposed copies, %s", ks_direction_name((ks_direction)direction));
+    if (change > 0) say_range(text, model, marker, own->longest_copy[direction]);
   }
   if (part != KS_STEP_IDLE) return;
   size_t cause =
       find_most_changed(own->idle, usual->idle, KS_CAUSE_COUNT, sizeof(double), change, SIZE_MAX);
   ks_text_printf(text, " idle, %s", ks_cause_name((ks_cause)cause));
-  if (change < 0 || !own->idle[cause]) return;
-  uint32_t title = own->longest[cause].range;
-  const char *name = title == KS_NO_INDEX         ? marker
-                     : title == KS_BACKWARD_TITLE ? KS_BACKWARD_NAME
-                                                  : ks_title_name(&model->host.ranges, title);
-  if (strcmp(name, marker) != 0) ks_text_printf(text, ", in '%s'", name);
+  if (change >= 0) say_range(text, model, marker, own->longest[cause]);
 }
 
 // The part that changed most, and the next if it is a third as much.
@@ -313,8 +332,11 @@ bool ks_steps_explain(ks_model *model) {
   if (!any_unusual(model->steps)) return true;
   ks_job scratch;
   ks_job_init_child(&scratch, job);
-  bool explained = explain(&(explainer){
-      .job = job, .scratch = &scratch, .model = model, .kernels = {.job = &scratch, .width = 3}});
+  bool explained = explain(&(explainer){.job = job,
+                                        .scratch = &scratch,
+                                        .model = model,
+                                        .kernels = {.job = &scratch, .width = 3},
+                                        .sites = ks_site_cursor_make(model, KS_PHASES)});
   ks_job_release(&scratch);
   return explained;
 }
