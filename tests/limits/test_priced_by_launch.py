@@ -19,6 +19,31 @@ def test_blocks_that_start_as_fast_as_can_be_gain_by_their_number(
     assert least * MS < left < most * MS
 
 
+def test_of_kernels_side_by_side_the_one_on_the_critical_path_is_named(db, tmp_path):
+    def step(trace):
+        start = trace.now
+        trace.launch("aside", 5 * MS, grid=[1, 1, 1], stream=8)
+        trace.now = start + 10
+        trace.launch("first", 3 * MS, grid=[1, 1, 1]).launch("second", 4 * MS, grid=[1, 1, 1])
+        trace.events.append(chrome.call("cudaDeviceSynchronize", trace.now, 5, 10**6 + start))
+        trace.now += 10
+
+    path = Trace(tmp_path / "trace.json").steps(step).save()
+    [fix] = rows(db, "SELECT * FROM profile_findings(?) WHERE fix = 'fill_gpu' AND saved_ns", path)
+    assert fix["advice"].startswith("Fill the GPU with 3 kernels, above all second.")
+    assert fix["summary"].startswith("12.0 ms a step, some of it side by side")
+
+
+@pytest.mark.parametrize(("beside", "ending"), [(5, ", other FP32 kernels for 5.00 ms."), (1, ".")])
+def test_16_bits_name_the_other_kernels_where_most_time_is_theirs(db, tmp_path, beside, ending):
+    norm = "void at::native::batch_norm_backward_kernel<float>(float*)"
+    trace = Trace(tmp_path / "trace.json").steps(
+        lambda t: t.launch("ampere_sgemm_128x64_nn", 2 * MS).launch(norm, beside * MS)
+    )
+    sql = "SELECT summary FROM profile_findings(?) WHERE fix = 'half_precision'"
+    assert value(db, sql, trace.save()) == f"Products run in FP32 for 2.00 ms a step{ending}"
+
+
 def test_an_optimizer_is_not_told_to_change_its_inputs(db, tmp_path):
     kernel = "void at::native::multi_tensor_apply_kernel<FusedAdamMathFunctor<float>>(int)"
     trace = Trace(tmp_path / "trace.json").steps(

@@ -1,4 +1,5 @@
 // A kernel's grid, block or registers let it use the whole GPU.
+#include "analysis/path/shares.h"
 #include "findings/limits.h"
 #include "findings/plan/fix.h"
 
@@ -11,6 +12,9 @@ static const double least_share = 0.01;
 // A GPU starts about one block in a clock cycle, however little it holds: an H200 1.66 a ns. Near
 // that rate a kernel takes as long as it has blocks, so it gains by all that a block can grow.
 static const double blocks_per_ns = 0.8, usual_block = 256;
+
+// With more kernels than this at once, the longest may be one that nothing waits for.
+static const double side_by_side = 1.2;
 
 typedef struct {
   const ks_kernel_limit *row;
@@ -101,6 +105,21 @@ static const ks_kernel_view *kernel_of(const ks_overview *overview, const ks_ker
   return own;
 }
 
+// Moves `top` to the one whose kernel has most of the critical path, if any is on it.
+static bool find_most_critical(const ks_proposal *proposal, const launch **top) {
+  const launches *all = proposal->own;
+  ks_path_shares shares;
+  KS_TRY(ks_path_sum(proposal->survey->graph, NULL, false, &shares));
+  for (const ks_path_share *share = shares.items; share < KS_END(&shares); share++) {
+    for (const launch *own = all->items; share->name && own < KS_END(all); own++) {
+      if (strcmp(own->kernel->name, share->name) != 0) continue;
+      *top = own;
+      return true;
+    }
+  }
+  return true;
+}
+
 static bool find(ks_proposal *proposal) {
   enum { MOST_SHAPES = 200 };
   const ks_review *review = proposal->review;
@@ -136,6 +155,8 @@ static bool find(ks_proposal *proposal) {
   size_t count;
   const launch *top = all->items;
   (void)ks_most_touched(proposal, &count);
+  bool overlap = count > 1 && at_once > side_by_side;
+  KS_TRY(!overlap || find_most_critical(proposal, &top));
   bool of_grid = ks_launch_limit(&top->row->launch) == KS_GRID_LIMIT;
   proposal->how = choose_how(review->language, &top->row->launch, of_grid);
   proposal->may_be_partial = of_grid;  // its algorithm may have no more to do side by side
@@ -143,7 +164,8 @@ static bool find(ks_proposal *proposal) {
                         ? ks_format(review->job, "Fill the GPU with %zu kernels, above all %s",
                                     count, top->kernel->label)
                         : ks_format(review->job, "Fill the GPU with %s", top->kernel->label);
-  proposal->summary = ks_format(review->job, "%s: %s.", ks_say_cost(review, proposal->stake),
+  proposal->summary = ks_format(review->job, "%s%s: %s.", ks_say_cost(review, proposal->stake),
+                                overlap ? ", some of it side by side" : "",
                                 ks_say_launch(review, &top->row->launch));
   return ks_job_ok(review->job);
 }

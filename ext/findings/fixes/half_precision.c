@@ -154,8 +154,17 @@ static const char *summarise(const ks_proposal *proposal, const double times[], 
   for (size_t i = 0; i < count; i++)
     ks_text_printf(&text, "%s%s", i ? " and " : "", nouns[named[i]]);
   if (text.size) *text.bytes = (char)(*text.bytes - 'a' + 'A');
-  ks_text_printf(&text, " %s in %s for %s.", count == 1 && *named == KS_ATTENTION ? "runs" : "run",
+  ks_text_printf(&text, " %s in %s for %s", count == 1 && *named == KS_ATTENTION ? "runs" : "run",
                  of_tf32 ? "TF32" : "FP32", ks_say_cost(proposal->review, proposal->stake));
+  // Where the kernels beside them take longer, the gain may be more than their own time.
+  const ks_overview *overview = proposal->review->overview;
+  const ks_kernel_views *kernels = &overview->kernels;
+  double beside = 0;
+  for (size_t i = 0; ks_of_framework(proposal) && i < kernels->all.count; i++)
+    beside += is_beside(overview, &kernels->all.items[i]) ? (double)kernels->all.items[i].total : 0;
+  if (beside > proposal->stake)
+    ks_text_printf(&text, ", other FP32 kernels for %s", KS_NS(ks_per_step(overview, beside)));
+  ks_text_printf(&text, ".");
   return ks_text_finish(&text);
 }
 

@@ -61,7 +61,8 @@ static bool find(ks_proposal *proposal) {
     time += own->weight * length;
     if (!longest || own->weight * length > longest->weight * (double)ks_length(longest->time))
       longest = own;
-    KS_TRY(ks_choose_node(&all->pauses, survey->graph, own->node));
+    KS_TRY(ks_choose_node(&all->pauses, survey->graph, own->node) &&
+           ks_touch_pause(proposal, own, length));
   }
   double idle = ks_idle_time(overview, KS_HOST_CAUSES);
   bool is_blocked = 2 * ks_idle_time(overview, 1 << KS_CAUSE_OS) > idle;
@@ -89,7 +90,7 @@ static bool find(ks_proposal *proposal) {
                         !is_blocked ? ""
                         : call      ? call
                                     : "the system",
-                        ks_say_cost(review, time))) != NULL;
+                        ks_say_uneven_cost(proposal, time))) != NULL;
 }
 
 const ks_fix ks_host_code_fix = {

@@ -98,7 +98,8 @@ static bool find(ks_proposal *proposal) {
     if (!(repeats ? untouched || (returns && is_upload(survey, i)) : marked[i])) continue;
     proposal->stake += ks_weighed_time(survey, copy);
     own->bytes += sizes[i] == KS_NULL ? 0 : copy->weight * (double)sizes[i];
-    KS_TRY(ks_choose_node(&own->copies.work, survey->graph, copy->node));
+    KS_TRY(ks_choose_node(&own->copies.work, survey->graph, copy->node) &&
+           ks_touch_copy(proposal, copy));
   }
   proposal->stake = fmin(proposal->stake, (double)overview->usage.busy);  // copies may overlap
   proposal->sign = ks_per_step(overview, all);
@@ -107,14 +108,14 @@ static bool find(ks_proposal *proposal) {
                             : NULL;
   proposal->may_be_partial = true;
   proposal->whose.work = 1 << KS_COPY;
-  return (proposal->summary =
-              ks_format(review->job,
-                        untouched ? "%s are copied for %s; the host has no time to use them."
-                        : repeats ? "%s are sent to the GPU again in every step, for %s."
-                                  : "%s go to the host and back, for %s.",
-                        KS_BYTES(ks_per_step(overview, own->bytes)),
-                        repeats && !untouched ? KS_NS(ks_per_step(overview, proposal->stake))
-                                              : ks_say_cost(review, proposal->stake))) != NULL;
+  return (proposal->summary = ks_format(
+              review->job,
+              untouched ? "%s are copied for %s; the host has no time to use them."
+              : repeats ? "%s are sent to the GPU again in every step, for %s."
+                        : "%s go to the host and back, for %s.",
+              KS_BYTES(ks_per_step(overview, own->bytes)),
+              repeats && !untouched ? KS_NS(ks_per_step(overview, proposal->stake))
+                                    : ks_say_uneven_cost(proposal, proposal->stake))) != NULL;
 }
 
 const ks_fix ks_keep_on_gpu_fix = {

@@ -93,7 +93,8 @@ static bool find(ks_proposal *proposal) {
     *(feeds ? &unnamed : &named) += pause->weight * own->times[i];
     KS_TRY(ks_poll_step(review->job, i) &&
            (own->times[i] == 0 ||
-            ks_choose_node(feeds ? &own->unnamed : &own->named, graph, pause->node)));
+            (ks_choose_node(feeds ? &own->unnamed : &own->named, graph, pause->node) &&
+             ks_touch_pause(proposal, pause, own->times[i]))));
   }
   proposal->stake = named + unnamed;
   proposal->sign = ks_per_step(review->overview, proposal->stake);
@@ -109,7 +110,7 @@ static bool find(ks_proposal *proposal) {
               ks_format(review->job,
                         named >= unnamed ? "Waiting for it takes %s."
                                          : "The pause before a batch is copied takes %s.",
-                        ks_say_cost(review, proposal->stake))) != NULL;
+                        ks_say_uneven_cost(proposal, proposal->stake))) != NULL;
 }
 
 const ks_fix ks_load_ahead_fix = {

@@ -39,7 +39,8 @@ static bool find(ks_proposal *proposal) {
       continue;
     }
     own->times[type->direction == KS_DEVICE_TO_HOST] += ks_weighed_time(survey, copy);
-    KS_TRY(ks_choose_node(&own->copies, survey->graph, copy->node));
+    KS_TRY(ks_choose_node(&own->copies, survey->graph, copy->node) &&
+           ks_touch_copy(proposal, copy));
   }
   double sum = own->times[0] + own->times[1];
   own->hideable = (double)usage->compute + fmin(own->times[0], own->times[1]);
@@ -58,7 +59,7 @@ static bool find(ks_proposal *proposal) {
   proposal->whose.work = 1 << KS_COPY;
   return (proposal->summary =
               ks_format(review->job, "Big copies run for %s, with nothing beside them.",
-                        ks_say_cost(review, proposal->stake))) != NULL;
+                        ks_say_uneven_cost(proposal, proposal->stake))) != NULL;
 }
 
 const ks_fix ks_overlap_copies_fix = {

@@ -55,7 +55,8 @@ static bool find(ks_proposal *proposal) {
     own->link = ks_link_of(ks_machine_of(machines, type->device), type->direction).gb_per_s;
     proposal->stake += ks_weighed_time(survey, copy);
     back += type->direction == KS_DEVICE_TO_HOST ? ks_weighed_time(survey, copy) : 0;
-    KS_TRY(ks_choose_node(&own->copies, survey->graph, copy->node));
+    KS_TRY(ks_choose_node(&own->copies, survey->graph, copy->node) &&
+           ks_touch_copy(proposal, copy));
   }
   sum_rates(own, review->overview);
   proposal->sign = proposal->stake / all;
@@ -66,11 +67,11 @@ static bool find(ks_proposal *proposal) {
     proposal->how =
         "In place of .cpu(), copy_() into a tensor that is made once with pin_memory=True.";
   proposal->whose.work = 1 << KS_COPY;
-  return (proposal->summary =
-              ks_format(review->job, "Pageable memory is copied for %s%s%s%s.",
-                        ks_say_cost(review, proposal->stake), own->time[0] > 0 ? ", at " : "",
-                        own->time[0] > 0 ? ks_format_rate(own->bytes[0] / own->time[0]).text : "",
-                        own->time[0] > 0 ? " GB/s" : "")) != NULL;
+  return (proposal->summary = ks_format(
+              review->job, "Pageable memory is copied for %s%s%s%s.",
+              ks_say_uneven_cost(proposal, proposal->stake), own->time[0] > 0 ? ", at " : "",
+              own->time[0] > 0 ? ks_format_rate(own->bytes[0] / own->time[0]).text : "",
+              own->time[0] > 0 ? " GB/s" : "")) != NULL;
 }
 
 const ks_fix ks_pin_memory_fix = {

@@ -21,6 +21,7 @@ typedef struct ks_proposal {
   ks_time_choice whose;     // the time whose code the summary should name
   const char *place;        // to name where there is neither code nor a range, or NULL
   double *kernel_times;     // see ks_touch_kernel
+  double *step_times;       // see ks_touch_copy
   ks_fix_set needs;         // what must be made with it
   bool may_be_partial;      // the program may allow only a part of it
   bool keeps_advice;  // that of its evidence, which says how to find the place, follows its own
@@ -95,6 +96,13 @@ bool ks_touches_kernel(const ks_proposal *proposal, const ks_kernel_view *kernel
 
 // The one of which it touches most, or NULL.
 const ks_kernel_view *ks_most_touched(const ks_proposal *proposal, size_t *count);
+
+// These two note the step in which the fix touches a copy, or that much of a pause.
+bool ks_touch_copy(ks_proposal *proposal, const ks_weighed_node *copy);
+bool ks_touch_pause(ks_proposal *proposal, const ks_pause *pause, double time);
+
+// As ks_say_cost, with " (95 % in step 20)" where a few steps have most of what they noted.
+const char *ks_say_uneven_cost(const ks_proposal *proposal, double total);
 
 // A factor of 1 for each key; NULL where the job fails.
 double *ks_unit_factors(const ks_graph *graph);
