@@ -77,8 +77,7 @@ static void name_in_sentences(ks_review *review, ks_finding *finding) {
   finding->next_command = NULL;
 }
 
-// The phase with most of the idle time, if it has half.
-static const char *find_idle_phase(const ks_overview *overview) {
+const char *ks_idle_phase(const ks_overview *overview) {
   const ks_groups *phases = &overview->phases;
   for (const ks_group *own = phases->all.items; own < KS_END(&phases->all); own++) {
     if (own->sums->idle_ns > overview->usage.idle / 2)
@@ -96,7 +95,7 @@ bool ks_name_place(const ks_review *review, ks_finding *fix, const char *otherwi
                        fix->fix == KS_GRAPHS ? dispatch : time_of(fix)));
   if (fix->fix == KS_NO_SYNC && overview->whose.waits.count)
     fix->culprit = (ks_culprit){.code.name = overview->whose.waits.items->code};
-  const char *phase = fix->whose.causes & 1 << KS_CAUSE_HOST ? find_idle_phase(overview) : NULL;
+  const char *phase = fix->whose.causes & 1 << KS_CAUSE_HOST ? ks_idle_phase(overview) : NULL;
   const char *place = (fix->whose.work || fix->whose.causes) && is_worth_naming(overview, fix)
                           ? ks_say_code(overview, own->code.name)
                           : NULL;

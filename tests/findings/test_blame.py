@@ -4,6 +4,7 @@ import pytest
 from planted import MS, US, Run, faults, findings, only_fault
 from support.host import connect, real_profile, rows, shared, tuples, value
 from support.profiles import PID, global_id
+from support.writers import xla
 
 
 def stalled(profile, fill):
@@ -117,3 +118,21 @@ def test_the_real_straggler_is_not_accused_of_what_the_other_rank_did():
 def test_a_rank_that_is_never_last_is_no_straggler(db):
     found = findings(db, "profile_findings(?)", str(shared("profiles") / "ranks4-*"))
     assert "slow_rank" not in [row["kind"] for row in found]
+
+
+@pytest.mark.parametrize(
+    ("inside", "words"), [("PjitFunction(step)", "lax.scan"), ("log", "Move that work")]
+)
+def test_jaxs_own_dispatch_is_not_the_programs_work(db, tmp_path, inside, words):
+    events = [xla.naming("/device:GPU:0", 1), xla.naming("Stream #1(Compute)", 1, 1)]
+    for n in range(10):
+        at, launch = (n + 1) * 1_000_000, {"correlation_id": n + 1}
+        events += [
+            xla.event(xla.HOST, 5, "train", at, at + 999_000, step_num=n),
+            xla.event(xla.HOST, 5, inside, at + 1000, at + 650_000),
+            xla.event(xla.HOST, 5, "cuLaunchKernel", at + 690_000, at + 695_000, **launch),
+            xla.event(1, 1, "fusion", at + 700_000, at + 990_000, kernel_details="", **launch),
+        ]
+    (path := tmp_path / "host.trace.json").write_text(xla.trace(events))
+    sql = "SELECT how FROM profile_findings(?) WHERE fix = 'host_code'"
+    assert words in db.execute(sql, [str(path)]).fetchone()[0]

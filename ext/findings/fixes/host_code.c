@@ -1,5 +1,6 @@
 // The program's own code, which the GPU waits for, gets quicker or runs beside it.
 #include "findings/sampled/host_code.h"
+#include "findings/code.h"
 #include "findings/fixes/load_ahead.h"
 
 // With less idle time than this, the pauses are as likely waits that no call records.
@@ -75,6 +76,11 @@ static bool find(ks_proposal *proposal) {
                         : ks_rests(overview) ? KS_RESTS
                                              : NULL;
   proposal->keeps_advice = true;
+  // Inside a compiled function, the host's time is JAX's own.
+  const char *phase = ks_idle_phase(overview);
+  if (phase && ks_slice_starts(ks_slice_of(phase), "PjitFunction("))
+    proposal->how = "That is JAX's dispatch: wait for results less often, or lax.scan several "
+                    "steps in one call.";
   if (is_blocked)
     proposal->how =
         "Make that call on another thread, ahead of its need, or speed up what it waits for.";
