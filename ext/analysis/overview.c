@@ -18,14 +18,16 @@ typedef struct {
 typedef struct {
   const loader *load;
   size_t index;
+  const ks_trace *trace;
   const ks_view *view;
+  ks_view of_kernels;  // the same, which may leave out warm-up launches
   ks_ledger ledger;
   bool has_series;
   int64_t work_begins;  // when the biggest kernel, or one with 5 %, first starts; else KS_NULL
 } measuring;
 
 // Independent passes that each take one thread, the longest first.
-enum { KERNELS_BY_PHASE, PHASES, OWNERS, COPIES, PASS_COUNT };
+enum { OPERATORS, FLOORS, KERNELS_BY_PHASE, PHASES, OWNERS, COPIES, PASS_COUNT };
 
 static bool list_series(const measuring *at) {
   ks_kernel_summary summary = {
@@ -64,7 +66,13 @@ static bool sum_owners(const measuring *at) {
 static bool run_pass(void *context, size_t pass) {
   const measuring *at = context;
   const loader *load = at->load;
+  const ks_limits *limits = &load->overview->limits;
   switch (pass) {
+    case OPERATORS:
+      return ks_extras_measure_operators(&load->overview->extras, at->index, at->trace,
+                                         &at->of_kernels, ks_limits_machines(limits, at->index));
+    case FLOORS:
+      return ks_limits_sum_floors(limits, at->index, at->trace, &at->of_kernels);
     case KERNELS_BY_PHASE:
       return ks_summarize_time(&load->groups[PHASE_KERNELS][at->index], at->view, &at->ledger,
                                KS_BY(KS_BY_PHASE) | KS_BY(KS_BY_KERNEL));
@@ -102,12 +110,12 @@ static bool load_file(void *context, size_t index, ks_trace *trace, const ks_vie
   const loader *load = context;
   const ks_overview *overview = load->overview;
   ks_file_overview *file = &overview->files[index];
-  measuring at = {.load = load, .index = index, .view = view, .work_begins = KS_NULL};
+  measuring at = {load, index, trace, view, *view, .work_begins = KS_NULL};
   for (size_t kind = 0; kind < GROUP_KINDS; kind++)
     load->groups[kind][index] = ks_groups_make(overview->job, kind != SERIES);
   KS_TRY(trace->format->gpus(trace, &file->gpus) &&
-         ks_extras_measure(&overview->extras, index, trace, view) &&
-         ks_limits_measure(&overview->limits, index, trace, view));
+         ks_extras_measure_memory(&overview->extras, index, trace, view) &&
+         ks_limits_read(&overview->limits, index, trace, view));
   // Without steps, the series show where start-up ends.
   at.has_series = !view->filters_steps || view->selection->warmup;
   if (at.has_series)

@@ -46,12 +46,12 @@ static const struct {
 // Parts that are made side by side, once all that they need of the file is read. Each set of them
 // is one thread's, which makes them in the order above. The longest comes first.
 enum {
-  MOST_SETS = 5,
+  MOST_SETS = 6,
   FIRST_PARTS = KS_CALLS | KS_RANGES | KS_CALL_IDS | KS_OPERATIONS | KS_COPIES
 };
 static const unsigned side_by_side[][MOST_SETS] = {
     {KS_CALLS | KS_RANGES | KS_CALL_IDS, KS_OPERATIONS | KS_COPIES},
-    {KS_STEP_BOUNDS, KS_CALL_CHECKS, KS_GPUS, KS_GAP_CAUSES, KS_OVERLAP_CHECK},
+    {KS_STEP_BOUNDS, KS_OPERATORS, KS_CALL_CHECKS, KS_GPUS, KS_GAP_CAUSES, KS_OVERLAP_CHECK},
 };
 
 unsigned ks_needs_complete(unsigned needs) {
@@ -81,6 +81,8 @@ static bool read_part(maker *at, ks_need part) {
     case KS_COPIES:
       return (part == KS_COPIES && (at->needs | model->made) & KS_OPERATIONS) ||
              ks_operations_read(model, at->trace, part == KS_OPERATIONS, &at->unmerged);
+    case KS_OPERATORS:
+      return ks_operators_read(&host->operators, at->trace, &host->threads, &host->ranges);
     case KS_GPUS:  // the parts that are made beside it write there too
       return (model->owners = ks_alloc(model->job, 1, sizeof *model->owners)) != NULL;
     default:
@@ -112,7 +114,7 @@ static bool make_part(maker *at, ks_need part) {
     case KS_OTHER_CALLS:
       return ks_host_load_other_calls(host, trace);
     case KS_OPERATORS:
-      return ks_operators_load(&host->operators, trace, &host->threads, &host->ranges);
+      return ks_operators_arrange(&host->operators, &host->threads);
     case KS_ALLOCATIONS:
       return ks_allocations_load(&host->allocations, trace, &host->threads, &host->calls);
     case KS_CPU_SAMPLES:

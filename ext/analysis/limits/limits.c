@@ -58,11 +58,14 @@ static bool list_types(file_limits *own, ks_job *keep, const ks_view *view) {
   return true;
 }
 
-static bool sum_operators(file_limits *own, ks_trace *trace, const ks_view *view, unsigned parts) {
+bool ks_limits_sum_floors(const ks_limits *limits, size_t file, const ks_trace *trace,
+                          const ks_view *view) {
   const ks_model *model = view->model;
+  file_limits *own = &limits->files[file];
+  if (!own->has_operators) return true;
   uint32_t *group_of = ks_alloc(trace->job, model->operations.count, sizeof *group_of);
   ks_keys cells = {.job = trace->job, .width = 2};
-  KS_TRY(group_of && ks_group_launches(&own->groups, view, parts, 0, group_of));
+  KS_TRY(group_of && ks_group_launches(&own->groups, view, limits->parts | KS_SHAPE, 0, group_of));
   for (size_t i = 0, number; i < model->operations.count; i++) {
     const ks_operation *launch = &model->operations.items[i];
     const char *op =
@@ -80,17 +83,15 @@ static bool sum_operators(file_limits *own, ks_trace *trace, const ks_view *view
   return true;
 }
 
-bool ks_limits_measure(const ks_limits *limits, size_t file, ks_trace *trace, const ks_view *view) {
+bool ks_limits_read(const ks_limits *limits, size_t file, ks_trace *trace, const ks_view *view) {
   const ks_operators *operators = &view->model->host.operators;
   file_limits *own = &limits->files[file];
-  unsigned parts = limits->parts | KS_SHAPE;
   own->groups = ks_groups_make(trace->keep, false);
   own->has_operators = operators->calls.all.count;
   own->has_shapes = operators->has_shapes;
   return ks_machines_read(&own->machines, trace, view->model) &&
          list_types(own, trace->keep, view) &&
-         (!own->has_operators || sum_operators(own, trace, view, parts)) &&
-         ks_metrics_sum_file(&own->metrics, trace, view, parts);
+         ks_metrics_sum_file(&own->metrics, trace, view, limits->parts | KS_SHAPE);
 }
 
 typedef struct {

@@ -68,8 +68,12 @@ typedef struct {
 // Adds what they need to the views' needs.
 bool ks_limits_prepare(ks_limits *limits, ks_views *all);
 
-// Called on any thread. A file without operators and sampled metrics costs only its types.
-bool ks_limits_measure(const ks_limits *limits, size_t file, ks_trace *trace, const ks_view *view);
+// On the thread that visits the file. Without sampled metrics it costs only the file's types.
+bool ks_limits_read(const ks_limits *limits, size_t file, ks_trace *trace, const ks_view *view);
+
+// Then this, on any thread.
+bool ks_limits_sum_floors(const ks_limits *limits, size_t file, const ks_trace *trace,
+                          const ks_view *view);
 
 // `groups` are the pooled kernels, told apart by at least the shape and the parts, with the totals
 // of their durations.

@@ -11,12 +11,17 @@ bool ks_extras_prepare(ks_extras *extras, ks_views *all, bool complete) {
   return extras->file_operators != NULL;
 }
 
-bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace, const ks_view *view) {
+bool ks_extras_measure_memory(const ks_extras *extras, size_t file, ks_trace *trace,
+                              const ks_view *view) {
   ks_seen seen = ks_seen_make(trace->job);
-  KS_TRY(ks_memory_measure(&extras->file_memory[file], &seen, trace, view, KS_USE_WITH_LEAK));
-  if (!extras->file_operators) return true;
-  return !view->model->host.operators.calls.all.count ||
-         ks_operator_times_measure(&extras->file_operators[file], trace, view, 0, KS_PER_INPUTS);
+  return ks_memory_measure(&extras->file_memory[file], &seen, trace, view, KS_USE_WITH_LEAK);
+}
+
+bool ks_extras_measure_operators(const ks_extras *extras, size_t file, const ks_trace *trace,
+                                 const ks_view *view, const ks_machines *machines) {
+  return !extras->file_operators || !view->model->host.operators.calls.all.count ||
+         ks_operator_times_measure(&extras->file_operators[file], trace, view, machines, 0,
+                                   KS_PER_INPUTS);
 }
 
 bool ks_extras_pool(ks_extras *extras, const ks_views *all) {

@@ -19,8 +19,13 @@ typedef struct {
 // Adds what they need to the timelines' needs. No finding needs them `complete`.
 bool ks_extras_prepare(ks_extras *extras, ks_views *all, bool complete);
 
-// Called on any thread.
-bool ks_extras_measure(const ks_extras *extras, size_t file, ks_trace *trace, const ks_view *view);
+// On the thread that visits the file.
+bool ks_extras_measure_memory(const ks_extras *extras, size_t file, ks_trace *trace,
+                              const ks_view *view);
+
+// On any thread.
+bool ks_extras_measure_operators(const ks_extras *extras, size_t file, const ks_trace *trace,
+                                 const ks_view *view, const ks_machines *machines);
 
 // The kernels must be labelled.
 bool ks_extras_pool(ks_extras *extras, const ks_views *all);

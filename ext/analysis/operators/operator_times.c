@@ -107,23 +107,21 @@ static bool add_kernel(measurer *all, size_t launch) {
   return call == KS_NO_INDEX || count_call(all, call, cell->row);
 }
 
-static bool add_floors(const measurer *all, ks_trace *trace) {
+static bool add_floors(const measurer *all, const ks_machines *machines) {
   const ks_model *model = all->view->model;
-  ks_machines machines;
-  KS_TRY(ks_machines_read(&machines, trace, model));
   for (size_t i = 0; i < model->operations.count; i++) {
     const ks_operation *launch = &model->operations.items[i];
     uint32_t call = ks_demand_of(model, launch).call;
-    KS_TRY(ks_poll_step(trace->job, i));
+    KS_TRY(ks_poll_step(all->keep, i));
     if (call != KS_NO_INDEX && !all->outcomes[call].divided)
-      ks_floor_sum_add(&all->times->rows.items[all->outcomes[call].row - 1].floors, &machines,
-                       model, launch);
+      ks_floor_sum_add(&all->times->rows.items[all->outcomes[call].row - 1].floors, machines, model,
+                       launch);
   }
   return true;
 }
 
-bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace, const ks_view *view,
-                               unsigned parts, unsigned by) {
+bool ks_operator_times_measure(ks_operator_times *times, const ks_trace *trace, const ks_view *view,
+                               const ks_machines *machines, unsigned parts, unsigned by) {
   ks_job *job = trace->job;
   const ks_operators *operators = &view->model->host.operators;
   *times = (ks_operator_times){.has_operators = operators->calls.all.count,
@@ -145,7 +143,7 @@ bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace, const 
       KS_TRY(add_kernel(&all, i));
     KS_TRY(ks_poll_step(job, i));
   }
-  return !operators->has_shapes || add_floors(&all, trace);
+  return !operators->has_shapes || add_floors(&all, machines);
 }
 
 typedef struct {

@@ -34,9 +34,10 @@ typedef struct {
 
 enum { KS_OPERATOR_NEEDS = KS_DEMANDS };
 
-// One file's, in the trace's `keep` job. `parts` are some of the selection's.
-bool ks_operator_times_measure(ks_operator_times *times, ks_trace *trace, const ks_view *view,
-                               unsigned parts, unsigned by);
+// One file's, in the trace's `keep` job. It reads only the model, so any thread may call it.
+// `parts` are some of the selection's.
+bool ks_operator_times_measure(ks_operator_times *times, const ks_trace *trace, const ks_view *view,
+                               const ks_machines *machines, unsigned parts, unsigned by);
 
 // With `merges_inputs`, rows that differ only in those become one.
 bool ks_operator_times_pool(ks_operator_times *pooled, const ks_views *all,

@@ -67,24 +67,43 @@ static const ks_shape_rule *rule_of(const finder *at, uint32_t call) {
   return at->rules[op->name];
 }
 
-// Until the runs are settled, a launch's `demand` is the number of its run.
-static bool gather_runs(finder *at) {
+static bool find_calls(void *context, size_t share) {
+  const finder *at = context;
   const ks_model *model = at->model;
-  uint32_t *run_of =
-      ks_alloc(at->scratch, at->operators->calls.all.count, sizeof *run_of);  // plus 1
+  ks_share own = ks_share_of(model->operations.count, share, (size_t)ks_model_threads(model));
   ks_hints hints = {0};
-  ks_stream_sweep sweep = {0};
-  bool waits = model->doubts.overlap_is_waiting;
-  KS_TRY(run_of && (!waits || ks_stream_sweep_make(&sweep, at->scratch, model)));
-  for (size_t i = 0; i < model->operations.count; i++) {
+  for (size_t i = own.first; i < own.end; i++) {
     const ks_operation *launch = &model->operations.items[i];
     uint32_t call = ks_type_of(model, launch)->work == KS_COPY
                         ? KS_NO_INDEX
                         : ks_operator_call_of(model, launch, &hints);
-    int64_t time = waits && ks_type_of(model, launch)->work != KS_COPY
-                       ? ks_exclusive_time(&sweep, launch)
-                       : launch->end - launch->start;
-    at->demands->of[i] = (ks_launch_demand){call, KS_NO_INDEX, 0, (double)time};
+    at->demands->of[i] =
+        (ks_launch_demand){call, KS_NO_INDEX, 0, (double)(launch->end - launch->start)};
+    KS_TRY(ks_poll_step(at->scratch, i));
+  }
+  return true;
+}
+
+static bool drop_waits(const finder *at) {
+  const ks_model *model = at->model;
+  ks_stream_sweep sweep;
+  KS_TRY(ks_stream_sweep_make(&sweep, at->scratch, model));
+  for (size_t i = 0; i < model->operations.count; i++) {
+    const ks_operation *launch = &model->operations.items[i];
+    if (ks_type_of(model, launch)->work != KS_COPY)
+      at->demands->of[i].time = (double)ks_exclusive_time(&sweep, launch);
+    KS_TRY(ks_poll_step(at->scratch, i));
+  }
+  return true;
+}
+
+// Until the runs are settled, a launch's `demand` is the number of its run.
+static bool gather_runs(finder *at) {
+  uint32_t *run_of =
+      ks_alloc(at->scratch, at->operators->calls.all.count, sizeof *run_of);  // plus 1
+  KS_TRY(run_of);
+  for (size_t i = 0; i < at->model->operations.count; i++) {
+    uint32_t call = at->demands->of[i].call;
     KS_TRY(ks_poll_step(at->scratch, i));
     if (call == KS_NO_INDEX || !rule_of(at, call)) continue;
     if (!run_of[call]) {
@@ -181,10 +200,13 @@ static bool find(finder *at) {
   size_t texts = at->operators->texts.all.count;
   KS_TRY((at->demands->of =
               ks_alloc(at->model->job, at->model->operations.count, sizeof(ks_launch_demand))) &&
-         (at->traits = ks_alloc(at->scratch, names->all.count, sizeof *at->traits)) &&
+         ks_parallel(at->scratch, (size_t)ks_model_threads(at->model), find_calls, at) &&
+         (!at->model->doubts.overlap_is_waiting || drop_waits(at)));
+  if (!at->operators->has_shapes) return true;
+  KS_TRY((at->traits = ks_alloc(at->scratch, names->all.count, sizeof *at->traits)) &&
          (at->rules = (const ks_shape_rule **)ks_alloc(at->scratch, texts, sizeof *at->rules)) &&
          (at->looked_up = ks_alloc(at->scratch, texts, sizeof *at->looked_up)));
-  for (size_t i = 0; at->operators->has_shapes && i < names->all.count; i++) {
+  for (size_t i = 0; i < names->all.count; i++) {
     at->traits[i] = ks_kernel_traits_of(ks_strings_at(names, i));
     KS_TRY(ks_poll(at->scratch));
   }

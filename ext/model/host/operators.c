@@ -199,10 +199,10 @@ static bool read_records(operator_reader *reader, ks_packed_records *packed,
   return true;
 }
 
-bool ks_operators_load(ks_operators *operators, ks_trace *trace, ks_threads *threads,
+bool ks_operators_read(ks_operators *operators, ks_trace *trace, ks_threads *threads,
                        const ks_ranges *ranges) {
   ks_job *job = threads->keys.job;
-  *operators = (ks_operators){.texts = ks_strings_make(trace->keep)};
+  *operators = (ks_operators){.texts = ks_strings_make(trace->keep), .last_time = INT64_MIN};
   operator_reader reader = {job,
                             trace,
                             threads,
@@ -211,16 +211,18 @@ bool ks_operators_load(ks_operators *operators, ks_trace *trace, ks_threads *thr
                             {.job = trace->job},
                             trace->traced_frames > 0};
   ks_packed_records packed;
-  ks_autograd_marks marks = {0};
-  int64_t last_time = INT64_MIN;
-  KS_TRY(ks_trace_pack(trace, KS_OPERATOR_RECORDS, job, &packed) &&
+  return ks_trace_pack(trace, KS_OPERATOR_RECORDS, job, &packed) &&
          (packed.all.count || packed.impossible || !ranges->marks_operators
-              ? read_records(&reader, &packed, &marks)
-              : read_ranges(&reader, &last_time)));
+              ? read_records(&reader, &packed, &operators->marks)
+              : read_ranges(&reader, &operators->last_time));
+}
+
+bool ks_operators_arrange(ks_operators *operators, const ks_threads *threads) {
+  ks_job *job = threads->keys.job;
   operators->indexed = operators->calls.all.count;
-  return ks_ranges_settle(&operators->calls, job, last_time) &&
+  return ks_ranges_settle(&operators->calls, job, operators->last_time) &&
          ks_range_index_make(&operators->index, job, &operators->calls, threads, false) &&
-         ks_modules_find(&operators->modules, &marks, &operators->texts, threads);
+         ks_modules_find(&operators->modules, &operators->marks, &operators->texts, threads);
 }
 
 static bool is_before(const void *wanted, size_t position) {

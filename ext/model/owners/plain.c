@@ -13,8 +13,8 @@ bool ks_may_sweep_plain(const sweeper *at) {
 // KS_NO_INDEX if it is not among the recent ones.
 INLINE uint32_t known_owner(const sweeper *at, uint32_t type, ks_cause cause, bool launch_bound) {
   int64_t key = ks_owner_key(at->site, type, cause, launch_bound);
-  size_t place = ks_owner_place(key);
-  return at->recent[place].key == key + 1 ? at->recent[place].owner : KS_NO_INDEX;
+  const recent_owner *recent = &at->recent[ks_owner_place(key, KS_NO_INDEX)];  // no operators here
+  return recent->key == key + 1 ? recent->owner : KS_NO_INDEX;
 }
 
 // Where a cause's time goes.

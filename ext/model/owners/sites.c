@@ -87,7 +87,7 @@ __attribute__((always_inline)) static inline void move_to(ks_site_cursor *cursor
     site.op = operators->all.items[operators->calls.all.items[cursor->op_call].title].name;
   site.module = ks_stack_pooled(&operators->modules.stacks, cursor->instances);
   const ks_site *last = &cursor->site;
-  cursor->moves += ((site.range ^ last->range) | (site.phase ^ last->phase) | (site.op ^ last->op) |
+  cursor->moves += ((site.range ^ last->range) | (site.phase ^ last->phase) |
                     (site.module ^ last->module) | (site.code ^ last->code)) != 0;
   cursor->site = site;
 }

@@ -32,7 +32,7 @@ typedef struct {
   const ks_model *model;
   unsigned detail;  // of KS_SITE_DETAIL
   ks_site site;
-  size_t moves;        // counts the changes of `site`
+  size_t moves;        // counts the changes of `site`, other than of its operator
   uint32_t op_call;    // of its operator
   uint32_t instances;  // its stack of modules, not pooled
 

@@ -10,7 +10,7 @@ enum { BETWEEN_POLLS = 4096 };
 
 static bool look_up_owner(sweeper *at, int64_t key, ks_owner owner, uint32_t *found) {
   size_t number;
-  KS_TRY(ks_keys_add(&at->owners, &key, &number));
+  KS_TRY(ks_keys_add_of_width(&at->owners, (int64_t[]){key, owner.site.op}, 2, &number));
   *found = (uint32_t)number;
   return number < at->entries.count ||
          (KS_PUSH(at->job, &at->account->owners, owner) &&
@@ -21,7 +21,7 @@ static bool look_up_site(sweeper *at) {
   // Field by field, as it was just written: a wider load would wait for those stores.
   const volatile ks_site *site = &at->gaps.sites.site;
   int64_t key[] = {(int64_t)((uint64_t)site->range << 32 | site->phase),
-                   (int64_t)((uint64_t)site->op << 32 | site->module), site->code};
+                   (int64_t)((uint64_t)site->code << 32 | site->module)};
   at->site_moves = at->gaps.sites.moves;
   return ks_keys_add_of_width(&at->sites, key, KS_COUNT(key), &at->site);
 }
@@ -31,11 +31,12 @@ __attribute__((always_inline)) static inline ks_entry *find_entry(sweeper *at, u
                                                                   bool launch_bound) {
   if (at->site_moves != at->gaps.sites.moves && !look_up_site(at)) return NULL;
   int64_t key = ks_owner_key(at->site, type, cause, launch_bound);
-  __typeof__(*at->recent) *recent = &at->recent[ks_owner_place(key)];
-  if (recent->key != key + 1) {
+  uint32_t op = at->gaps.sites.site.op;
+  recent_owner *recent = &at->recent[ks_owner_place(key, op)];
+  if (recent->key != key + 1 || recent->op != op) {
     ks_owner owner = {at->gaps.sites.site, type, (uint8_t)cause, launch_bound};
     if (!look_up_owner(at, key, owner, &recent->owner)) return NULL;
-    recent->key = key + 1;
+    recent->key = key + 1, recent->op = op;
   }
   return touch(at, recent->owner);
 }
@@ -344,8 +345,8 @@ bool ks_sweep(ks_account *account, ks_job *job, const ks_model *model, const ks_
                 .ledger = ledger,
                 .detail = ledger->detail,
                 .account = &own,
-                .sites = {.job = &scratch, .width = sizeof(ks_site) / sizeof(int64_t)},
-                .owners = {.job = &scratch, .width = 1}};
+                .sites = {.job = &scratch, .width = 2},
+                .owners = {.job = &scratch, .width = 2}};
   ks_gap_splitter_init(&at.gaps, model, ledger->detail);
   bool swept = sweep(&at, from, to);
   *account = own;

@@ -16,7 +16,12 @@ typedef struct {
   int64_t rest;            // that did not divide, and goes to the next that is paid
 } sharers;
 
-enum { RECENT_OWNERS = 1024 };
+typedef struct {
+  int64_t key;  // plus 1
+  uint32_t op, owner;
+} recent_owner;
+
+enum { RECENT_OWNERS = 2048 };
 
 typedef struct {
   ks_job *job, *scratch;
@@ -43,11 +48,8 @@ typedef struct {
   int64_t crossing[KS_CAUSE_COUNT];  // of the gap in hand, while it goes on into the next slot
 
   ks_keys sites, owners;
-  size_t site, site_moves;
-  struct {
-    int64_t key;  // plus 1
-    uint32_t owner;
-  } recent[RECENT_OWNERS];
+  size_t site, site_moves;  // apart from the operator, which changes far more often than the rest
+  recent_owner recent[RECENT_OWNERS];
 } sweeper;
 
 enum { UNTOUCHED = UINT32_MAX };
@@ -65,9 +67,9 @@ static inline int64_t ks_owner_key(size_t site, uint32_t type, ks_cause cause, b
   return (int64_t)((uint64_t)site << 33 | subject);
 }
 
-// Among the recent ones. With operators, the site changes more often than the subject.
-static inline size_t ks_owner_place(int64_t key) {
-  return (size_t)((uint64_t)key + ((uint64_t)key >> 33) * 37) % RECENT_OWNERS;
+// Among the recent ones.
+static inline size_t ks_owner_place(int64_t key, uint32_t op) {
+  return (size_t)((uint64_t)key + ((uint64_t)key >> 33) * 613 + (uint64_t)op * 37) % RECENT_OWNERS;
 }
 
 __attribute__((always_inline)) static inline ks_entry *touch(sweeper *at, uint32_t owner) {

@@ -17,7 +17,8 @@ static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_v
   return ks_summarize_kernels(
              &own->files[file], view,
              (ks_kernel_summary){.parts = own->limits.parts | KS_SHAPE, .durations = true}) &&
-         ks_limits_measure(&own->limits, file, trace, view);
+         ks_limits_read(&own->limits, file, trace, view) &&
+         ks_limits_sum_floors(&own->limits, file, trace, view);
 }
 
 static bool add_groups(const state *own, ks_groups *groups) {

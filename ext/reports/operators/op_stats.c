@@ -13,7 +13,10 @@ typedef struct {
 
 static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const operator_query *own = context;
-  return ks_operator_times_measure(&own->files[file], trace, view, view->selection->parts, own->by);
+  ks_machines machines;
+  return ks_machines_read(&machines, trace, view->model) &&
+         ks_operator_times_measure(&own->files[file], trace, view, &machines,
+                                   view->selection->parts, own->by);
 }
 
 static bool check_recorded(const ks_views *all, const ks_operator_times *times, unsigned by) {
