@@ -122,18 +122,21 @@ static void note_alternative(const planner *at, ks_plan_step *step,
 static bool find_ranges(planner *at) {
   ks_change changes[MOST_OUTLOOKS];
   ks_prediction predictions[MOST_OUTLOOKS];
+  ks_priced priced[KS_LONGEST_PLAN];
+  ks_time_range ranges[KS_LONGEST_PLAN];
   KS_TRY(predict_with_outlooks(at, changes, 0, MOST_OUTLOOKS, predictions));
   for (size_t i = 0; i < at->plan->count; i++) {
-    ks_plan_step *step = &at->plan->steps[i];
-    ks_priced priced = {
+    const ks_plan_step *step = &at->plan->steps[i];
+    priced[i] = (ks_priced){
         at->proposals,
         at->made_before[i],
         at->made_before[i + 1] & ~at->made_before[i],
         NULL,
         ks_outcome_time(step->before),
         {ks_outcome_time(step->after), at->outlooks[i * OTHERS], at->outlooks[i * OTHERS + 1]}};
-    KS_TRY(ks_find_range(&step->range, &priced));
   }
+  KS_TRY(ks_find_ranges(ranges, priced, at->plan->count));
+  for (size_t i = 0; i < at->plan->count; i++) at->plan->steps[i].range = ranges[i];
   return true;
 }
 

@@ -104,57 +104,80 @@ bool ks_add_fixes(ks_change *change, ks_proposals *proposals, ks_fix_set fixes, 
   return true;
 }
 
-// The time with none of the fixes that the program may allow only in part.
-static bool find_sure_time(const ks_priced *priced, double *time) {
+// The further replays that ranges need, gathered so that they share their passes.
+enum { SURE, UNPROFILED_BEFORE, UNPROFILED_AFTER, SIDE_REPLAYS };
+
+typedef struct {
+  ks_change changes[KS_FIX_COUNT * SIDE_REPLAYS];
+  ks_prediction predictions[KS_FIX_COUNT * SIDE_REPLAYS];
+  size_t count;
+  const ks_prediction *of[KS_FIX_COUNT][SIDE_REPLAYS];  // by range; NULL where none is needed
+} side_replays;
+
+// `also` and `removal` may be NULL.
+static bool ask(side_replays *all, const ks_prediction **answer, ks_proposals *proposals,
+                ks_fix_set fixes, const ks_change *also, const ks_change *removal) {
+  ks_change *change = &all->changes[all->count];
+  *change = (ks_change){.graph = proposals->survey.graph};
+  *answer = &all->predictions[all->count++];
+  return ks_add_fixes(change, proposals, fixes, 0, KS_LIKELY) &&
+         (!also || ks_change_add(change, also)) && (!removal || ks_change_add(change, removal));
+}
+
+// Without those that the program may allow only in part.
+static ks_fix_set sure_fixes(const ks_priced *priced) {
   ks_fix_set sure = priced->fixes;
   for (ks_fix_name name = 0; name < KS_FIX_COUNT; name++) {
     if (sure & KS_FIX(name) && priced->proposals->all[name].may_be_partial) sure &= ~KS_FIX(name);
   }
-  *time = sure == priced->fixes ? priced->after[KS_LIKELY] : priced->before;
-  if (sure == priced->fixes || (!sure && !(priced->also && priced->also->edits.count))) return true;
-  ks_change change = {.graph = priced->proposals->survey.graph};
-  ks_prediction prediction;
-  KS_TRY(ks_add_fixes(&change, priced->proposals, priced->earlier | sure, 0, KS_LIKELY) &&
-         (!priced->also || ks_change_add(&change, priced->also)) &&
-         ks_predict(&change, 1, &prediction));
-  *time = ks_outcome_time(prediction.outcome);
-  return true;
+  return sure;
 }
 
-static bool price_unprofiled(ks_time_range *range, const ks_priced *priced) {
+static bool ask_for_range(side_replays *all, const ks_prediction **answers,
+                          const ks_priced *priced) {
   ks_proposals *proposals = priced->proposals;
-  *range = (ks_time_range){.unprofiled_gain = NAN, .unprofiled_after = NAN};
+  ks_change *removal = &proposals->unprofiled;
+  ks_fix_set sure = sure_fixes(priced), earlier = priced->earlier;
+  if (sure != priced->fixes && (sure || (priced->also && priced->also->edits.count)))
+    KS_TRY(ask(all, &answers[SURE], proposals, earlier | sure, priced->also, NULL));
   if (!priced->fixes) return true;
-  ks_change *removal = &proposals->unprofiled,
-            changes[] = {{.graph = proposals->survey.graph}, {.graph = proposals->survey.graph}};
-  ks_prediction predictions[KS_COUNT(changes)];
   if (!removal->graph) {
-    removal->graph = changes->graph;
+    removal->graph = proposals->survey.graph;
     KS_TRY(ks_remove_profiler(removal, proposals->all));
   }
-  if (!removal->edits.count) return true;
-  KS_TRY(ks_add_fixes(&changes[0], proposals, priced->earlier, 0, KS_LIKELY) &&
-         ks_add_fixes(&changes[1], proposals, priced->earlier | priced->fixes, 0, KS_LIKELY) &&
-         (!priced->also || ks_change_add(&changes[1], priced->also)) &&
-         ks_change_add(&changes[0], removal) && ks_change_add(&changes[1], removal) &&
-         ks_predict(changes, KS_COUNT(changes), predictions));
-  if (predictions[0].failed || predictions[1].failed) return true;
-  range->unprofiled_after = ks_outcome_time(predictions[1].outcome);
-  range->unprofiled_gain = ks_outcome_time(predictions[0].outcome) - range->unprofiled_after;
-  return true;
+  return !removal->edits.count ||
+         (ask(all, &answers[UNPROFILED_BEFORE], proposals, earlier, NULL, removal) &&
+          ask(all, &answers[UNPROFILED_AFTER], proposals, earlier | priced->fixes, priced->also,
+              removal));
 }
 
-bool ks_find_range(ks_time_range *range, const ks_priced *priced) {
+static ks_time_range range_of(const ks_priced *priced, const ks_prediction *const *answers) {
+  const ks_prediction *bare = answers[UNPROFILED_BEFORE], *bare_after = answers[UNPROFILED_AFTER];
+  ks_time_range range = {.unprofiled_gain = NAN, .unprofiled_after = NAN};
+  if (bare && !bare->failed && !bare_after->failed) {
+    range.unprofiled_after = ks_outcome_time(bare_after->outcome);
+    range.unprofiled_gain = ks_outcome_time(bare->outcome) - range.unprofiled_after;
+  }
   const double *after = priced->after;
-  double before = priced->before, likely = after[KS_LIKELY], gain = before - likely, sure;
-  KS_TRY(find_sure_time(priced, &sure) && price_unprofiled(range, priced));
+  double before = priced->before, likely = after[KS_LIKELY], gain = before - likely,
+         sure = answers[SURE]                         ? ks_outcome_time(answers[SURE]->outcome)
+                : sure_fixes(priced) == priced->fixes ? likely
+                                                      : before;
   double in_part = sure - (sure - likely) * ks_ratios[KS_PART_MADE_RATIO].of[KS_WORST];
-  double low = fmin(fmin(likely, before - range->unprofiled_gain),
+  double low = fmin(fmin(likely, before - range.unprofiled_gain),
                     fmin(after[KS_BEST], after[KS_WORST])),
          high = fmax(fmax(likely, in_part), fmax(after[KS_BEST], after[KS_WORST])),
          margin = fmin(replay_error * before, most_error_of_gain * fabs(gain));
-  range->low = fmax(low - margin, low / 2);
-  range->high = fmin(high + margin, fmax(high, gain < 0 ? INFINITY : before));
+  range.low = fmax(low - margin, low / 2);
+  range.high = fmin(high + margin, fmax(high, gain < 0 ? INFINITY : before));
+  return range;
+}
+
+bool ks_find_ranges(ks_time_range *ranges, const ks_priced *priced, size_t count) {
+  side_replays all = {0};
+  for (size_t i = 0; i < count; i++) KS_TRY(ask_for_range(&all, all.of[i], &priced[i]));
+  KS_TRY(ks_predict(all.changes, all.count, all.predictions));
+  for (size_t i = 0; i < count; i++) ranges[i] = range_of(&priced[i], all.of[i]);
   return true;
 }
 

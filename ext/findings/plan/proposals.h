@@ -47,7 +47,8 @@ typedef struct {
   double before, after[KS_OUTLOOKS];
 } ks_priced;
 
-bool ks_find_range(ks_time_range *range, const ks_priced *priced);
+// Of at most KS_FIX_COUNT.
+bool ks_find_ranges(ks_time_range *ranges, const ks_priced *priced, size_t count);
 
 // The ratios that a fix's price rests on, with their sources; NULL where it has used none.
 const char *ks_say_basis(const ks_proposal *proposal);

@@ -70,7 +70,8 @@ bool ks_recognise_fixes(ks_recognition *found, const ks_overview *before,
   if (!found->made) return true;
   ks_priced priced = {sides, .fixes = ks_complete_fixes(sides, found->made), .before = time};
   ks_time_range range;
-  KS_TRY(predict(sides, found->made, KS_OUTLOOKS, priced.after) && ks_find_range(&range, &priced));
+  KS_TRY(predict(sides, found->made, KS_OUTLOOKS, priced.after) &&
+         ks_find_ranges(&range, &priced, 1));
   *found = (ks_recognition){found->made, *priced.after / time, range.low / time, range.high / time};
   return true;
 }

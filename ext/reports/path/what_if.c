@@ -89,7 +89,7 @@ static bool run(ks_query *query) {
   for (size_t i = 0; i < KS_OUTLOOKS; i++)
     priced.after[i] = ks_outcome_time(i && i < outlooks ? others[i - 1].outcome : after);
   ks_time_range range;
-  KS_TRY(ks_find_range(&range, &priced));
+  KS_TRY(ks_find_ranges(&range, &priced, 1));
   ks_row_integer(query, before.span);
   ks_row_integer(query, after.span);
   ks_row_integer(query, before.span - after.span);
