@@ -43,6 +43,11 @@ def make(path, rows):
             FROM n CROSS JOIN (SELECT rowid - 1 AS depth FROM TARGET_INFO_GPU_METRICS);""")
 
 
+def profile(bench, rows):
+    rows = max(1000, round(rows * bench.scale))
+    return bench.cached(f"sampled-{rows}.sqlite", lambda path: make(path, rows))
+
+
 def contenders(path):
     leaves = by_columns("symbol", "samples")
     plain = """SELECT value AS symbol, count(*) AS samples FROM SAMPLING_CALLCHAINS
@@ -64,11 +69,10 @@ def contenders(path):
 def run(bench):
     times = []
     for size in (1e6, 1e7):
-        rows = max(1000, round(size * bench.scale))
-        path = bench.cached(f"sampled-{rows}.sqlite", lambda path, rows=rows: make(path, rows))
+        path = profile(bench, size)
         times.append(
             {
-                name: bench.compare(f"{name}, {rows:,} rows", *all)
+                name: bench.compare(f"{name}, {path.name}", *all)
                 for name, all in contenders(path).items()
             }
         )

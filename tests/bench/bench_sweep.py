@@ -1,7 +1,7 @@
 """Everything in kstats_help, and every command, on each format at two sizes.
 
-Tables run in the shell on every format, and from Python and the command on one. Times are CPU
-seconds, less those of a process that does nothing. All are saved as sweep.csv in the cache.
+Tables and functions run in the shell, from Python and by the command. Times are CPU seconds, less
+those of a process that does nothing. All are saved as sweep.csv in the cache.
 """
 
 import csv
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import bench_ncu_lprof
 import bench_perf
+import bench_sampled
 import bench_traces
 from bench_diagnosis import install_package
 from contenders import Contender, kstats
@@ -20,19 +21,22 @@ from support.profiles import KERNELS
 from support.writers import WRITERS, save, writer
 
 LAUNCHES, MEGABYTES, ROWS = 20_000, 10, 60_000  # of the small inputs
-TIMES_THE_SIZE, MOST_GROWTH = 10, 12
+SIZES, MOST_GROWTH = (1, 10), 12
 NOISE_SECONDS = 0.004  # of the small input; growth is not taken from less
 LISTED = 15
-WHOLE_FROM_SCALE = 0.1  # below it, only a share of the cases runs
+WHOLE_FROM_SCALE = 0.3  # below it, only a share of the cases runs
 REAL_TRACES = {
     "real, shapes": "kineto-2026-mi300-ddp-resnet.json.gz",
     "real, stacks": "kineto-2025-h100-bert-stacks.json.gz",
 }
+REAL_PROFILES = {"real, ranges": "tensorrt-nvtx-startend", "real, ranks": "v2026-2gpu-nccl-before"}
+SAMPLED = "kernel_metrics", "cpu_hotspots"
 TARGET = "category:gemm"
 KERNEL_OF = {"real, shapes": "batched_transpose", "real, stacks": "elementwise"}
+KERNEL_OF |= {"real, ranges": "gemm", "real, ranks": "nccl"}
 FROM_PYTHON = """
 import kstats, sys
-kstats.connect().execute(sys.argv[1]).fetchall()
+kstats.connect(*sys.argv[2:]).execute(sys.argv[1]).fetchall()
 """
 HEADLINES = ["kernel_stats", "profile_summary", "FILE", "diff", "report", "trace", "what-if"]
 FUNCTION_ROWS = {
@@ -81,10 +85,11 @@ def rerun_of(bench, path):
 def profiles(bench):
     """By format, a small file and a large one."""
     launches = max(1, round(LAUNCHES * bench.scale))
-    sizes = 1, TIMES_THE_SIZE
-    found = {form: [simulated(bench, form, launches * n) for n in sizes] for form in WRITERS}
+    found = {form: [simulated(bench, form, launches * n) for n in SIZES] for form in WRITERS}
     for name, source in REAL_TRACES.items() if bench.real else ():
-        found[name] = [bench_traces.trace(bench, MEGABYTES * n, source) for n in sizes]
+        found[name] = [bench_traces.trace(bench, MEGABYTES * n, source) for n in SIZES]
+    for name, source in REAL_PROFILES.items() if bench.real else ():
+        found[name] = [bench.profile(LAUNCHES * n, source) for n in SIZES]
     return found
 
 
@@ -98,7 +103,7 @@ def other_files(bench):
         "perf_s": lambda size: bench_perf.repeated(bench, "sweep-stat", counts, size / 10),
         "line_": lambda size: bench_ncu_lprof.lprof_file(bench, size * 50),
     }
-    return {key: [make(MEGABYTES * n) for n in (1, TIMES_THE_SIZE)] for key, make in makers.items()}
+    return {key: [make(MEGABYTES * n) for n in SIZES] for key, make in makers.items()}
 
 
 def query(bench, subject, form, path):
@@ -120,11 +125,19 @@ class Doors:
     def shell(self, sql, path=None):
         return kstats("shell", path, sql)
 
-    def from_python(self, sql):
-        return Contender("Python", [*self.python, "-c", FROM_PYTHON, sql])
+    def from_python(self, sql, *path):
+        return Contender("Python", [*self.python, "-c", FROM_PYTHON, sql, *path])
 
     def command(self, *arguments):
         return Contender("command", [*self.python, "-m", "kstats", *arguments])
+
+    def cases(self, subject, form, queries, paths):
+        """Where the paths are of profiles in SQLite's format, those are opened."""
+        both = list(zip(queries, paths, strict=True))
+        opened = [(sql, path) if path.suffix == ".sqlite" else (sql,) for sql, path in both]
+        yield Case(subject, "shell", form, [self.shell(*one) for one in opened])
+        yield Case(subject, "Python", form, [self.from_python(*one) for one in opened])
+        yield Case(subject, "command", form, [self.command(path, sql) for sql, path in both])
 
 
 def table_cases(bench, doors, files):
@@ -133,12 +146,11 @@ def table_cases(bench, doors, files):
         inputs = files
         if "path" in subject.required:
             inputs = {"its own": next(v for k, v in others.items() if subject.name.startswith(k))}
-        for number, (form, paths) in enumerate(inputs.items()):
+        if subject.name in SAMPLED:
+            inputs = {"its own": [bench_sampled.profile(bench, ROWS * n) for n in SIZES]}
+        for form, paths in inputs.items():
             queries = [query(bench, subject, form, path) for path in paths]
-            yield Case(subject.name, "shell", form, [*map(doors.shell, queries)])
-            if number == 0:
-                yield Case(subject.name, "Python", form, [*map(doors.from_python, queries)])
-                yield Case(subject.name, "command", form, [*map(doors.command, paths, queries)])
+            yield from doors.cases(subject.name, form, queries, paths)
 
 
 def command_cases(bench, doors, files):
@@ -156,7 +168,7 @@ def command_cases(bench, doors, files):
 
 
 def function_cases(bench, doors):
-    paths = [bench.profile(ROWS * n) for n in (1, TIMES_THE_SIZE)]
+    paths = [bench.profile(ROWS * n) for n in SIZES]
     for function in catalogue.functions():
         column = next((name for name in function.parameters if name in FUNCTION_ROWS), None)
         if function.name == "kstats_config":
@@ -164,7 +176,7 @@ def function_cases(bench, doors):
         call = function.call(**{"name": "name"} if column == "name" else {})
         rows = f" FROM {FUNCTION_ROWS[column]}" if column else ""
         sql = f"SELECT total(length(one)) FROM (SELECT {call} AS one{rows})"
-        yield Case(str(function), "shell", "launches", [doors.shell(sql, path) for path in paths])
+        yield from doors.cases(str(function), "launches", [sql, sql], paths)
 
 
 def measure(bench, case, idle):
@@ -226,6 +238,8 @@ def run(bench):
         )
     answered = [case for case in cases if not case.refusal]
     print(f"Of {len(cases)} cases, {len(cases) - len(answered)} end in an error.\n")
+    doors_tried, doors_open = ({(c.subject, c.door) for c in some} for some in (cases, answered))
+    print(f"Only errors: {sorted(doors_tried - doors_open) or 'none'}.\n")
     list_formats(files, answered)
     list_cases("The slowest", sorted(answered, key=lambda case: -case.seconds[1]))
     list_cases("Those that grow most", sorted(cases, key=lambda case: -case.growth))
