@@ -265,17 +265,30 @@ static int compare_moments(const void *a, const void *b, void *context) {
   return KS_COMPARE(((const ks_interlude *)a)->moment, ((const ks_interlude *)b)->moment);
 }
 
+// Only those that started after one that was launched later are sorted, and then merged back.
 static bool sort_launches(ks_job *job, ks_launch_order *order) {
-  int64_t *keys = ks_resize(job, NULL, order->count, sizeof *keys);
-  KS_TRY(keys);
-  for (size_t i = 0; i < order->count; i++) keys[i] = (int64_t)order->moments[i] << 31 | (int64_t)i;
-  KS_TRY(ks_sort_by_key(job, keys, order->count, sizeof *keys, 0));
-  for (size_t i = 0; i < order->count; i++) {
-    order->moments[i] = (uint32_t)(keys[i] >> 31);
-    keys[i] = order->types[keys[i] & INT32_MAX];
+  KS_VECTOR(struct late_launch {
+    int64_t moment;
+    uint32_t type;
+  })
+  late = {0};
+  uint32_t *moments = order->moments, *types = order->types;
+  size_t kept = 1;
+  for (size_t i = 1; i < order->count; i++) {
+    if (moments[i] < moments[kept - 1]) {
+      KS_TRY(KS_PUSH(job, &late, (struct late_launch){moments[i], types[i]}));
+    } else {
+      moments[kept] = moments[i], types[kept++] = types[i];
+    }
   }
-  for (size_t i = 0; i < order->count; i++) order->types[i] = (uint32_t)keys[i];
-  ks_free(job, keys);
+  KS_TRY(ks_sort_by_key(job, late.items, late.count, sizeof *late.items, 0));
+  while (late.count) {
+    struct late_launch own = late.items[--late.count];
+    for (; kept && moments[kept - 1] > own.moment; kept--)
+      moments[kept + late.count] = moments[kept - 1], types[kept + late.count] = types[kept - 1];
+    moments[kept + late.count] = (uint32_t)own.moment, types[kept + late.count] = own.type;
+  }
+  KS_VECTOR_FREE(job, &late);
   return true;
 }
 
