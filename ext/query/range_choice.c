@@ -1,4 +1,5 @@
 // What the arguments about ranges keep, and how they name them.
+#include "model/kept.h"
 #include "model/owners/sites.h"
 #include "query/view.h"
 
@@ -35,8 +36,19 @@ static bool index_in_range(ks_view *view, ks_job *job) {
   return ks_range_index_narrow(&view->in_range, job, &host->all, has_wanted_title, &filter);
 }
 
+// Where no range has that name, time_by gives it to the work of autograd's threads.
+static bool choose_backward(ks_view *view, ks_trace *trace) {
+  bool *known = &view->launches.seen.in_range_known;
+  if (*known || strcmp(view->selection->in_range, KS_BACKWARD_NAME) != 0) return true;
+  KS_TRY(ks_kept_model(trace, view->model->reading, KS_PHASES));
+  for (size_t i = 0; i < view->model->host.threads.all.count; i++)
+    view->in_backward |= view->model->owners->runs_autograd[i];
+  *known = view->in_backward;
+  return true;
+}
+
 // Also notes what ks_seen_check needs to explain an argument that selects nothing.
-bool ks_choose_ranges(ks_view *view, ks_job *job) {
+bool ks_choose_ranges(ks_view *view, ks_job *job, ks_trace *trace) {
   enum { MOST_LISTED = 100 };  // more than a message has room for
   const ks_host *host = &view->model->host;
   const char *wanted = view->selection->nvtx;
@@ -56,49 +68,58 @@ bool ks_choose_ranges(ks_view *view, ks_job *job) {
   seen->calls = host->calls.all.count;
   seen->nvtx_known = view->chosen_name != KS_NO_INDEX;
   return (!seen->ranges || (seen->range_names = ks_text_finish(&list))) &&
-         (!view->selection->in_range || index_in_range(view, job));
+         (!view->selection->in_range ||
+          (index_in_range(view, job) && choose_backward(view, trace)));
 }
 
-static bool keeps(const ks_view *view, ks_host_cursor *cursor, uint32_t innermost, uint32_t group,
-                  ks_interval held) {
+// `site` is from ks_choice_cursor.
+static bool keeps(const ks_view *view, ks_host_cursor *cursor, const ks_site *site,
+                  uint32_t innermost, uint32_t group, ks_interval held) {
   if (view->selection->nvtx && ks_range_number(view, innermost) != view->chosen_name) return false;
   const ks_range_index *wanted = &view->in_range;
-  return !view->selection->in_range ||
+  return !view->selection->in_range || site->phase == KS_BACKWARD_TITLE ||
          ks_range_index_inner(wanted, group, held, &cursor->in_range) != KS_NO_INDEX ||
          ks_range_index_inner(wanted, ks_group_around(&view->model->host, group), held,
                               &cursor->in_range) != KS_NO_INDEX;
 }
 
-static bool ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call) {
+static bool ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_site *site,
+                        const ks_api_call *call) {
   const ks_host *host = &view->model->host;
   if (!view->selection->in_range && !view->selection->nvtx) return true;
   KS_TRY(call);
   ks_interval held = {call->start, call->end};
   ks_holder holder = ks_host_holder(host, &host->all, call->thread, held, &cursor->ranges);
-  return holder.position != KS_NO_INDEX &&
-         keeps(view, cursor, ks_range_index_at(&host->all, holder.position), holder.group, held);
+  if (holder.position == KS_NO_INDEX)
+    return site->phase == KS_BACKWARD_TITLE && !view->selection->nvtx;
+  return keeps(view, cursor, site, ks_range_index_at(&host->all, holder.position), holder.group,
+               held);
 }
 
-// A sample beside it tells of a range or of another sample, but not of a call.
-static bool code_keeps(const ks_view *view, uint32_t thread, ks_interval held, bool is_call) {
-  if (!ks_selects_code(view->selection)) return true;
-  ks_site_cursor sites = ks_code_choice_cursor(view);
+// Finds the site too. A sample beside it tells of a range or of another sample, but not of a call.
+static bool code_keeps(const ks_view *view, uint32_t thread, ks_interval held, bool is_call,
+                       ks_site *site) {
+  *site = ks_nowhere;
+  if (!ks_selects_code(view->selection) && !view->in_backward) return true;
+  ks_site_cursor sites = ks_choice_cursor(view);
   ks_site_seek(&sites, thread, held, false);
   if (is_call && held.start < held.end) ks_site_refine(&sites, NULL);
+  *site = sites.site;
   return ks_code_keeps(view, &sites);
 }
 
 bool ks_ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call) {
+  ks_site site;
   if (!call) return !ks_selects_ranges(view->selection);
-  return ranges_keep(view, cursor, call) &&
-         code_keeps(view, call->thread, (ks_interval){call->start, call->end}, true);
+  return code_keeps(view, call->thread, (ks_interval){call->start, call->end}, true, &site) &&
+         ranges_keep(view, cursor, &site, call);
 }
 
 bool ks_ranges_keep_work(const ks_view *view, ks_host_cursor *cursor, ks_site_cursor *sites,
                          const ks_operation *operation) {
   ks_site_seek_operation(sites, operation);
   return ks_code_keeps(view, sites) &&
-         ranges_keep(view, cursor, ks_call_of(view->model, operation));
+         ranges_keep(view, cursor, &sites->site, ks_call_of(view->model, operation));
 }
 
 bool ks_range_is_selected(ks_range_selector *selector, uint32_t range) {
@@ -108,11 +129,13 @@ bool ks_range_is_selected(ks_range_selector *selector, uint32_t range) {
   const ks_range *own = &host->ranges.all.items[range];
   int64_t pid = host->threads.all.items[own->thread].pid;
   if (ks_selects_part(selection)) {
-    KS_TRY(ks_seen_note(selector->seen, own->start, pid, selection->device, selection->stream) &&
-           ks_selects(selection, own->start, pid, selection->device, selection->stream) &&
-           keeps(view, &selector->cursor, range, ks_range_group_of(host, own->thread),
-                 (ks_interval){own->start, own->end}) &&
-           code_keeps(view, own->thread, (ks_interval){own->start, own->end}, false));
+    ks_interval held = {own->start, own->end};
+    ks_site site;
+    KS_TRY(
+        ks_seen_note(selector->seen, own->start, pid, selection->device, selection->stream) &&
+        ks_selects(selection, own->start, pid, selection->device, selection->stream) &&
+        code_keeps(view, own->thread, held, false, &site) &&
+        keeps(view, &selector->cursor, &site, range, ks_range_group_of(host, own->thread), held));
   }
   return !view->filters_steps || ks_steps_keep(view, pid, own->start, &selector->step);
 }

@@ -119,7 +119,7 @@ static bool fill_mask(const masker *at) {
   bool by_ranges = ks_selects_ranges(&selection), by_part = ks_selects_part(&selection);
   size_t selected[2] = {0}, warmup = 0, reaching = 0;
   ks_host_cursor cursor = {0};
-  ks_site_cursor sites = ks_code_choice_cursor(view);
+  ks_site_cursor sites = ks_choice_cursor(view);
   for (size_t i = 0; i < model->operations.count; i++) {
     const ks_operation *operation = &model->operations.items[i];
     type_choice *type = &at->types[operation->type];
@@ -216,7 +216,7 @@ bool ks_view_open(ks_view *view, ks_job *job, ks_trace *trace, const ks_selectio
   view->doubts = model->doubts;
   if (needs & KS_GPUS && selection->device == KS_NULL && selection->pid == KS_NULL)
     view->minor_devices = model->owners->minor_devices;
-  if (needs & KS_RANGES) KS_TRY(ks_choose_ranges(view, job));
+  if (needs & KS_RANGES) KS_TRY(ks_choose_ranges(view, job, trace));
   if (needs & KS_ORIGINS) KS_TRY(ks_choose_code(view, job, needs));
   if (needs & KS_STEPS) KS_TRY(ks_choose_steps_of(view, trace->keep, true));
   if (!(needs & (KS_COPIES | KS_OPERATIONS))) return true;

@@ -28,6 +28,7 @@ typedef struct {
   bool filters_steps;
 
   ks_range_index in_range;          // the ranges that the selection's in_range names
+  bool in_backward;                 // it names no range, but the phase of autograd's threads
   uint32_t chosen_name;             // the name that its nvtx chooses, or KS_NO_INDEX
   const bool *in_code, *in_module;  // by stack, those that they keep; NULL where not given
 
@@ -101,7 +102,7 @@ static inline int64_t ks_range_around(const ks_view *view, ks_host_cursor *curso
 // Whether in_range, nvtx, in_code and in_module keep any kind of call, or a sample. It may be NULL.
 bool ks_ranges_keep(const ks_view *view, ks_host_cursor *cursor, const ks_api_call *call);
 
-// The same for an operation. `sites` is from ks_code_choice_cursor.
+// The same for an operation. `sites` is from ks_choice_cursor.
 bool ks_ranges_keep_work(const ks_view *view, ks_host_cursor *cursor, ks_site_cursor *sites,
                          const ks_operation *operation);
 
@@ -122,10 +123,9 @@ bool ks_range_is_selected(ks_range_selector *selector, uint32_t range);
 
 // Code and modules, likewise: see code_choice.c.
 
-static inline ks_site_cursor ks_code_choice_cursor(const ks_view *view) {
-  return ks_site_cursor_make(view->model, view->in_code     ? KS_CODE
-                                          : view->in_module ? KS_ORIGINS
-                                                            : 0);
+static inline ks_site_cursor ks_choice_cursor(const ks_view *view) {
+  unsigned code = view->in_code ? KS_CODE : view->in_module ? KS_ORIGINS : 0;
+  return ks_site_cursor_make(view->model, code | (view->in_backward ? KS_PHASES : 0));
 }
 
 // Whether in_code and in_module keep the site that such a cursor is at.
@@ -145,6 +145,6 @@ bool ks_steps_keep(const ks_view *view, int64_t pid, int64_t time, size_t *step)
 const ks_lane_steps *ks_steps_of_lane(const ks_view *view, ks_lane lane, unsigned parts);
 
 // For view.c.
-bool ks_choose_ranges(ks_view *view, ks_job *job);
+bool ks_choose_ranges(ks_view *view, ks_job *job, ks_trace *trace);
 bool ks_choose_code(ks_view *view, ks_job *job, unsigned needs);
 bool ks_choose_steps_of(ks_view *view, ks_job *keep, bool may_filter);

@@ -33,7 +33,18 @@ def test_it_shows_all_that_the_file_holds_within_a_screen(profile):
     assert status == 0
     assert "range_dd" in text
     assert "range_dd" in page
+    assert text.splitlines()[-2:] == [
+        "  SELECT * FROM memcpy_stats;",
+        "  SELECT * FROM nvtx_stats;",
+    ]
     assert "no GPU work" in error(db, "SELECT * FROM kernel_stats")
+
+
+def test_it_ends_with_a_query_for_the_whole_table(db, profile):
+    path = str(profile.range("load", 1, 100).save())
+    (query,) = blocks(db, path)["further"]
+    assert query["command"].endswith(' "SELECT * FROM nvtx_stats"')
+    assert tuples(db, f"SELECT name, cpu_ns FROM ({query['sql']})") == [("load", 99)]
 
 
 def test_operators_count_once_where_they_nest(db, tmp_path):

@@ -261,6 +261,7 @@ def test_a_kernel_that_starts_early_to_wait_on_its_stream(tmp_path):
     sql = "SELECT name, total_ns, exclusive_ns FROM kernel_stats"
     assert tuples(db, sql) == [("norm", 50 * 105, 50 * 10), ("gemm", 50 * 100, 50 * 100)]
     assert value(db, "SELECT DISTINCT exclusive_ns FROM kernel_launches WHERE name = 'norm'") == 10
+    assert value(db, "SELECT total_ns FROM speed_of_light WHERE name = 'norm'") == 50 * 10
     assert [row["name"] for row in findings(db) if row["kind"] == "hot_kernel"] == ["gemm"]
     sql = "SELECT verdict, delta_ns FROM kernel_diff(?, 'main') WHERE name = 'norm'"
     assert tuples(db, sql, before) == [("faster", 50 * (105 - 13))]

@@ -4,13 +4,11 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from support import catalogue, scratch
-from support.host import connect, edit, rows, settle, tuples, value
+from support.host import bytes_read, connect, counts_reads, edit, rows, settle, tuples, value
 
-IO_COUNTERS = Path("/proc/self/io")
 KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
 BUSY = "SELECT sum(compute_ns) FROM gpu_usage"
 LONGER = f"UPDATE {KERNELS} SET end = end + 1 WHERE rowid = 1"
@@ -23,15 +21,15 @@ def path(profile):
     return str(profile.path)
 
 
-@pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes read through /proc")
+@counts_reads
 @pytest.mark.parametrize("by_path", [False, True])
 def test_a_later_question_reads_no_launch_again(path, by_path):
     db = connect(None if by_path else path)
 
     def share_read(table):
-        before = int(IO_COUNTERS.read_text().split()[1])
+        before = bytes_read()
         tuples(db, f"SELECT * FROM {table}(?)", path if by_path else "main")
-        return (int(IO_COUNTERS.read_text().split()[1]) - before) / os.path.getsize(path)
+        return (bytes_read() - before) / os.path.getsize(path)
 
     assert share_read("gpu_usage") > 0.7
     assert max(map(share_read, ["gpu_idle", "kernel_stats", "gpu_steps", "launch_stats"])) < 0.3
@@ -39,21 +37,21 @@ def test_a_later_question_reads_no_launch_again(path, by_path):
     assert share_read("gpu_usage") > 0.7
 
 
-@pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes read through /proc")
+@counts_reads
 def test_a_summary_reads_a_file_no_more_for_being_too_big_to_keep(profile):
     path = profile.kernels("k", [10] * 50_000, gap=0).save()
     settle(path)
 
-    def bytes_read(mib):
-        db, before = connect(), int(IO_COUNTERS.read_text().split()[1])
+    def read_with_cache(mib):
+        db, before = connect(), bytes_read()
         tuples(db, "SELECT kstats_config('cache_mib', ?)", mib)
         tuples(db, "SELECT * FROM profile_summary(?)", str(path))
-        return int(IO_COUNTERS.read_text().split()[1]) - before
+        return bytes_read() - before
 
-    assert bytes_read(1) < bytes_read(1024) + os.path.getsize(path) / 2
+    assert read_with_cache(1) < read_with_cache(1024) + os.path.getsize(path) / 2
 
 
-@pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes read through /proc")
+@counts_reads
 def test_a_diff_reads_each_side_once_where_only_one_can_be_kept(db, profile, tmp_path):
     profile.kernels("k", [10] * 20_000).save()
     paths = str(profile.path), str(shutil.copy(profile.path, tmp_path / "other.sqlite"))
@@ -65,9 +63,9 @@ def test_a_diff_reads_each_side_once_where_only_one_can_be_kept(db, profile, tmp
         for each in (0, limit):
             tuples(db, "SELECT kstats_config('cache_mib', ?)", each)
         for _ in range(2):
-            before = int(IO_COUNTERS.read_text().split()[1])
+            before = bytes_read()
             tuples(db, "SELECT * FROM diff_report(?, ?)", *paths)
-            counts.append(int(IO_COUNTERS.read_text().split()[1]) - before)
+            counts.append(bytes_read() - before)
         return [round(count / os.path.getsize(paths[0])) for count in counts]
 
     assert [2, 1] in map(files_read_by_two_diffs, range(2, 40, 2))

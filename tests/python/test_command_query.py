@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import signal
+import sqlite3
 import subprocess
 import termios
 import unicodedata
@@ -12,6 +13,8 @@ from pathlib import Path
 import kstats
 import pytest
 from commands import KSTATS, failure, output, run
+from kstats._command import query as command_query
+from kstats._command.session import CommandError
 
 pytestmark = pytest.mark.once
 
@@ -142,6 +145,19 @@ def test_names_are_cut_where_they_stay_distinct():
     assert "X" in first
     assert "Y" in second
     assert len(first) == 30
+
+
+def test_one_huge_cell_costs_no_more_than_itself():
+    text = query("SELECT printf('%.*c', 100000, 'x') AS page")
+    assert [len(line) for line in text.splitlines()] == [4, 1000, 100_000]
+
+
+def test_a_table_beyond_the_longest_text_says_what_to_do(monkeypatch):
+    db = kstats.connect()
+    db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 50_000)
+    monkeypatch.setattr(command_query, "open_session", lambda file: (db, False))
+    with pytest.raises(CommandError, match=r"too big; .* --format csv"):
+        command_query.run({"profile": []}, f"{FOREVER} SELECT i FROM n LIMIT 20000", "table")
 
 
 def test_a_terminal_sets_the_width_and_a_pipe_has_none():

@@ -71,6 +71,12 @@ def test_collectives_that_do_not_pair(db, ranks):
     assert "different ones" in value(db, UNPAIRED)
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_two_unrelated_files_may_be_meant_for_a_diff(db, ranks, count):
+    save([rank.kernel("gemm", 1, 101) for rank in ranks[:count]])
+    assert ("kstats diff" in value(db, UNPAIRED)) == (count == 2)
+
+
 def test_a_stray_collective_costs_only_itself(db, ranks):
     save([ranks[0].kernels(REDUCE, [50]), ranks[1].kernels(REDUCE, [5, 7], start=900, gap=138)])
     assert tuples(db, WAITS) == [("r1", 0, 1, "waits least"), ("r0", 43, 0, None)]

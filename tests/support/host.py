@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 import time
 from pathlib import Path
 
@@ -67,6 +68,14 @@ def count_runs(db, sql):
     result = tuples(db, sql)
     db.set_trace_callback(None)
     return result, sum("table_xinfo" in statement for statement in statements)
+
+
+# Under wine /proc exists too, but tells of another process.
+counts_reads = pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes through /proc")
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 def settle(path):

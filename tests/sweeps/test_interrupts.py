@@ -5,16 +5,14 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from outcomes import outcome
 from support import catalogue
-from support.host import connect, error, tuples
+from support.host import bytes_read, connect, counts_reads, error, tuples
 from support.profiles import CALLS, KERNELS
 from support.scratch import PROFILE
 
-IO_COUNTERS = Path("/proc/self/io")
 SUBJECTS = [*catalogue.tables(), *(f for f in catalogue.functions() if "profile" in f.parameters)]
 BROADEST = {"kernel_stats", "kernel_diff", "profile_report", "what_if"}  # for ThreadSanitizer
 
@@ -71,11 +69,7 @@ def long_profile(simulated, tmp_path_factory):
     return path
 
 
-def bytes_read():
-    return int(IO_COUNTERS.read_text().split()[1])
-
-
-@pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes read through /proc")
+@counts_reads
 @pytest.mark.parametrize("by_path", [False, True])
 @pytest.mark.parametrize("scan", ["auto", "sql"])
 def test_a_long_scan_stops_part_way(long_profile, scan, by_path):

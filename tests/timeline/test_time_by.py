@@ -130,6 +130,24 @@ def test_what_autograd_launches_belongs_to_backward(profile, marked):
     assert time_by(db, "range, activity")["nccl:all_reduce / communication"] == 1200
 
 
+@pytest.mark.parametrize("condition", ["phase = 'backward'", "in_range = 'backward'"])
+def test_the_phase_that_no_range_marks_can_be_chosen(profile, condition):
+    db = training(profile, marked=None)
+    kernels = tuples(db, f"SELECT name, total_ns FROM kernel_stats WHERE {condition}")
+    assert kernels == [("ncclKernel", 1200), ("softmax_backward", 800)]
+    assert value(db, f"SELECT sum(calls) FROM api_stats WHERE {condition}") == 8
+    ranges = tuples(db, f"SELECT name, instances FROM nvtx_stats WHERE {condition} AND instances")
+    assert ranges == [("nccl:all_reduce", 4)]
+    assert value(db, f"SELECT busy_ns FROM gpu_usage WHERE {condition}") == 2000
+
+
+def test_that_phase_is_unknown_without_autograd(profile):
+    db = training(profile, marked=None, kernel="gemm")
+    assert "is called 'backward'" in error(
+        db, "SELECT * FROM kernel_stats WHERE phase = 'backward'"
+    )
+
+
 def test_a_range_of_autograds_thread_does_not_hide_its_launches_from_the_main_threads(profile):
     db = training(profile, marked="backward", kernel="gemm")
     sql = "SELECT kernels, kernel_ns FROM nvtx_stats WHERE name = 'backward'"

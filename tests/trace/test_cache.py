@@ -11,11 +11,9 @@ from pathlib import Path
 import pytest
 from support import catalogue, chrome
 from support.chrome import call, kernel
-from support.host import connect, error, settle, tuples, value
+from support.host import bytes_read, connect, counts_reads, error, settle, tuples, value
 
-IO_COUNTERS = Path("/proc/self/io")
 TOTAL = "SELECT sum(total_ns) FROM kernel_stats(?)"
-counts_reads = pytest.mark.skipif(not IO_COUNTERS.exists(), reason="counts the bytes through /proc")
 
 
 def write(path, duration=5, launches=4000):
@@ -36,10 +34,10 @@ def scan(db, path):
 
 
 def passes(db, path, sql):
-    before = int(IO_COUNTERS.read_text().split()[1])
+    before = bytes_read()
     with suppress(sqlite3.OperationalError):  # where the file has nothing for it
         tuples(db, sql.replace("?", f"'{path}'"))
-    return round((int(IO_COUNTERS.read_text().split()[1]) - before) / os.path.getsize(path))
+    return round((bytes_read() - before) / os.path.getsize(path))
 
 
 @counts_reads

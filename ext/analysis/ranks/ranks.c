@@ -250,14 +250,23 @@ static bool find_stragglers(const comparer *compare) {
 static bool warn_of_strays(ks_ranks *ranks, ks_job *job) {
   const ks_pairing *pairing = &ranks->pairing;
   if (ranks->all.count < 2) return true;
+  const char *slip =
+      pairing->roster.file_count == 2
+          ? "The two files are pooled as ranks of one job; to compare two runs, use `kstats diff`. "
+          : "";
   if (!pairing->arrivals && pairing->roster.file_count > 1) {
-    ranks->unpaired = "No collective ran as a kernel, as NCCL's do, so rank_stats has no waited_ns "
-                      "or late_count; compare compute_ns instead.";
+    ranks->unpaired =
+        ks_format(job,
+                  "%sNo collective ran as a kernel, as NCCL's do, so rank_stats has no waited_ns "
+                  "or late_count; compare compute_ns instead.",
+                  slip);
   } else if (pairing->arrivals && pairing->strays == pairing->arrivals) {
     ranks->unpaired =
-        "Collectives cannot be paired, as the ranks ran different ones or they do not "
-        "overlap in time, so rank_stats has no waited_ns or late_count; record the "
-        "same steps on every rank of a group.";
+        ks_format(job,
+                  "%sCollectives cannot be paired, as the ranks ran different ones or they do not "
+                  "overlap in time, so rank_stats has no waited_ns or late_count; record the "
+                  "same steps on every rank of a group.",
+                  slip);
   } else if (100 * pairing->strays > MOST_STRAY_PCT * pairing->arrivals) {
     ranks->unpaired = ks_format(job,
                                 "%" PRIu64 " of %" PRIu64 " collectives have no partner among the "

@@ -130,6 +130,9 @@ static const char *say_counted_steps(const ks_overview *overview) {
   } else {
     ks_text_printf(&text, "%zu of %zu", count, loop->all.count);
   }
+  size_t empty = 0;  // the line about the run does not count these
+  for (size_t i = 0; i < loop->all.count; i++) empty += loop->all.items[i].state == KS_EMPTY;
+  if (empty) ks_text_printf(&text, " (%zu empty)", empty);
   ks_text_printf(&text, ", found by %s.", loop->found_by);
   if (count > 1) say_spread(loop, &text);
   if (loop->all.count == 1) ks_text_printf(&text, " Record several to see their spread.");

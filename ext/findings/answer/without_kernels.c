@@ -7,8 +7,8 @@
 #include "model/profiles.h"
 #include "util/sort.h"
 
-// A table takes four lines beside its rows, and the rest of a screen about ten.
-enum { LINES_FOR_TABLES = 30, LINES_BESIDE_ROWS = 4, FEWEST_ROWS = 3, MOST_ROWS = 12 };
+// A table takes four lines beside its rows, and the rest of a screen about twelve.
+enum { LINES_FOR_TABLES = 28, LINES_BESIDE_ROWS = 4, FEWEST_ROWS = 3, MOST_ROWS = 12 };
 
 static const struct {
   const char *key, *title, *columns, *table, *rest;
@@ -115,6 +115,35 @@ static bool add_tallies(const ks_query *query, ks_document *document) {
   return true;
 }
 
+// Each of the first tables in full.
+static bool add_further(const ks_query *query, ks_document *document) {
+  enum { MOST_QUERIES = 2 };
+  const char *file = ks_argument_text(query, "profile");
+  ks_block *further = NULL;
+  for (size_t i = 0; i < KS_COUNT(queries) && (!further || further->rows < MOST_QUERIES); i++) {
+    const ks_block *shown = document->first;
+    while (shown && strcmp(shown->key, queries[i].key) != 0) shown = shown->next;
+    if (!shown) continue;
+    ks_text command = {.job = query->job}, sql = command;
+    const char *select = ks_format(query->job, "SELECT * FROM %s", queries[i].table);
+    KS_TRY(select);
+    ks_text_printf(&sql, "%s", select);
+    if (file) {
+      ks_text_printf(&sql, "(");
+      ks_text_add_sql_string(&sql, file);
+      ks_text_printf(&sql, ")");
+      ks_text_printf(&command, *file == '-' ? "kstats ./" : "kstats ");
+      ks_text_add_shell_word(&command, file);
+    }
+    ks_text_printf(&command, file ? " \"%s\"" : "%s;", select);
+    KS_TRY(
+        (further || (further = KS_ADD_BLOCK(document, KS_COMMANDS, "further", "command; sql, about",
+                                            .title = KS_DIG_FURTHER))) &&
+        KS_ADD_ROW(further, ks_text_finish(&command), ks_text_finish(&sql), "all of that table"));
+  }
+  return true;
+}
+
 // One that ends in a command, after a colon, gets no full stop.
 static const char *as_sentence(ks_job *job, ks_slice text, bool may_be_command) {
   ks_slice_take_end(&text, ".");
@@ -151,5 +180,5 @@ bool ks_without_kernels_write(const ks_query *query, const char *refusal, ks_doc
     table->rows = KS_MIN(table->rows, rows);
     ks_document_append(document, table);
   }
-  return ks_job_ok(job);
+  return (document->for_page || add_further(query, document)) && ks_job_ok(job);
 }

@@ -8,6 +8,9 @@
 // table.
 enum { GAP = 2, LEAST_TEXT = 24, TEXT_ROOM = 44, SMALL_TEXT_ROOM = 20 };
 
+// Under the last title. In a pipe that column may hold a whole page or trace.
+enum { LONGEST_RULE = 1000 };
+
 typedef struct {
   const ks_block_column *of;
   const char *title, **cells;
@@ -161,7 +164,8 @@ static bool add_panel(ks_text *out, column *all, size_t count, size_t rows, size
   }
   add_line(out, all, count, texts);
   for (size_t i = 0; i < count; i++) {
-    for (size_t k = 0; k < all[i].width; k++) ks_text_add(out, "\xE2\x94\x80", 3);
+    size_t length = i + 1 < count ? all[i].width : KS_MIN(all[i].width, LONGEST_RULE);
+    for (size_t k = 0; k < length; k++) ks_text_add(out, "\xE2\x94\x80", 3);
     ks_text_printf(out, i + 1 < count ? "  " : "\n");
   }
   for (size_t row = 0; row < rows; row++) {

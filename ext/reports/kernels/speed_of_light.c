@@ -14,9 +14,11 @@ typedef struct {
 static bool measure_file(void *context, size_t file, ks_trace *trace, const ks_view *view) {
   const state *own = context;
   own->files[file] = ks_groups_make(trace->keep, false);
-  return ks_summarize_kernels(
-             &own->files[file], view,
-             (ks_kernel_summary){.parts = own->limits.parts | KS_SHAPE, .durations = true}) &&
+  ks_kernel_summary summary = {
+      .parts = own->limits.parts | KS_SHAPE,
+      .durations = true,
+      .overlap = view->model->doubts.overlap_is_waiting ? KS_DROP_OVERLAP : KS_IGNORE_OVERLAP};
+  return ks_summarize_kernels(&own->files[file], view, summary) &&
          ks_limits_read(&own->limits, file, trace, view) &&
          ks_limits_sum_floors(&own->limits, file, trace, view);
 }
@@ -121,7 +123,8 @@ static const ks_column columns[] = {
     KS_LABEL_COLUMN,
     KS_COLUMN("share_pct", REAL,
               "The share of all selected kernel time, or of its split where split_by is given."),
-    KS_COLUMN("total_ns", INTEGER, "The sum of its launches' durations."),
+    KS_COLUMN("total_ns", INTEGER,
+              "Its launches' time, less any in which they waited for the one before."),
     KS_COLUMN("floor_ns", REAL,
               "The time that their arithmetic or bytes need at the GPU's peak; never more than "
               "they took."),

@@ -130,6 +130,8 @@ def statements(sql: str) -> Iterator[str]:
 def _hint(needs_file: bool, statement: str, message: str) -> str:
     if needs_file and ":file" not in statement and re.match(r"\w+: ", message):
         return "; here, write :file for the FILE, as in kernel_stats(:file) or perf_stat(:file)"
+    if message == "string or blob too big":
+        return "; if that is the table, add a LIMIT, or --format csv"
     from kstats._command.hints import for_unknown_name
 
     is_bare_name = message == f"no such table: {statement.removeprefix('SELECT * FROM ')}"
