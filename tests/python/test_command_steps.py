@@ -31,7 +31,8 @@ def test_the_screen_answers_before_it_lists():
     assert text.startswith(
         f"A step takes {times.mean():.2f} ms on average (the median {np.median(times):.2f} ms)"
     )
-    assert re.search(rf"Step 7 takes {times.max():.1f} ms: .* idle, host, in 'load'", text)
+    slow = rf"Step 7 \('[^']*6'\) takes {times.max():.1f} ms: .* idle, host, in 'load'"
+    assert re.search(slow, " ".join(text.split()))
     order = ["Run ", "Mean step ", "1. ", "Steps ", "Slow ", "Category ", "label ", "To dig"]
     places = [text.index(f"\n{start}") for start in order]
     assert places == sorted(places)

@@ -13,9 +13,9 @@ def having(kind, name):
     return [table for table in tables() if table.name in names]
 
 
-def outcome(db, sql):
+def outcome(db, sql, *values):
     try:
-        return tuples(db, sql)
+        return tuples(db, sql, *values)
     except sqlite3.OperationalError as error:
         return str(error)
 
@@ -159,8 +159,8 @@ def test_help_takes_a_name(db):
 
 
 def test_a_fix_that_does_not_exist_is_named(simulated_db):
-    sql = "SELECT fix FROM profile_findings WHERE fix = '{}'"
-    assert outcome(simulated_db, sql.format("fuse")) == [("fuse",)]
-    assert outcome(simulated_db, sql.format("balance_ranks")) == []
-    assert "one of: half_precision," in outcome(simulated_db, sql.format("bf16"))
+    sql = "SELECT fix FROM profile_findings WHERE fix = ?"
+    assert outcome(simulated_db, sql, "fuse") == [("fuse",)]
+    assert outcome(simulated_db, sql, "balance_ranks") == []
+    assert "one of: half_precision," in outcome(simulated_db, sql, "bf16")
     assert "the fix, 'graphs'" in outcome(simulated_db, "SELECT * FROM what_if('graph')")

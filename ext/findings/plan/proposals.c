@@ -135,12 +135,12 @@ static ks_fix_set sure_fixes(const ks_priced *priced) {
 
 static bool ask_for_range(side_replays *all, const ks_prediction **answers,
                           const ks_priced *priced) {
+  if (!priced->fixes) return true;
   ks_proposals *proposals = priced->proposals;
   ks_change *removal = &proposals->unprofiled;
   ks_fix_set sure = sure_fixes(priced), earlier = priced->earlier;
   if (sure != priced->fixes && (sure || (priced->also && priced->also->edits.count)))
     KS_TRY(ask(all, &answers[SURE], proposals, earlier | sure, priced->also, NULL));
-  if (!priced->fixes) return true;
   if (!removal->graph) {
     removal->graph = proposals->survey.graph;
     KS_TRY(ks_remove_profiler(removal, proposals->all));
