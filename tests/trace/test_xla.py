@@ -100,6 +100,25 @@ def test_a_copy_that_is_only_queued_may_start_after_its_call(db, save, queues, w
     assert tuples(db, "SELECT kind FROM profile_warnings(?)", save(events)) == warnings
 
 
+@pytest.mark.parametrize(
+    ("around", "thread", "lost"),
+    [("update", 5, 0), ("initialize", 5, 0), ("update", 6, 5), ("execute", 5, 5)],
+)
+def test_a_launch_that_is_recorded_into_a_graph_is_not_lost(db, save, around, thread, lost):
+    events = [*STREAM, kernel("first", pid=HOST, tid=5, correlation_id=99)]
+    events.append(kernel("first", start=6000, correlation_id=99))
+    for step in range(5):
+        at, own = 100_000 * (step + 1), 2 * step
+        events += [
+            event(HOST, thread, f"command_buffer::{around}", at, at + 9000),
+            event(HOST, 5, "gemm", at + 1000, at + 2000, correlation_id=own + 1),
+            event(HOST, 5, "cuGraphLaunch", at + 10_000, at + 12_000, correlation_id=own + 2),
+            kernel("gemm", start=at + 15_000, correlation_id=own + 2, cuda_graph_id=1),
+        ]
+    sql = "SELECT total(count) FROM profile_warnings(?) WHERE kind = 'missing_gpu_rows'"
+    assert value(db, sql, save(events)) == lost
+
+
 def test_a_tpu_is_not_said_to_be_idle(db, save):
     path = save([naming("/device:TPU:0", 3), naming("XLA Ops", 3, 1), event(3, 1, "fusion", 1, 9)])
     assert "this TPU is in a form" in error(db, "SELECT * FROM kernel_stats(?)", path)

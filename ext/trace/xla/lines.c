@@ -11,7 +11,7 @@ enum { MOST_REGISTERS = 512 };
 typedef struct {
   int64_t tid, start, end;
   size_t row;
-  bool is_runtime, is_jit;
+  bool is_runtime, is_jit, is_capture;
 } span;
 
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
   int64_t step_domain;
   bool *kept;  // by row of the ranges
   size_t row;
+  KS_VECTOR(span) captures;  // by thread and time
 } sorter;
 
 static bool read_names(sorter *all) {
@@ -126,7 +127,9 @@ static span span_of(const ks_records *records, size_t row) {
                 range.end,
                 row,
                 name && is_runtime(name),
-                name && ks_slice_starts(ks_slice_of(name), "PjitFunction(")};
+                name && ks_slice_starts(ks_slice_of(name), "PjitFunction("),
+                name && ks_list_find("command_buffer::initialize, command_buffer::update",
+                                     ks_slice_of(name)) >= 0};
 }
 
 static int compare_spans(const void *left, const void *right, void *context) {
@@ -154,6 +157,7 @@ static bool drop_runtime_events(sorter *all) {
   double time = 0, longest = -1;
   for (const span *next = spans, *call = NULL; next < spans + count; next++) {
     if (next > spans && next->tid != next[-1].tid) call = NULL, time = 0;
+    KS_TRY(!next->is_capture || KS_PUSH(all->job, &all->captures, *next));
     if (call && next->end <= call->end) continue;
     if (next->is_runtime || next->is_jit) call = next;
     if (next->is_runtime) continue;
@@ -163,6 +167,26 @@ static bool drop_runtime_events(sorter *all) {
     all->store->main_tid = next->tid;
   }
   return ks_records_revise(records, KS_RANGE_RECORDS, is_kept, all);
+}
+
+// While XLA records a graph, its launches run nothing. No call says so, since the capture's own
+// calls are not traced.
+static bool unlink_if_captured(void *context, ks_record *record) {
+  const sorter *all = context;
+  span own = {.tid = record->call.tid, .start = record->call.start, .end = INT64_MIN};
+  size_t low = 0;
+  for (size_t high = all->captures.count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    if (compare_spans(&all->captures.items[middle], &own, NULL) < 0) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  const span *last = low ? &all->captures.items[low - 1] : NULL;
+  if (last && last->tid == own.tid && record->call.end <= last->end)
+    record->call.correlation = KS_NULL;
+  return true;
 }
 
 bool ks_xla_sort_out(ks_job *job, ks_store *store, bool *on_rocm) {
@@ -175,5 +199,7 @@ bool ks_xla_sort_out(ks_job *job, ks_store *store, bool *on_rocm) {
          ks_records_revise_forms(records, KS_COPY_RECORDS, revise_copy, &all) &&
          ks_records_revise_forms(records, KS_CALL_RECORDS, revise_call, &all) &&
          ks_records_revise_forms(records, KS_RANGE_RECORDS, revise_range, &all) &&
-         drop_runtime_events(&all);
+         drop_runtime_events(&all) &&
+         (!all.captures.count ||
+          ks_records_revise(records, KS_CALL_RECORDS, unlink_if_captured, &all));
 }
