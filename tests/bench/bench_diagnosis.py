@@ -167,11 +167,14 @@ def run(bench):
     )
     tenfold = bench.measure(stages(large, site))
     print(f"### Shares of the bare scan, {launches_in(path):,} launches\n")
-    rows = [["program", "seconds", "share", "goal", "peak MB", "cold s", "10x: times as long"]]
+    print("Growth is to ten times the size: of the medians, and at best of the fastest runs.\n")
+    rows = [["program", "seconds", "share", "goal", "peak MB", "cold s", "growth", "at best"]]
     for name, result in warm.items():
         share = result.seconds / warm[BARE_SCAN].seconds
         figures = f"{result.seconds:.3f}", f"{share:.2f}", (GOALS | COMMAND_GOALS).get(name, "")
-        others = f"{cold[name].seconds:.3f}", f"{tenfold[name].seconds / result.seconds:.1f}"
+        growth = tenfold[name].seconds / result.seconds
+        least = tenfold[name].least_seconds / result.least_seconds
+        others = f"{cold[name].seconds:.3f}", f"{growth:.1f}", f"{least:.1f}"
         rows.append([name, *figures, round(result.peak_bytes / 1e6), *others])
     table(*rows)
     for name, megabytes in PEAK_MB_GOALS.items():

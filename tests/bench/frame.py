@@ -26,6 +26,7 @@ class Result:
     peak_bytes: int
     output: str
     refusal: str = ""  # the error, where one was allowed
+    least_seconds: float = 0
 
 
 def note(text):
@@ -116,7 +117,7 @@ class Bench:
                 past = runs[contender.name]
                 once = past and past[0].seconds > ONCE_SECONDS
                 wanted = 1 if once else min(self.repeats, SLOW_REPEATS)
-                if len(past) >= wanted and past[0].seconds > SLOW_SECONDS:
+                if len(past) >= wanted and min(run.seconds for run in past) > SLOW_SECONDS:
                     continue
                 past.append(self.run_warm(contender))
         return {
@@ -125,6 +126,7 @@ class Bench:
                 statistics.median(run.cpu_seconds for run in past),
                 max(run.peak_bytes for run in past),
                 past[-1].output,
+                least_seconds=min(run.seconds for run in past),
             )
             for name, past in runs.items()
         }

@@ -110,6 +110,17 @@ def test_a_kernel_that_waits_for_room_follows_the_one_that_has_it(db, profile):
     assert "1 dependency is inferred" in row["caveat"]
 
 
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_wait_for_the_only_device_needs_no_record(db, profile, devices):
+    for number in 1, 2:
+        profile.call("cudaLaunchKernel", number * US, (number + 1) * US, correlation=number)
+        at = (100 * number - 90) * US
+        profile.kernel("k", at, at + 100 * US, correlation=number, device=number % devices)
+    profile.call("cudaDeviceSynchronize", 4 * US, 211 * US, correlation=3)
+    caveat = value(db, "SELECT caveat FROM what_if('kernel:k', 0.5, ?)", str(profile.save()))
+    assert ("what 1 call waited for" in (caveat or "")) == (devices == 2)
+
+
 @pytest.mark.parametrize(
     ("target", "factor", "message"),
     [

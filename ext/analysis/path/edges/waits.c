@@ -57,14 +57,20 @@ static uint32_t guess_awaited(const ks_taking *at) {
                      KS_PROMPT_NS);
 }
 
+// With one device, a wait for all of it needs no record.
+static bool knows_device(const ks_taking *at) {
+  uint32_t first = at->process->first_device;
+  return at->sync || first == KS_NO_INDEX || at->builder->devices.items[first].next == KS_NO_INDEX;
+}
+
 static void take_wait(const ks_taking *at) {
   ks_builder *builder = at->builder;
   const ks_api_call *call = at->call;
   ks_stream_state *stream = named_stream(at);
   uint32_t awaited = at->role == KS_AWAITS_EVENT && names_event(at) ? follow_event(at)
-                     : at->role == KS_AWAITS_STREAM && stream   ? ks_stream_tail(builder, stream)
-                     : at->role == KS_AWAITS_DEVICE && at->sync ? join_devices(at)
-                                                                : guess_awaited(at);
+                     : at->role == KS_AWAITS_STREAM && stream ? ks_stream_tail(builder, stream)
+                     : at->role == KS_AWAITS_DEVICE && knows_device(at) ? join_devices(at)
+                                                                        : guess_awaited(at);
   awaited = ks_if_ended(at, awaited, KS_SKEW_NS);
   // What it still waited for afterwards.
   int64_t since = KS_MAX(ks_end_of(builder, awaited), call->start);
