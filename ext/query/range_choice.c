@@ -38,12 +38,16 @@ static bool index_in_range(ks_view *view, ks_job *job) {
 
 // Where no range has that name, time_by gives it to the work of autograd's threads.
 static bool choose_backward(ks_view *view, ks_trace *trace) {
+  const ks_model *model = view->model;
   bool *known = &view->launches.seen.in_range_known;
   if (*known || strcmp(view->selection->in_range, KS_BACKWARD_NAME) != 0) return true;
-  KS_TRY(ks_kept_model(trace, view->model->reading, KS_PHASES));
-  for (size_t i = 0; i < view->model->host.threads.all.count; i++)
-    view->in_backward |= view->model->owners->runs_autograd[i];
-  *known = view->in_backward;
+  KS_TRY(ks_kept_model(trace, model->reading, KS_PHASES));
+  ks_site_cursor sites = ks_site_cursor_make(model, KS_PHASES);
+  for (size_t i = 0; i < model->operations.count && !*known; i++) {
+    ks_site_seek_operation(&sites, &model->operations.items[i]);
+    *known = view->in_backward = sites.site.phase == KS_BACKWARD_TITLE;
+    KS_TRY(ks_poll_step(trace->job, i));
+  }
   return true;
 }
 

@@ -124,7 +124,8 @@ static bool check_range_name(const ks_seen *seen, const ks_selection *selection,
 
 static bool check_ranges(const ks_seen *seen, const ks_selection *selection) {
   ks_job *job = seen->places.job;
-  if (!seen->ranges)
+  bool needs_none = seen->in_range_known && !selection->nvtx && !(selection->parts & KS_NVTX);
+  if (!seen->ranges && !needs_none)
     return ks_fail(job, KS_NO_ROWS "%s", ks_say_unrecorded(job, seen->help, KS_RANGE_RECORDS));
   KS_TRY(check_range_name(seen, selection, selection->in_range, seen->in_range_known) &&
          check_range_name(seen, selection, selection->nvtx, seen->nvtx_known));

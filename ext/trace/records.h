@@ -107,6 +107,7 @@ typedef struct {
   int64_t pid, device, stream, correlation;
   ks_direction direction;
   ks_memory from, to;
+  int32_t unused;  // in place of padding, since records are compared as words
 } ks_copy_record;
 
 typedef struct {

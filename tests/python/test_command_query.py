@@ -147,6 +147,11 @@ def test_names_are_cut_where_they_stay_distinct():
     assert len(first) == 30
 
 
+@pytest.mark.parametrize("name", ["width", "sql", "listener"])
+def test_a_parameter_without_a_value_is_an_error(name):
+    assert name in failure("profile.sqlite", f"SELECT :{name}")
+
+
 def test_one_huge_cell_costs_no_more_than_itself():
     text = query("SELECT printf('%.*c', 100000, 'x') AS page")
     assert [len(line) for line in text.splitlines()] == [4, 1000, 100_000]

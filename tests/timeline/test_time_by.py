@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 from random_timeline import random_timeline
-from support.host import connect, error, real_profile_names, rows, shared, tuples, value
+from support.host import connect, error, real_profile_names, rows, settle, shared, tuples, value
 from support.profiles import PID, Profile
+from support.sampled import add_sample
 
 MS = 1_000_000
 AUTOGRAD = PID + 1
@@ -141,8 +142,30 @@ def test_the_phase_that_no_range_marks_can_be_chosen(profile, condition):
     assert value(db, f"SELECT busy_ns FROM gpu_usage WHERE {condition}") == 2000
 
 
-def test_that_phase_is_unknown_without_autograd(profile):
-    db = training(profile, marked=None, kernel="gemm")
+def test_that_phase_needs_no_range_at_all(profile):
+    for at in range(0, 4000, 1000):
+        launch(profile, "softmax", (at + 10, at + 20), (at + 20, at + 120))
+        for start in (at + 200, at + 400, at + 600):
+            times = (start, start + 10), (start + 10, start + 60)
+            launch(profile, "softmax_backward", *times, tid=AUTOGRAD)
+    sql = "SELECT name, total_ns FROM kernel_stats WHERE phase = 'backward'"
+    assert tuples(profile.connect(), sql) == [("softmax_backward", 600)]
+
+
+def test_a_thread_that_only_samples_show_is_not_autograds(profile):
+    for tid in range(500, 600):
+        add_sample(profile, 1250, "decode", tid=tid)
+    add_sample(profile, 1250, "evaluate", tid=AUTOGRAD)
+    db = training(profile, marked=None)
+    settle(profile.path)
+    time_by(db, "phase")
+    sql = "SELECT symbol FROM cpu_hotspots WHERE phase = 'backward'"
+    assert tuples(db, sql) == [("evaluate",)]
+
+
+@pytest.mark.parametrize("run", [{"marked": None, "kernel": "gemm"}, {"marked": "## backward ##"}])
+def test_that_phase_is_unknown_where_time_by_does_not_show_it(profile, run):
+    db = training(profile, **run)
     assert "is called 'backward'" in error(
         db, "SELECT * FROM kernel_stats WHERE phase = 'backward'"
     )

@@ -44,7 +44,7 @@ static void find_ranges(ks_site_cursor *cursor, ks_site *site) {
   uint32_t own_phase = title_at(&owners->phases, outer.own),
            main_phase = title_at(&owners->phases, outer.main),
            around = title_at(&host->all, inner.main);
-  if (owners->runs_autograd[cursor->thread] && !cursor->taking_over &&
+  if (ks_runs_autograd(cursor->model, cursor->thread) && !cursor->taking_over &&
       !is_named_backward(cursor, inner.main))
     main_phase = around = KS_BACKWARD_TITLE;
   site->range = either(title_at(&host->all, inner.own), around);

@@ -8,6 +8,11 @@
 #define KS_BACKWARD_TITLE (KS_NO_INDEX - 1)
 #define KS_BACKWARD_NAME "backward"
 
+// Needs KS_PHASES. A thread that was met after those, as a sampled one, never takes over.
+static inline bool ks_runs_autograd(const ks_model *model, size_t thread) {
+  return model->host.threads.all.items[thread].takes_over && model->owners->runs_autograd[thread];
+}
+
 // Each is KS_NO_INDEX where there is none, or it was not asked for.
 typedef struct {
   uint32_t range;   // the title of the innermost

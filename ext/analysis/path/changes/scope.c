@@ -70,7 +70,7 @@ static bool match_file(matcher *match, ks_job *job, const ks_view *view, ks_file
 
 static bool has_autograd(const ks_model *model) {
   for (size_t i = 0; i < model->host.threads.all.count; i++) {
-    if (model->host.threads.all.items[i].takes_over && model->owners->runs_autograd[i]) return true;
+    if (ks_runs_autograd(model, i)) return true;
   }
   return false;
 }

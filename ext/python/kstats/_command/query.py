@@ -79,7 +79,7 @@ def _show(
     """Runs the statement. False if it is of a kind that has no rows."""
     try:
         text = None if style in EXACT else _draw(db, statement.removesuffix(";"), style)
-    except CommandError:
+    except (CommandError, sqlite3.ProgrammingError, sqlite3.OperationalError):
         text = None  # It is no plain SELECT, or it has an error that SQLite words below.
     if text is None:
         rows = db.execute(statement, parameters)
@@ -101,6 +101,7 @@ def _show(
 
 def _draw(db: sqlite3.Connection, select: str, style: str) -> bytes:
     """In UTF-8, since a long table would take several times the memory as one str."""
+    db.execute(f"EXPLAIN {select}")  # Fails on a parameter, which could take a drawing's value.
     decode, db.text_factory = db.text_factory, bytes
     try:
         return bytes(ask(db, "answer", {"sql": select}, style, sys.stdout)[0])
