@@ -23,6 +23,7 @@ from support.writers import WRITERS, save, writer
 LAUNCHES, MEGABYTES, ROWS = 20_000, 10, 60_000  # of the small inputs
 SIZES, MOST_GROWTH = (1, 10), 12
 NOISE_SECONDS = 0.004  # of the small input; growth is not taken from less
+STARTS = 20  # the quickest counts, as it does of a case
 LISTED = 15
 WHOLE_FROM_SCALE = 0.3  # below it, only a share of the cases runs
 REAL_TRACES = {
@@ -224,7 +225,7 @@ def run(bench):
     cases += function_cases(bench, doors)
     cases = cases[:: max(1, round(WHOLE_FROM_SCALE / bench.scale))]
     nothing = doors.shell("SELECT 1"), doors.from_python("SELECT 1"), doors.command("--version")
-    idle = {door: result.cpu_seconds for door, result in bench.measure(nothing).items()}
+    idle = {one.name: min(bench.run_once(one).cpu_seconds for _ in range(STARTS)) for one in nothing}
     note(f"measuring: {len(cases)} cases")
     for case in cases:
         measure(bench, case, idle)

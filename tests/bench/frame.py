@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 from contenders import disagreement
 from support.host import SHARED
@@ -109,11 +110,12 @@ class Bench:
         return first if first.seconds > ONCE_SECONDS else self.run_once(contender)
 
     def measure(self, contenders):
-        """Takes turns, so that a busy moment falls on all alike. A slow one runs fewer times."""
+        """Takes turns in shuffled order, so that a busy moment falls on all alike, even one that
+        comes back regularly. A slow one runs fewer times."""
         runs = {contender.name: [] for contender in contenders}
         assert len(runs) == len(contenders), "two contenders have one name"
-        for _ in range(self.repeats):
-            for contender in contenders:
+        for round_number in range(self.repeats):
+            for contender in Random(round_number).sample(contenders, len(contenders)):
                 past = runs[contender.name]
                 once = past and past[0].seconds > ONCE_SECONDS
                 wanted = 1 if once else min(self.repeats, SLOW_REPEATS)
