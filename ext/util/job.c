@@ -196,7 +196,8 @@ bool ks_slab_make(ks_slab *slab, ks_job *job, size_t count, size_t bytes) {
   *slab = (ks_slab){0};
   if (!ks_memory_is_big(bytes)) return true;
   if (!fits(count, 2 * sizeof(ks_block)) || !fits(bytes, 1)) return ks_fail_memory(job);
-  bytes += count * 2 * sizeof(ks_block);
+  bytes = ks_memory_in_huge_pages(bytes + count * 2 * sizeof(ks_block) + sizeof(ks_block)) -
+          sizeof(ks_block);
   KS_TRY(slab->memory = slab->next = ks_resize(job, NULL, bytes, 1));
   slab->left = bytes;
   return true;

@@ -225,7 +225,9 @@ def run(bench):
     cases += function_cases(bench, doors)
     cases = cases[:: max(1, round(WHOLE_FROM_SCALE / bench.scale))]
     nothing = doors.shell("SELECT 1"), doors.from_python("SELECT 1"), doors.command("--version")
-    idle = {one.name: min(bench.run_once(one).cpu_seconds for _ in range(STARTS)) for one in nothing}
+    idle = {
+        one.name: min(bench.run_once(one).cpu_seconds for _ in range(STARTS)) for one in nothing
+    }
     note(f"measuring: {len(cases)} cases")
     for case in cases:
         measure(bench, case, idle)

@@ -13,19 +13,19 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 1 << 21, LARGEST_PLAIN_PAGE = 1 << 16 };
+enum { LARGEST_PLAIN_PAGE = 1 << 16 };
 
 static size_t mapped_size(size_t size) {
-  return size + -size % (ks_memory_is_big(size % HUGE_PAGE) ? HUGE_PAGE : LARGEST_PLAIN_PAGE);
+  return size + -size % (ks_memory_is_big(size % KS_HUGE_PAGE) ? KS_HUGE_PAGE : LARGEST_PLAIN_PAGE);
 }
 
 static void *map(size_t size) {
   char *room =
-      mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mmap(NULL, size + KS_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (room == MAP_FAILED) return NULL;
-  size_t before = -(uintptr_t)room % HUGE_PAGE;
+  size_t before = -(uintptr_t)room % KS_HUGE_PAGE;
   if (before) (void)munmap(room, before);
-  (void)munmap(room + before + size, HUGE_PAGE - before);
+  (void)munmap(room + before + size, KS_HUGE_PAGE - before);
   (void)madvise(room + before, size, MADV_HUGEPAGE);
   return room + before;
 }

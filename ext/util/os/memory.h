@@ -13,6 +13,13 @@ static inline bool ks_memory_is_big(size_t size) {
   return size >= 5 << 18;
 }
 
+enum { KS_HUGE_PAGE = 1 << 21 };
+
+// For a block that is soon freed, where time matters more than the room that it wastes.
+static inline size_t ks_memory_in_huge_pages(size_t size) {
+  return size + -size % KS_HUGE_PAGE;
+}
+
 void *ks_memory_zeroed(size_t size);
 
 // `block` may be NULL, with an `old_size` of 0.
