@@ -480,16 +480,8 @@ void ks_call_checks_apply(ks_model *model, const ks_call_checks *found) {
 const ks_api_call *ks_lost_launch_between(const ks_model *model, uint32_t process, int64_t from,
                                           int64_t to) {
   const ks_lost_launches *lost = &model->doubts.lost;
-  size_t low = 0, high = lost->count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    const ks_lost_launch *at = &lost->items[middle];
-    if (at->process < process || (at->process == process && at->start < from)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  size_t low = ks_sorted_before(lost->items, lost->count, sizeof *lost->items, compare_lost,
+                                &(ks_lost_launch){.start = from, .process = process});
   bool found =
       low < lost->count && lost->items[low].process == process && lost->items[low].start < to;
   return found ? &model->host.calls.all.items[lost->items[low].call] : NULL;

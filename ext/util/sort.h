@@ -13,3 +13,18 @@ typedef int ks_comparison(const void *a, const void *b, void *context);
 // A merge sort, which is near linear for records that are nearly in order.
 bool ks_sort(ks_job *job, void *records, size_t count, size_t size, ks_comparison *compare,
              void *context);
+
+// How many records come before `wanted`. They are sorted by `compare`, which takes no context.
+static inline size_t ks_sorted_before(const void *records, size_t count, size_t size,
+                                      ks_comparison *compare, const void *wanted) {
+  size_t low = 0;
+  while (low < count) {
+    size_t middle = low + (count - low) / 2;
+    if (compare((const char *)records + middle * size, wanted, NULL) < 0) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}

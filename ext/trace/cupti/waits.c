@@ -85,18 +85,12 @@ static bool read_events(ks_trace *trace, recorded_events *events) {
 
 // The recording that a wait names, or else the event's last one before the wait.
 static const event_row *find_event(const recorded_events *events, const wait_row *wait) {
-  size_t low = 0, high = events->all.count;
-  if (ks_keys_find(&events->uses, (int64_t[]){wait->pid, wait->event, wait->use}, &low))
-    return &events->all.items[events->row_of_use.items[low]];
+  size_t use;
+  if (ks_keys_find(&events->uses, (int64_t[]){wait->pid, wait->event, wait->use}, &use))
+    return &events->all.items[events->row_of_use.items[use]];
   event_row wanted = {.pid = wait->pid, .event = wait->event, .correlation = wait->correlation};
-  for (low = 0; low < high;) {
-    size_t middle = low + (high - low) / 2;
-    if (compare_events(&events->all.items[middle], &wanted, NULL) < 0) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  size_t low = ks_sorted_before(events->all.items, events->all.count, sizeof wanted, compare_events,
+                                &wanted);
   const event_row *last = low ? &events->all.items[low - 1] : NULL;
   return last && last->pid == wait->pid && last->event == wait->event ? last : NULL;
 }

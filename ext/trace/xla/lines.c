@@ -174,15 +174,8 @@ static bool drop_runtime_events(sorter *all) {
 static bool unlink_if_captured(void *context, ks_record *record) {
   const sorter *all = context;
   span own = {.tid = record->call.tid, .start = record->call.start, .end = INT64_MIN};
-  size_t low = 0;
-  for (size_t high = all->captures.count; low < high;) {
-    size_t middle = low + (high - low) / 2;
-    if (compare_spans(&all->captures.items[middle], &own, NULL) < 0) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  size_t low =
+      ks_sorted_before(all->captures.items, all->captures.count, sizeof own, compare_spans, &own);
   const span *last = low ? &all->captures.items[low - 1] : NULL;
   if (last && last->tid == own.tid && record->call.end <= last->end)
     record->call.correlation = KS_NULL;
