@@ -1,6 +1,7 @@
 """Answers as objects, in a notebook, and from PyTorch's profiler, for which there is a stand-in."""
 
 import html
+import io
 import json
 import re
 import shutil
@@ -64,6 +65,16 @@ def test_an_answer_with_no_page_still_shows(simulated):
     answer = kstats.summary(simulated / "profile.sqlite", where="stream = 7")
     assert answer.html is None
     assert "gemm" in answer._repr_html_()
+
+
+def test_a_notebook_gets_tables_that_fit_its_cell(monkeypatch):
+    for name, launches in ("before", "a"), ("after", "b"):
+        chrome.save(Path(f"{name}.json"), kernels(launches * 90))
+    piped = kstats.diff("before.json", "after.json").text
+    cell = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
+    monkeypatch.setattr(sys, "stdout", cell())
+    shown = kstats.diff("before.json", "after.json").text
+    assert max(map(len, shown.splitlines())) <= 100 < max(map(len, piped.splitlines()))
 
 
 def test_errors(simulated):

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kstats._files import AnyPath, AnyPaths
 
 _SETTINGS = ("peaks", "framework")
+_NOTEBOOK_WIDTH = 100  # a cell hides the figures of a wider table
 
 
 class Profiler(Protocol):
@@ -50,11 +51,12 @@ class Answer:
             return text
         # Its links to its own sections would otherwise lead to the notebook's address.
         page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
-        # A notebook that is not trusted drops the frame, and still shows the text.
+        # A notebook that is not trusted drops the frame, and only then shows the words inside it.
         return (
             f'{text}<details><summary style="cursor: pointer">The whole page</summary>'
             f'<iframe sandbox="" srcdoc="{html.escape(page)}" '
-            'style="width: 100%; height: 800px; border: 0"></iframe></details>'
+            'style="width: 100%; height: 800px; border: 0">'
+            "It shows once this notebook is trusted, or this cell is run again.</iframe></details>"
         )
 
 
@@ -145,10 +147,13 @@ def _save(profiler: Profiler, folder: AnyPath) -> str:
 
 
 def _screen() -> dict[str, object]:
-    return {
-        "width": shutil.get_terminal_size().columns if is_terminal(sys.stdout) else 0,
-        "ascii": not can_draw(sys.stdout),
-    }
+    return {"width": _width(), "ascii": not can_draw(sys.stdout)}
+
+
+def _width() -> int:
+    if is_terminal(sys.stdout):
+        return shutil.get_terminal_size().columns
+    return _NOTEBOOK_WIDTH if type(sys.stdout).__module__.startswith("ipykernel.") else 0
 
 
 def _answer(files: dict[str, Any], **others: object) -> Answer:
