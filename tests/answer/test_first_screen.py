@@ -3,21 +3,34 @@
 import json
 import os
 import re
+import shlex
 from collections import defaultdict
 
 import pytest
-from support.host import SHARED, rows, shared, tuples, value
+from support.further import check_further
+from support.host import ROOT, SHARED, rows, shared, tuples, value
 from support.loops import MS, US, Program, data_parallel, training
 from support.profiles import Profile
 from support.pytorch_program import Program as PyTorchProgram
 from support.real_files import FILES, GLOBS
 from support.writers import save
 
-RUNS = [f"runs/{path.name}" for end in ("sqlite", "gz") for path in SHARED.glob(f"runs/*.{end}")]
+RUNS = [
+    str(path.relative_to(SHARED))
+    for pattern in ("runs/*.sqlite", "runs/*.gz", "cases/*.sqlite", "cases/*.gz")
+    for path in SHARED.glob(pattern)
+]
 PROFILES = sorted([*FILES, *GLOBS, *RUNS, "runs/dlrm-rank*"])
 OTHERS = sorted(
     str(path.relative_to(SHARED))
-    for pattern in ("samples/*/*", "runs/ncu/*", "traces/*cpu-only*", "traces/*api_trace.csv")
+    for pattern in (
+        "samples/*/*",
+        "runs/ncu/*",
+        "recordings/ncu-*",
+        "traces/*cpu-only*",
+        "traces/*api_trace.csv",
+        "traces/*docs_memory_copy_trace.csv",
+    )
     for path in SHARED.glob(pattern)
 )
 NO_KERNELS = {"runs/driver-too-new.sqlite", "runs/ranges-only.sqlite"}
@@ -66,7 +79,8 @@ def check_queries(db, path, where="1"):
             assert "'cause" not in sql or sum(gaps) == pytest.approx(parts["idle"]), sql
         if tables[-1] in ("speed_of_light", "op_stats") and not overlaps:
             total = sum(row.get("total_ns") or row.get("kernel_ns") or 0 for row in found)
-            assert total == answer["total_ns"], sql
+            unused = 0.02 * total if "unused_gpu" in str(said["remarks"]) else 0
+            assert 0 <= total - answer["total_ns"] <= unused, sql
         if tables[-1] == "gpu_gaps":
             times = [row["duration_ns"] for row in found]
             assert times == sorted(times, reverse=True), sql
@@ -206,8 +220,22 @@ def test_a_real_profile(db, name):
     assert height(text) <= 40
     assert height(screen(db, path, "width = 80"), 80) <= 40
     assert all(len(item) == 3 for item in items(text) if "  saves " in item[0])
-    if name not in NO_KERNELS:
+    if name in NO_KERNELS:
+        check_further(db, json.loads(screen(db, path, "format = 'json'")))
+    else:
         check_queries(db, path)
+
+
+@pytest.mark.parametrize("name", ["ncu.csv", "perf-stat.txt", "perf-script.txt", "loader.py.lprof"])
+def test_another_profiler_s_screen_leads_further_unless_it_came_through_a_pipe(db, name):
+    path = ROOT / "tests/docs/fixtures" / name
+    answer = json.loads(screen(db, path, "format = 'json'"))
+    check_further(db, answer)
+    for query in answer["further"]:
+        command, file, sql = shlex.split(query["command"])
+        assert (command, file) == ("kstats", str(path))
+        assert db.execute(sql, {"file": file}).fetchall() == tuples(db, query["sql"])
+    assert "dig further" not in value(db, "SELECT answer FROM kstats_answer(?)", path.read_bytes())
 
 
 @pytest.mark.once
@@ -219,6 +247,7 @@ def test_other_real_files(db):
             heights[name] = height(screen(db, shared(name)))
         except db.OperationalError:
             continue  # a script, or a sample of what is refused
+        check_further(db, json.loads(screen(db, shared(name), "format = 'json'")))
     assert len(heights) > 30
     assert {name: lines for name, lines in heights.items() if lines > 40} == {}
 

@@ -1,9 +1,11 @@
 """The first screen of a recording that has no kernels."""
 
 import json
+import shlex
 
 import pytest
 from support import chrome
+from support.further import check_further
 from support.host import error, shared, tuples, value
 
 DRIVER = "Installed CUDA driver version (12.2) is not supported by this build of Nsight Systems."
@@ -33,18 +35,31 @@ def test_it_shows_all_that_the_file_holds_within_a_screen(profile):
     assert status == 0
     assert "range_dd" in text
     assert "range_dd" in page
-    assert text.splitlines()[-2:] == [
+    assert text.partition("To dig further\n")[2].splitlines()[:2] == [
         "  SELECT * FROM memcpy_stats;",
-        "  SELECT * FROM nvtx_stats;",
+        "  SELECT * FROM nvtx_stats WHERE nvtx_names = 'folded' ORDER BY cpu_ns DESC;",
     ]
+    check_further(db, found)
     assert "no GPU work" in error(db, "SELECT * FROM kernel_stats")
 
 
-def test_it_ends_with_a_query_for_the_whole_table(db, profile):
-    path = str(profile.range("load", 1, 100).save())
-    (query,) = blocks(db, path)["further"]
-    assert query["command"].endswith(' "SELECT * FROM nvtx_stats"')
-    assert tuples(db, f"SELECT name, cpu_ns FROM ({query['sql']})") == [("load", 99)]
+@pytest.mark.parametrize(
+    ("record", "tables"),
+    [
+        (
+            lambda p: p.range("load 1", 1, 100).range("load 2", 200, 250),
+            ["nvtx_stats", "nvtx_ranges"],
+        ),
+        (lambda p: p.copy(5, 25), ["memcpy_stats", "profile_info"]),
+        (lambda p: p.call("cudaMalloc", 5, 25), ["api_stats", "profile_info"]),
+        (lambda p: p.call("read", 5, 25, table="OSRT_API"), ["api_stats", "profile_info"]),
+    ],
+)
+def test_one_table_is_followed_by_two_queries_with_its_figures(db, profile, record, tables):
+    path = str(record(profile).save())
+    assert check_further(db, blocks(db, path)) == tables
+    value(db, "SELECT kstats_config('profile', ?)", path)
+    assert check_further(db, blocks(db)) == tables
 
 
 def test_operators_count_once_where_they_nest(db, tmp_path):
@@ -59,6 +74,15 @@ def test_operators_count_once_where_they_nest(db, tmp_path):
         ("aten::linear", 2, 200),
         ("aten::mm", 2, 60),
     ]
+    assert check_further(db, blocks(db, str(tmp_path))) == ["profile_info", "profile_warnings"]
+
+
+def test_the_commands_name_many_files_by_a_pattern(db, tmp_path):
+    paths = [tmp_path / f"rank{rank}.json" for rank in range(30)]
+    for path in paths:
+        chrome.save(path, [chrome.event("user_annotation", "load", 0, 100)])
+    for query in blocks(db, json.dumps([*map(str, paths)]))["further"]:
+        assert shlex.split(query["command"])[:-1] == ["kstats", f"{tmp_path}/rank*.json"]
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_files_are_known_by_content_even_through_a_pipe(content, first_row, rema
     text = output("unnamed")
     assert " ".join(text.splitlines()[2].split()).startswith(first_row)
     assert remark in " ".join(text.split())
-    assert output("/dev/stdin", stdin=content) == text
+    assert output("/dev/stdin", stdin=content) == text.partition("\nTo dig further")[0]
 
 
 def test_exact_formats_and_queries():
@@ -70,7 +70,7 @@ def test_exact_formats_and_queries():
 
 def test_long_results_say_how_to_see_the_rest():
     Path("stacks").write_text("".join(f"main;f{number} 1\n" for number in range(23)))
-    assert output("stacks").endswith("4 more rows: SELECT * FROM perf_hotspots(:file)\n")
+    assert "\n4 more rows: SELECT * FROM perf_hotspots(:file)\n" in output("stacks")
 
 
 def test_a_binary_ncu_report_is_imported():

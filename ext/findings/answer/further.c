@@ -1,16 +1,12 @@
 // The queries that dig further into what this screen says, with its profile and its steps.
 #include "analysis/step_parts.h"
 #include "findings/answer/answer.h"
+#include "findings/answer/commands.h"
 #include "findings/sampled/host_code.h"
 #include "model/code/captures.h"
 #include "util/sort.h"
 
-enum {
-  MOST_QUERIES = 3,
-  FEWEST_QUERIES = 2,
-  LEAST_PCT = 5,         // of the time, for a query beyond the fewest
-  MOST_FILE_BYTES = 160  // of a list of files, which each command would repeat
-};
+enum { LEAST_PCT = 5 };  // of the time, for a query beyond the fewest
 
 // Its worth is the share of the time that it explains, in percent.
 typedef struct {
@@ -130,86 +126,18 @@ static int by_worth(const void *left, const void *right, void *context) {
   return KS_COMPARE(((const lead *)right)->worth, ((const lead *)left)->worth);
 }
 
-static void add_option(ks_text *command, const char *name, const char *value) {
-  if (!value) return;
-  ks_text_printf(command, " --%s ", name);
-  ks_text_add_shell_word(command, value);
-}
-
-// A pattern for just these files, as the shell had before it listed them; or NULL.
-static const char *find_pattern(const ks_overview *overview) {
-  const ks_paths *paths = ks_overview_files(overview);
-  const char *first = paths->items[0];
-  size_t size = strlen(first), head = size, tail = size;
-  for (size_t i = 1; i < paths->count; i++) {
-    const char *other = paths->items[i];
-    size_t same = 0, own = strlen(other);
-    while (same < head && first[same] == other[same]) same++;
-    head = same;
-    for (same = 0; same < KS_MIN(tail, own) && first[size - 1 - same] == other[own - 1 - same];)
-      same++;
-    tail = same;
-  }
-  for (size_t i = 0; i < paths->count; i++) tail = KS_MIN(tail, strlen(paths->items[i]) - head);
-  const char *pattern = ks_format(overview->job, "%.*s*%s", (int)head, first, first + size - tail);
-  char cause[KS_MESSAGE_SIZE];
-  ks_profiles found;
-  if (!pattern) return NULL;
-  if (!ks_profiles_find(&found, overview->job, overview->views.profiles.connection, pattern))
-    return ks_job_take_error(overview->job, cause), NULL;
-  for (size_t i = 0; i < paths->count; i++) {
-    if (found.files.count != paths->count || strcmp(found.files.items[i], paths->items[i]) != 0)
-      return NULL;
-  }
-  return pattern;
-}
-
-// "kstats run.sqlite", with the settings that change figures.
-static const char *begin_command(const ks_overview *overview) {
-  const ks_connection *connection = overview->views.profiles.connection;
-  const char *files = ks_evidence_profile(overview);
-  ks_text command = {.job = overview->job};
-  bool is_list = strncmp(files, "[\"", 2) == 0;
-  const ks_paths *paths = ks_overview_files(overview);
-  ks_text_printf(&command, "kstats");
-  if (is_list && strlen(files) > MOST_FILE_BYTES) {
-    const char *pattern = find_pattern(overview);
-    files = pattern ? pattern : "FILES", is_list = false;
-  }
-  for (size_t i = 0; i < (is_list ? paths->count : 1); i++) {
-    const char *name = is_list ? paths->items[i] : files;
-    ks_text_printf(&command, *name == '-' ? " ./" : " ");
-    ks_text_add_shell_word(&command, name);
-  }
-  add_option(&command, "peaks", connection->peaks);
-  add_option(&command, "framework", connection->framework);
-  return ks_text_finish(&command);
-}
-
-// For an attached profile there is no command, and the query stands for it.
 static bool add_query(const ks_overview *overview, ks_block *block, const char *start, lead own) {
-  ks_text command = {.job = overview->job};
   const char *sql = ks_evidence_sql(overview, own.evidence);
   own.evidence.omits_profile = true;
-  const char *brief = ks_evidence_sql(overview, own.evidence), *printable = NULL;
-  KS_TRY(sql && start && brief && (printable = ks_printable(command.job, brief)));
-  if (overview->views.profiles.schema) {
-    ks_text_printf(&command, "%s;", sql);
-  } else if (strpbrk(brief, "\"$`\\!\t\n") || strcmp(brief, printable) != 0) {
-    ks_text_printf(&command, "%s ", start);
-    ks_text_add_shell_word(&command, brief);
-  } else {
-    ks_text_printf(&command, "%s \"%s\"", start, brief);
-  }
-  return KS_ADD_ROW(block, ks_text_finish(&command), sql, own.about);
+  const char *brief = ks_evidence_sql(overview, own.evidence);
+  return ks_add_query(block, start, brief, sql, own.about);
 }
 
 bool ks_answer_further(ks_answer *answer) {
   if (answer->document->for_page) return true;
   const ks_overview *overview = answer->overview;
   leads all = {0};
-  ks_block *block = KS_ADD_BLOCK(answer->document, KS_COMMANDS, "further", "command; sql, about",
-                                 .title = KS_DIG_FURTHER);
+  ks_block *block = ks_add_further(answer->document);
   KS_TRY(block && find_leads(answer, &all) &&
          ks_sort(overview->job, all.items, all.count, sizeof *all.items, by_worth, NULL));
   for (size_t i = 0; i < answer->shown_count; i++) {
@@ -218,11 +146,11 @@ bool ks_answer_further(ks_answer *answer) {
            KS_ADD_ROW(block, how, NAN, "what bounds the kernel"));
   }
   size_t first = block->rows;
-  const char *start = begin_command(overview);
-  for (size_t i = 0; i < all.count && i < MOST_QUERIES; i++) {
-    if (i >= FEWEST_QUERIES && (first || all.items[i].worth < LEAST_PCT)) break;
+  const char *start = ks_begin_command(&overview->views.profiles, ks_evidence_profile(overview));
+  for (size_t i = 0; i < all.count && i < KS_MOST_QUERIES; i++) {
+    if (i >= KS_FEWEST_QUERIES && (first || all.items[i].worth < LEAST_PCT)) break;
     KS_TRY(add_query(overview, block, start, all.items[i]));
   }
-  block->fewest_rows = first + FEWEST_QUERIES;
+  block->fewest_rows = first + KS_FEWEST_QUERIES;
   return true;
 }

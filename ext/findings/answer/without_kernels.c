@@ -1,6 +1,7 @@
 // The first screen of a recording without kernels: why it has none, and what it has.
 #include <string.h>
 
+#include "findings/answer/commands.h"
 #include "findings/answer/queried.h"
 #include "formats/slice.h"
 #include "model/kept.h"
@@ -10,12 +11,14 @@
 // A table takes four lines beside its rows, and the rest of a screen about twelve.
 enum { LINES_FOR_TABLES = 28, LINES_BESIDE_ROWS = 4, FEWEST_ROWS = 3, MOST_ROWS = 12 };
 
+#define FOLDED "WHERE nvtx_names = 'folded'"
+
 static const struct {
   const char *key, *title, *columns, *table, *rest;
 } queries[] = {
     {"copies", "Copies", "operation, calls, total_ns, bytes", "memcpy_stats", ""},
     {"ranges", "Ranges", "name, instances, cpu_ns, cpu_self_ns, cpu_p50_ns, cpu_p99_ns",
-     "nvtx_stats", "WHERE nvtx_names = 'folded' ORDER BY cpu_ns DESC, name"},
+     "nvtx_stats", FOLDED " ORDER BY cpu_ns DESC, name"},
     {"calls", "Calls of the GPU's runtime", "name, calls, total_ns, p50_ns, max_ns", "api_stats",
      ""},
     {"host_code", "CPU samples", "symbol, module, self_pct, total_pct, samples", "cpu_hotspots",
@@ -90,18 +93,16 @@ static int compare_totals(const void *a, const void *b, void *context) {
   return KS_COMPARE(((const total *)b)->time, ((const total *)a)->time);
 }
 
-static bool add_tallies(const ks_query *query, ks_document *document) {
+static bool add_tallies(const ks_profiles *profiles, ks_document *document) {
   static const char *const keys[TALLIES] = {"operators", "os_calls"};
   static const char *const titles[TALLIES] = {"Outermost operators, on the CPU",
                                               "Calls of the operating system, over all threads"};
-  ks_job *job = query->job;
-  ks_profiles profiles;
-  KS_TRY(ks_profiles_find(&profiles, job, query->connection, ks_argument_text(query, "profile")));
-  tally *files = ks_alloc(job, profiles.files.count, TALLIES * sizeof *files);
-  KS_TRY(files && ks_profiles_visit(&profiles, tally_file, files));
+  ks_job *job = profiles->job;
+  tally *files = ks_alloc(job, profiles->files.count, TALLIES * sizeof *files);
+  KS_TRY(files && ks_profiles_visit(profiles, tally_file, files));
   for (size_t which = 0; which < TALLIES; which++) {
     tally *first = &files[which];
-    for (size_t file = 1; file < profiles.files.count; file++) {
+    for (size_t file = 1; file < profiles->files.count; file++) {
       const tally *other = first + TALLIES * file;
       for (size_t i = 0; i < other->all.count; i++) KS_TRY(add_total(first, other->all.items[i]));
     }
@@ -115,31 +116,37 @@ static bool add_tallies(const ks_query *query, ks_document *document) {
   return true;
 }
 
-// Each of the first tables in full.
-static bool add_further(const ks_query *query, ks_document *document) {
-  enum { MOST_QUERIES = 2 };
-  const char *file = ks_argument_text(query, "profile");
-  ks_block *further = NULL;
-  for (size_t i = 0; i < KS_COUNT(queries) && (!further || further->rows < MOST_QUERIES); i++) {
-    const ks_block *shown = document->first;
-    while (shown && strcmp(shown->key, queries[i].key) != 0) shown = shown->next;
-    if (!shown) continue;
-    ks_text command = {.job = query->job}, sql = command;
-    const char *select = ks_format(query->job, "SELECT * FROM %s", queries[i].table);
-    KS_TRY(select);
-    ks_text_printf(&sql, "%s", select);
-    if (file) {
-      ks_text_printf(&sql, "(");
-      ks_text_add_sql_string(&sql, file);
-      ks_text_printf(&sql, ")");
-      ks_text_printf(&command, *file == '-' ? "kstats ./" : "kstats ");
-      ks_text_add_shell_word(&command, file);
-    }
-    ks_text_printf(&command, file ? " \"%s\"" : "%s;", select);
-    KS_TRY(
-        (further || (further = KS_ADD_BLOCK(document, KS_COMMANDS, "further", "command; sql, about",
-                                            .title = KS_DIG_FURTHER))) &&
-        KS_ADD_ROW(further, ks_text_finish(&command), ks_text_finish(&sql), "all of that table"));
+// By the table that it follows up, the most useful first. The last two suit any recording.
+static const struct {
+  const char *shown;
+  ks_plain_query query;
+} leads[] = {
+    {"copies", {"what is copied, and how fast", "*", "memcpy_stats", ""}},
+    {"ranges", {"every range", "*", "nvtx_stats", FOLDED " ORDER BY cpu_ns DESC"}},
+    {"calls", {"every call of the GPU's runtime", "*", "api_stats", ""}},
+    {"host_code", {"every sampled function", "*", "cpu_hotspots", ""}},
+    {"os_calls", {"every call of the operating system", "*", "api_stats", "WHERE source = 'os'"}},
+    {"ranges",
+     {"the longest ranges, and when they ran", "name, start_ns, cpu_ns, tid", "nvtx_ranges",
+      FOLDED " ORDER BY 3 DESC LIMIT 10"}},
+    {"host_code",
+     {"the callers that have the time", "symbol, total_pct", "cpu_hotspots",
+      "ORDER BY 2 DESC LIMIT 15"}},
+    {NULL, {"what the recording holds", "*", "profile_info", ""}},
+    {NULL, {"why it has no kernels", "kind, message", "profile_warnings", ""}},
+};
+
+static bool add_further(const ks_profiles *profiles, const char *file, ks_document *document) {
+  if (!file && !profiles->schema) file = profiles->connection->profile;
+  const char *start = ks_begin_command(profiles, file);
+  ks_block *further = ks_add_further(document);
+  KS_TRY(further);
+  for (size_t i = 0; i < KS_COUNT(leads); i++) {
+    const char *key = leads[i].shown;
+    const ks_block *shown = key ? document->first : NULL;
+    while (shown && strcmp(shown->key, key) != 0) shown = shown->next;
+    if (key ? shown && further->rows < KS_MOST_QUERIES : further->rows < KS_FEWEST_QUERIES)
+      KS_TRY(ks_add_plain_query(further, start, file, "", leads[i].query));
   }
   return true;
 }
@@ -157,7 +164,10 @@ bool ks_without_kernels_write(const ks_query *query, const char *refusal, ks_doc
   ks_job *job = query->job;
   ks_document tables = {.job = job};
   for (size_t i = 0; i < KS_COUNT(queries); i++) KS_TRY(add_query(query, i, &tables));
-  KS_TRY(add_tallies(query, &tables));
+  const char *file = ks_argument_text(query, "profile");
+  ks_profiles profiles;
+  KS_TRY(ks_profiles_find(&profiles, job, query->connection, file) &&
+         add_tallies(&profiles, &tables));
   const char *cause = refusal + strlen(KS_NO_ROWS), *fix = strstr(cause, "; ");
   if (!tables.first) return ks_fail(job, KS_NO_ROWS "%s", cause);
 
@@ -165,7 +175,10 @@ bool ks_without_kernels_write(const ks_query *query, const char *refusal, ks_doc
   if (strcmp(tables.first->key, "copies") == 0 &&
       ks_slice_is(headline, "no GPU work was recorded (no kernel launch)"))
     headline = ks_slice_of("the GPU only copied: no kernel launch was recorded");
+  static const ks_saving savings[] = {
+      {KS_SHORTENED, "further"}, {KS_SHORTENED, "warnings"}, {KS_MENTIONED, "warnings"}, {0}};
   document->question = "profile";
+  document->most_lines = KS_SCREEN_LINES, document->savings = savings;
   KS_TRY(KS_ADD_ROW(KS_ADD_BLOCK(document, KS_HEADLINE, "answer", "headline"),
                     as_sentence(job, headline, false)) &&
          (!fix || ks_add_remark(document, "next", "Next",
@@ -177,8 +190,8 @@ bool ks_without_kernels_write(const ks_query *query, const char *refusal, ks_doc
   for (ks_block *table = tables.first, *next; table; table = next) {
     next = table->next;
     table->next = NULL;
-    table->rows = KS_MIN(table->rows, rows);
+    table->rows = KS_MIN(table->rows, rows), table->fewest_rows = 1;
     ks_document_append(document, table);
   }
-  return (document->for_page || add_further(query, document)) && ks_job_ok(job);
+  return (document->for_page || add_further(&profiles, file, document)) && ks_job_ok(job);
 }
