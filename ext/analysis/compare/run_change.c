@@ -241,10 +241,13 @@ static bool add_parts(ks_run_change *runs) {
   for (ks_step_part part = 0; part < KS_STEP_PART_COUNT; part++) {
     ks_run_figure figure = untested("gpu", ks_step_part_name(part), 0, 0);
     if (comparable) KS_TRY(ks_steps_compare(&runs->steps, NULL, part, &figure));
-    figure.before =
-        (double)ks_usage_part(&runs->sides[KS_BEFORE].usage, part) / runs->turns[KS_BEFORE];
-    figure.after =
-        (double)ks_usage_part(&runs->sides[KS_AFTER].usage, part) / runs->turns[KS_AFTER];
+    double times[KS_SIDES] = {0};
+    for (const ks_step_share *share = runs->mix.items; share < KS_END(&runs->mix); share++) {
+      for (int side = KS_BEFORE; side < KS_SIDES; side++)
+        times[side] +=
+            (double)ks_usage_part(&share->sides[side].usage, part) / share->divisors[side];
+    }
+    figure.before = times[KS_BEFORE], figure.after = times[KS_AFTER];
     if (!figure.before) figure.low_pct = figure.high_pct = NAN;
     KS_TRY(KS_PUSH(runs->sides->job, &runs->figures, figure));
   }
@@ -256,6 +259,7 @@ typedef struct {
   const char *name;
   size_t first;
   ks_strings items;
+  const ks_step_share *share;  // that is being added
 } section;
 
 static bool add_total(ks_run_change *runs, section *into, int side, const char *item,
@@ -266,19 +270,20 @@ static bool add_total(ks_run_change *runs, section *into, int side, const char *
   if (into->first + number == runs->figures.count)
     KS_TRY(KS_PUSH(runs->sides->job, &runs->figures, untested(into->name, item, 0, 0)));
   ks_run_figure *figure = &runs->figures.items[into->first + number];
-  *(side == KS_BEFORE ? &figure->before : &figure->after) += (double)total / runs->turns[side];
+  *(side == KS_BEFORE ? &figure->before : &figure->after) +=
+      (double)total / into->share->divisors[side];
   return true;
 }
 
 static bool add_categories(ks_run_change *runs, section *into, int side) {
   for (ks_category category = 0; category < KS_CATEGORY_COUNT; category++)
     KS_TRY(add_total(runs, into, side, ks_category_name(category),
-                     runs->sides[side].kernels.categories[category].total));
+                     into->share->sides[side].kernels.categories[category].total));
   return true;
 }
 
 static bool add_causes(ks_run_change *runs, section *into, int side) {
-  const ks_overview *own = &runs->sides[side];
+  const ks_overview *own = &into->share->sides[side];
   for (size_t file = 0; file < ks_overview_files(own)->count; file++) {
     for (ks_cause cause = 0; cause < KS_CAUSE_COUNT; cause++)
       KS_TRY(add_total(runs, into, side, ks_cause_name(cause),
@@ -297,7 +302,7 @@ static bool add_groups(ks_run_change *runs, section *into, int side, const ks_gr
 static bool add_phases(ks_run_change *runs, section *into, int side) {
   if (!ks_has_phases(&runs->sides[KS_BEFORE]) || !ks_has_phases(&runs->sides[KS_AFTER]))
     return true;
-  const ks_groups *phases = &runs->sides[side].phases;
+  const ks_groups *phases = &into->share->sides[side].phases;
   for (const ks_group *phase = phases->all.items; phase < KS_END(&phases->all); phase++)
     KS_TRY(add_total(runs, into, side, ks_time_item(phases, phase, KS_BY_PHASE),
                      phase->durations.total));
@@ -311,14 +316,15 @@ static bool add_operators(ks_run_change *runs, section *into, int side) {
   if (!ks_extras_have_operators(before) || !ks_extras_have_operators(after) ||
       fabs(ks_extras_operator_pct(before) - ks_extras_operator_pct(after)) > MOST_LOST_PCT)
     return true;
-  const ks_operator_times *all = &runs->sides[side].extras.operators;
+  const ks_operator_times *all = &into->share->sides[side].extras.operators;
   for (const ks_operator_time *row = all->rows.items; row < KS_END(&all->rows); row++)
     KS_TRY(add_total(runs, into, side, row->op, row->kernel_ns));
   return true;
 }
 
 static bool add_calls(ks_run_change *runs, section *into, int side) {
-  return !runs->sides[!side].api.all.count || add_groups(runs, into, side, &runs->sides[side].api);
+  return !runs->sides[!side].api.all.count ||
+         add_groups(runs, into, side, &into->share->sides[side].api);
 }
 
 static int compare_changes(const void *left, const void *right, void *context) {
@@ -337,9 +343,10 @@ static bool add_sections(ks_run_change *runs) {
                   {"range", add_phases},
                   {"api", add_calls}};
   for (size_t i = 0; i < KS_COUNT(sections); i++) {
-    section own = {sections[i].name, runs->figures.count, ks_strings_make(runs->sides->job)};
-    KS_TRY(sections[i].add(runs, &own, KS_BEFORE) && sections[i].add(runs, &own, KS_AFTER) &&
-           ks_sort(runs->sides->job, runs->figures.items + own.first,
+    section own = {sections[i].name, runs->figures.count, ks_strings_make(runs->sides->job), NULL};
+    for (own.share = runs->mix.items; own.share < KS_END(&runs->mix); own.share++)
+      KS_TRY(sections[i].add(runs, &own, KS_BEFORE) && sections[i].add(runs, &own, KS_AFTER));
+    KS_TRY(ks_sort(runs->sides->job, runs->figures.items + own.first,
                    runs->figures.count - own.first, sizeof(ks_run_figure), compare_changes, NULL));
   }
   return true;
@@ -385,6 +392,90 @@ static bool load_sides(ks_overview sides[KS_SIDES]) {
     memcpy(sides, unloaded, sizeof unloaded);
   }
   return load_side(sides, KS_BEFORE) && load_side(sides, KS_AFTER);
+}
+
+// Whether the runs' steady steps have their kinds in other proportions, or kinds of their own.
+static bool mixes_differ(const ks_run_change *runs) {
+  const ks_step_pairing *steps = &runs->steps;
+  const ks_selection *selection = &runs->sides->views.selection;
+  KS_TRY(ks_compares_steps(runs) && !runs->whole_loop && steps->kinds.items->name &&
+         !ks_selects_ranges(selection) && ks_overview_is_steady(&runs->sides[KS_BEFORE]) &&
+         ks_overview_is_steady(&runs->sides[KS_AFTER]));
+  size_t all[KS_SIDES], common = 0;
+  for (int side = KS_BEFORE; side < KS_SIDES; side++)
+    all[side] = ks_sample_count(&steps->loops[side]->durations);
+  for (const ks_common_kind *kind = steps->kinds.items; kind < KS_END(&steps->kinds); kind++) {
+    if (kind->counts[KS_BEFORE] * all[KS_AFTER] != kind->counts[KS_AFTER] * all[KS_BEFORE])
+      return true;
+    common += kind->counts[KS_BEFORE];
+  }
+  return common != all[KS_BEFORE];
+}
+
+// The verdict weighs the kinds as the earlier run does, so what explains it must too. Else a run
+// that only records more decodes for each prefill would seem to compute less.
+static bool choose_mix(ks_run_change *runs) {
+  const ks_step_pairing *steps = &runs->steps;
+  ks_job *job = runs->sides->job;
+  if (!mixes_differ(runs))
+    return KS_PUSH(job, &runs->mix,
+                   (ks_step_share){runs->sides, {runs->turns[KS_BEFORE], runs->turns[KS_AFTER]}});
+  double earlier = 0;
+  for (const ks_common_kind *kind = steps->kinds.items; kind < KS_END(&steps->kinds); kind++)
+    earlier += (double)kind->counts[KS_BEFORE];
+  for (const ks_common_kind *kind = steps->kinds.items; kind < KS_END(&steps->kinds); kind++) {
+    ks_overview *sides = ks_alloc(job, KS_SIDES, sizeof *sides);
+    ks_step_share share = {sides, {0}};
+    KS_TRY(sides);
+    for (int side = KS_BEFORE; side < KS_SIDES; side++) {
+      sides[side] = runs->unloaded[side];
+      sides[side].calls = sides[side].complete = true;
+      sides[side].views.selection.steps.which = KS_STEPS_OF_KIND;
+      sides[side].views.selection.steps.kind = kind->name;
+    }
+    KS_TRY(load_sides(sides));
+    for (int side = KS_BEFORE; side < KS_SIDES; side++)
+      share.divisors[side] =
+          count_turns(&sides[side], true) * earlier / (double)kind->counts[KS_BEFORE];
+    KS_TRY(KS_PUSH(job, &runs->mix, share));
+  }
+  return true;
+}
+
+// Adds each kernel's time in a share of the steps to `times`, by its number in `names`.
+static void add_kernel_times(const ks_step_share *share, int side, const ks_strings *names,
+                             double *times) {
+  const ks_kernel_views *kernels = &share->sides[side].kernels;
+  size_t number;
+  for (const ks_kernel_view *kernel = kernels->all.items; kernel < KS_END(&kernels->all);
+       kernel++) {
+    if (ks_strings_find(names, kernel->name, strlen(kernel->name), &number))
+      times[number] += (double)kernel->total / share->divisors[side];
+  }
+}
+
+bool ks_mix_kernels(const ks_run_change *runs, ks_kernel_changes *changes) {
+  if (runs->mix.items->sides == runs->sides) return true;
+  ks_job *job = runs->sides->job;
+  const ks_step_share recorded = {runs->sides, {runs->turns[KS_BEFORE], runs->turns[KS_AFTER]}};
+  for (int side = KS_BEFORE; side < KS_SIDES; side++) {
+    const ks_strings *names = &runs->sides[side].views.kernels.names;
+    double *own = ks_alloc(job, names->all.count, sizeof *own),
+           *mixed = ks_alloc(job, names->all.count, sizeof *mixed);
+    size_t number;
+    KS_TRY(own && mixed);
+    add_kernel_times(&recorded, side, names, own);
+    for (const ks_step_share *share = runs->mix.items; share < KS_END(&runs->mix); share++)
+      add_kernel_times(share, side, names, mixed);
+    for (ks_kernel_change *change = changes->items; change < KS_END(changes); change++) {
+      if (!ks_strings_find(names, change->name, strlen(change->name), &number) || !own[number])
+        continue;
+      double scale = mixed[number] / own[number];
+      change->total[side] = llround(scale * (double)change->total[side]);
+      if (side == KS_AFTER) change->change.speed_effect *= scale;
+    }
+  }
+  return true;
 }
 
 static bool build_graph(void *sides, size_t side) {
@@ -462,5 +553,6 @@ bool ks_runs_compare(ks_run_change *runs) {
   const char *before = gpu_of(&sides[KS_BEFORE]), *after = gpu_of(&sides[KS_AFTER]);
   if (before && after && !ks_equal_nocase(without_maker(before), without_maker(after)))
     runs->gpus[KS_BEFORE] = before, runs->gpus[KS_AFTER] = after;
-  return add_answer(runs) && add_kinds(runs) && add_parts(runs) && add_sections(runs);
+  return add_answer(runs) && add_kinds(runs) && choose_mix(runs) && add_parts(runs) &&
+         add_sections(runs);
 }

@@ -1,8 +1,15 @@
 // Whether a run got faster, and what explains it. docs/compare.md gives the reasoning.
 #pragma once
 
+#include "analysis/compare/kernel_change.h"
 #include "analysis/compare/step_change.h"
 #include "analysis/overview.h"
+
+// Some of both runs' steps. Their totals, divided by `divisors`, are their share of a mean step.
+typedef struct {
+  const ks_overview *sides;
+  double divisors[KS_SIDES];
+} ks_step_share;
 
 typedef struct {
   // Set by the caller: two overviews that are ready to load.
@@ -18,12 +25,18 @@ typedef struct {
   bool by_step;
   bool whole_loop;  // its steps are other units of work, so the figures are of them all together
   bool like_work;   // a step of one side, or else its whole run, may stand beside the other's
-  double turns[KS_SIDES];      // what each side's totals are divided by
-  ks_step_pairing steps;       // where it is by step
+  double turns[KS_SIDES];  // what each side's totals are divided by
+  ks_step_pairing steps;   // where it is by step
+  // One for each kind of step, in the earlier run's proportions, where the later run has others.
+  // Otherwise one, for all the steps.
+  KS_VECTOR(ks_step_share) mix;
   const char *gpus[KS_SIDES];  // their models, where those differ; else NULL
 } ks_run_change;
 
 bool ks_runs_compare(ks_run_change *runs);
+
+// Scales the kernels' totals, which are of the same steps, to the runs' `mix`.
+bool ks_mix_kernels(const ks_run_change *runs, ks_kernel_changes *changes);
 
 // Both sides, for their main kind of step and with their graphs; NULL on a failure.
 const ks_overview *ks_sides_replay(const ks_run_change *runs);

@@ -46,7 +46,8 @@ bool ks_read_diff(ks_query *query, bool whole_runs, ks_diff *diff) {
   diff->per_step = ks_compares_steps(&diff->runs) && !diff->whole_runs &&
                    !ks_argument_integer(query, "warmup", 0);
   return ks_read_kernel_changes(query, diff->steady && !whole_runs, diff->kernel_limit,
-                                &diff->kernels);
+                                &diff->kernels) &&
+         (!diff->per_step || ks_mix_kernels(&diff->runs, &diff->kernels));
 }
 
 bool ks_keep_named_kernels(ks_diff *diff, const char *names) {
