@@ -66,9 +66,8 @@ static bool add_account(tally *all, const ks_account *account) {
     const ks_owner *owner = ks_owner_of(account, entry);
     if (owner->type == KS_NO_INDEX) {
       KS_TRY(add_idle(all, account, entry));
-    } else if (owner->launch_bound) {
-      waits->launches +=
-          all->view->model->types.items[owner->type].work != KS_COPY ? entry->count : 0;
+    } else if (owner->launch_bound && all->view->model->types.items[owner->type].work != KS_COPY) {
+      waits->launches += entry->count;
       KS_TRY(ks_add(all->job, &waits->work, entry->time));
     }
   }

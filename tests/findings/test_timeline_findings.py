@@ -100,6 +100,15 @@ def test_launch_bound_stretches_are_not_also_idle_time(profile):
     assert [row["next_label"] for row in rows(db, found["evidence_sql"])] == ["tiny"] * 50
 
 
+def test_copies_between_tiny_kernels_are_not_their_work(profile):
+    run = Run(profile)
+    for _ in range(200):
+        tiny_kernels(run, 1, 30 * US)
+        run.copy(4 * US, size=100)
+    [found] = [row for row in faults(profile.connect()) if row["kind"] == "launch_bound"]
+    assert " 2.00 us of work each" in found["seen"]
+
+
 def test_tiny_kernels_that_keep_the_gpu_busy_are_no_fault(profile):
     run = Run(profile)
     run.steps(then=lambda _: tiny_kernels(run, 50, 500))

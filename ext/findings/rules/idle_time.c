@@ -126,7 +126,7 @@ static bool find_launch_bound(ks_review *review, ks_waits *explained) {
       .fix = ks_is_mostly_replayed(overview) ? KS_FUSE : KS_GRAPHS,
       .whose.causes = 1 << KS_CAUSE_HOST | 1 << KS_CAUSE_LAUNCH | 1 << KS_CAUSE_API};
   finding.summary = ks_format(
-      review->job, "%s for %s, between tiny kernels: %s bring %s of work each, after a wait of %s.",
+      review->job, "%s for %s, between tiny kernels: %s, with %s of work each, after a wait of %s.",
       ks_say_gpus(review, "is idle", "are idle"), ks_say_loss(review, (double)idle),
       ks_say_each(review, all.launches, "launch", "launches"),
       KS_NS((double)all.work / (double)all.launches), KS_NS((double)idle / (double)all.launches));
