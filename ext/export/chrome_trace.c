@@ -311,9 +311,9 @@ static bool write_next(writer *out) {
 
 static void write_gpus(writer *out) {
   ks_events *events = &out->events;
-  sqlite3_str_appendall(events->json, "\"deviceProperties\":[");
+  KS_EVENTS_ADD(events, "\"deviceProperties\":[");
   for (const ks_gpu *gpu = out->gpus.items; gpu < KS_END(&out->gpus); gpu++) {
-    sqlite3_str_appendall(events->json, gpu == out->gpus.items ? "{" : ",{");
+    ks_text_printf(&events->json, gpu == out->gpus.items ? "{" : ",{");
     ks_events_add_integer(events, "id", gpu->device);
     ks_events_add_text(events, "name", gpu->name);
     ks_events_add_integer(events, "numSms", gpu->sm_count);
@@ -321,9 +321,9 @@ static void write_gpus(writer *out) {
     ks_events_add_integer(events, "computeMinor", gpu->major ? gpu->minor : KS_NULL);
     if (gpu->memory_bytes) ks_events_add_integer(events, "totalGlobalMem", gpu->memory_bytes);
     if (gpu->bytes_per_s) ks_events_add_integer(events, "memoryBandwidth", gpu->bytes_per_s);
-    sqlite3_str_appendall(events->json, "}");
+    KS_EVENTS_ADD(events, "}");
   }
-  sqlite3_str_appendall(events->json, "]");
+  KS_EVENTS_ADD(events, "]");
 }
 
 static bool start_over(writer *out) {
@@ -335,28 +335,28 @@ static bool start_over(writer *out) {
                   out->path,
                   out->piece_count,
                   out->slices_of_a_piece,
-                  ks_events_make(job, all->profiles.connection->db),
+                  ks_events_make(out->events.json, all->profiles.connection->db),
                   .next_group = 1,
                   .devices = {.job = job, .width = 2}};
-  KS_TRY(out->events.json && claim_processes(out));
+  KS_TRY(claim_processes(out));
   out->events.base = find_base(out);
-  sqlite3_str_appendf(
-      out->events.json,
-      "{\"generator\":\"kstats " KSTATS_VERSION "\",\"schemaVersion\":1,\"displayTimeUnit\":\"ns\","
-      "\"baseTimeNanoseconds\":%lld,%s\"traceEvents\":[",
-      (sqlite3_int64)out->events.base,
-      all->kernels.seen.help->vendor == &ks_amd ? "\"hip_runtime_version\":null," : "");
+  ks_text_printf(&out->events.json,
+                 "{\"generator\":\"kstats " KSTATS_VERSION
+                 "\",\"schemaVersion\":1,\"displayTimeUnit\":\"ns\","
+                 "\"baseTimeNanoseconds\":%lld,%s\"traceEvents\":[",
+                 (long long)out->events.base,
+                 all->kernels.seen.help->vendor == &ks_amd ? "\"hip_runtime_version\":null," : "");
   begin_path(out);
   return true;
 }
 
 static bool write_piece(writer *out) {
-  if (out->next_piece++) sqlite3_str_reset(out->events.json);
+  if (out->next_piece++) out->events.json.size = 0;
   for (size_t i = 0; i < out->slices_of_a_piece; i++) KS_TRY(write_next(out));
   if (out->next_piece == out->piece_count) {
-    sqlite3_str_appendall(out->events.json, "\n],");
+    KS_EVENTS_ADD(&out->events, "\n],");
     write_gpus(out);
-    sqlite3_str_appendall(out->events.json, "}\n");
+    KS_EVENTS_ADD(&out->events, "}\n");
   }
   return ks_events_check(&out->events);
 }
@@ -364,7 +364,7 @@ static bool write_piece(writer *out) {
 ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool chunked, size_t *piece_count) {
   writer *out = ks_alloc(all->profiles.job, 1, sizeof *out);
   if (!out) return NULL;
-  out->job = all->profiles.job;
+  out->job = out->events.json.job = all->profiles.job;
   if (!load(out, all)) return NULL;
   size_t slices = out->path.count;
   for (size_t i = 0; i < out->graph.file_count; i++) {
@@ -378,11 +378,10 @@ ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool chunked, size_t *piece
   return start_over(out) ? out : NULL;
 }
 
-const char *ks_chrome_trace_text(ks_chrome_trace *trace, size_t piece) {
+char *ks_chrome_trace_text(ks_chrome_trace *trace, size_t piece) {
   if (piece + 1 < trace->next_piece && !start_over(trace)) return NULL;
   while (trace->next_piece <= piece) {
     if (!write_piece(trace)) return NULL;
   }
-  const char *text = sqlite3_str_value(trace->events.json);
-  return text ? text : "";
+  return ks_text_finish(&trace->events.json);
 }

@@ -10,5 +10,6 @@ typedef struct ks_chrome_trace ks_chrome_trace;
 // In their job; NULL on a failure.
 ks_chrome_trace *ks_chrome_trace_make(ks_views *all, bool chunked, size_t *piece_count);
 
-// It lasts until the next call. Only the next piece and the same one again come at once.
-const char *ks_chrome_trace_text(ks_chrome_trace *trace, size_t piece);
+// A block of the job, which lasts until the next call. Only the next piece and the same one again
+// come at once.
+char *ks_chrome_trace_text(ks_chrome_trace *trace, size_t piece);

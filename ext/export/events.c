@@ -1,36 +1,29 @@
 #include "export/events.h"
 
-#include <limits.h>
 #include <string.h>
 
-#include "util/json_string.h"
 #include "util/utf8.h"
 
 // Above any pid of Linux, so that real ids keep theirs.
 enum { FIRST_SPARE_ID = 10000000 };
 
-static void free_json(void *json) {
-  sqlite3_free(sqlite3_str_finish(json));
-}
-
-ks_events ks_events_make(ks_job *job, sqlite3 *db) {
-  sqlite3_str *json = sqlite3_str_new(db);
+ks_events ks_events_make(ks_text json, sqlite3 *db) {
+  ks_job *job = json.job;
+  json.size = 0;
   return (ks_events){.job = job,
-                     .db = db,
-                     .json = ks_defer(job, free_json, json) ? json : NULL,
+                     .json = json,
+                     .longest = sqlite3_limit(db, SQLITE_LIMIT_LENGTH, -1),
                      .ids = {.job = job, .width = 2},
                      .next_spare_id = FIRST_SPARE_ID,
                      .name = {.job = job}};
 }
 
 bool ks_events_check(ks_events *events) {
-  int code = sqlite3_str_errcode(events->json);
-  if (code != SQLITE_TOOBIG)
-    return code == SQLITE_OK ? ks_job_ok(events->job) : ks_fail_memory(events->job);
+  if (events->json.size < (size_t)events->longest) return ks_job_ok(events->job);
   return ks_fail(events->job,
                  "the trace is longer than SQLite's limit of %d bytes for a value; choose less of "
                  "the profile, as with steps = 7 or with from_time and to_time, or set chunked = 1",
-                 sqlite3_limit(events->db, SQLITE_LIMIT_LENGTH, -1));
+                 events->longest);
 }
 
 static bool take_id(ks_events *events, int64_t scope, int64_t id) {
@@ -51,9 +44,11 @@ int64_t ks_events_claim(ks_events *events, int64_t scope, int64_t wanted) {
              : ks_events_claim_next(events, scope, &events->next_spare_id);
 }
 
-// SQLite's printf would take most of the time, so events are put together from these.
+// printf would take most of the time, so events are put together from these.
 
-#define ADD(events, literal) sqlite3_str_append((events)->json, literal, sizeof(literal) - 1)
+static void add_word(ks_events *events, const char *word) {
+  ks_text_add(&events->json, word, strlen(word));
+}
 
 static bool needs_no_escape(const char *text, size_t size) {
   unsigned char odd = 0;
@@ -64,10 +59,10 @@ static bool needs_no_escape(const char *text, size_t size) {
 
 void ks_events_add_string(ks_events *events, const char *text) {
   size_t size = text ? strlen(text) : 0;
-  if (size && size < INT_MAX && needs_no_escape(text, size)) {
-    ADD(events, "\"");
-    sqlite3_str_append(events->json, text, (int)size);
-    ADD(events, "\"");
+  if (size && needs_no_escape(text, size)) {
+    KS_EVENTS_ADD(events, "\"");
+    ks_text_add(&events->json, text, size);
+    KS_EVENTS_ADD(events, "\"");
     return;
   }
   events->name.size = 0;
@@ -75,7 +70,7 @@ void ks_events_add_string(ks_events *events, const char *text) {
   char *copy = ks_text_finish(&events->name);
   if (!copy) return;
   ks_utf8_repair(copy);
-  ks_json_add_string(events->json, copy);
+  ks_text_add_json_string(&events->json, copy);
 }
 
 static void add_number(ks_events *events, uint64_t value, bool negative, int decimals) {
@@ -85,7 +80,7 @@ static void add_number(ks_events *events, uint64_t value, bool negative, int dec
   do *--at = (char)('0' + value % 10);
   while (value /= 10);
   if (negative) *--at = '-';
-  sqlite3_str_append(events->json, at, (int)(end - at));
+  ks_text_add(&events->json, at, (size_t)(end - at));
 }
 
 static void add_integer(ks_events *events, int64_t value) {
@@ -101,32 +96,32 @@ static void begin_event(ks_events *events, char phase, const char *category, con
                         ks_track track) {
   char head[] = ",\n{\"ph\":\"?\",\"cat\":\"";
   head[strlen(",\n{\"ph\":\"")] = phase;
-  sqlite3_str_appendall(events->json, head + !events->count++);
-  sqlite3_str_appendall(events->json, category);
-  ADD(events, "\",\"name\":");
+  add_word(events, head + !events->count++);
+  add_word(events, category);
+  KS_EVENTS_ADD(events, "\",\"name\":");
   ks_events_add_string(events, name);
-  ADD(events, ",\"pid\":");
+  KS_EVENTS_ADD(events, ",\"pid\":");
   add_integer(events, track.group);
-  ADD(events, ",\"tid\":");
+  KS_EVENTS_ADD(events, ",\"tid\":");
   add_integer(events, track.id);
 }
 
 static void add_key(ks_events *events, const char *key) {
-  const char *text = sqlite3_str_value(events->json);
-  if (!text || text[sqlite3_str_length(events->json) - 1] != '{') ADD(events, ",");
-  ADD(events, "\"");
-  sqlite3_str_appendall(events->json, key);
-  ADD(events, "\":");
+  if (!events->json.size || events->json.bytes[events->json.size - 1] != '{')
+    KS_EVENTS_ADD(events, ",");
+  KS_EVENTS_ADD(events, "\"");
+  add_word(events, key);
+  KS_EVENTS_ADD(events, "\":");
 }
 
 void ks_events_begin_slice(ks_events *events, ks_track track, ks_interval time,
                            const char *category, const char *name) {
   begin_event(events, 'X', category, name, track);
-  ADD(events, ",\"ts\":");
+  KS_EVENTS_ADD(events, ",\"ts\":");
   add_time(events, events->base, time.start);
-  ADD(events, ",\"dur\":");
+  KS_EVENTS_ADD(events, ",\"dur\":");
   add_time(events, time.start, time.end);
-  ADD(events, ",\"args\":{");
+  KS_EVENTS_ADD(events, ",\"args\":{");
 }
 
 void ks_events_add_integer(ks_events *events, const char *key, int64_t value) {
@@ -145,31 +140,31 @@ void ks_events_add_shape(ks_events *events, const char *key, const int64_t size[
   if (size[0] == KS_NULL || size[1] == KS_NULL || size[2] == KS_NULL) return;
   add_key(events, key);
   for (int i = 0; i < 3; i++) {
-    sqlite3_str_append(events->json, i ? "," : "[", 1);
+    ks_text_add(&events->json, i ? "," : "[", 1);
     add_integer(events, size[i]);
   }
-  ADD(events, "]");
+  KS_EVENTS_ADD(events, "]");
 }
 
 bool ks_events_end_slice(ks_events *events) {
-  ADD(events, "}}");
+  KS_EVENTS_ADD(events, "}}");
   return ks_events_check(events) && ks_poll(events->job);
 }
 
 void ks_events_add_arrow(ks_events *events, ks_track track, int64_t time, int64_t id, bool head) {
   begin_event(events, head ? 'f' : 's', "launch", "launch", track);
-  ADD(events, ",\"ts\":");
+  KS_EVENTS_ADD(events, ",\"ts\":");
   add_time(events, events->base, time);
-  ADD(events, ",\"id\":");
+  KS_EVENTS_ADD(events, ",\"id\":");
   add_integer(events, id);
-  sqlite3_str_appendall(events->json, head ? ",\"bp\":\"e\"}" : "}");
+  add_word(events, head ? ",\"bp\":\"e\"}" : "}");
 }
 
 static void add_name(ks_events *events, ks_track track, const char *kind, const char *name) {
   begin_event(events, 'M', "__metadata", kind, track);
-  sqlite3_str_appendall(events->json, ",\"args\":{\"name\":");
+  add_word(events, ",\"args\":{\"name\":");
   ks_events_add_string(events, name);
-  sqlite3_str_appendall(events->json, "}}");
+  add_word(events, "}}");
 }
 
 void ks_events_name_group(ks_events *events, int64_t group, const char *name) {

@@ -9,8 +9,8 @@
 // Start from ks_events_make.
 typedef struct {
   ks_job *job;
-  sqlite3 *db;
-  sqlite3_str *json;
+  ks_text json;
+  int longest;   // that SQLite allows it to be
   int64_t base;  // is taken off every time
   size_t count;
   ks_keys ids;  // that are taken, with their scopes
@@ -18,8 +18,10 @@ typedef struct {
   ks_text name;
 } ks_events;
 
-// The text lasts as long as the job. `json` is NULL after a failure.
-ks_events ks_events_make(ks_job *job, sqlite3 *db);
+// It writes over `json`.
+ks_events ks_events_make(ks_text json, sqlite3 *db);
+
+#define KS_EVENTS_ADD(events, literal) ks_text_add(&(events)->json, literal, sizeof(literal) - 1)
 
 // Fails once the text is longer than SQLite allows.
 bool ks_events_check(ks_events *events);

@@ -1,6 +1,5 @@
 #include "functions/function.h"
 #include "trace/recordings.h"
-#include "util/json_string.h"
 #include "util/progress.h"
 #include "util/units.h"
 
@@ -26,22 +25,20 @@ static void list_files(sqlite3_context *context, int count, sqlite3_value **valu
   ks_recordings found;
   ks_sql_job sql;
   ks_sql_job_begin(&sql, connection);
+  ks_text json = {.job = &sql.job};
   if (find_files(&sql.job, connection, values[0], &found)) {
-    sqlite3_str *json = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(json, passed ? "{" : "[");
+    ks_text_printf(&json, passed ? "{" : "[");
     for (size_t i = 0; i < (passed ? found.passed_over.count : found.files.count); i++) {
-      sqlite3_str_appendall(json, i ? "," : "");
-      ks_json_add_string(json, passed ? found.passed_over.items[i].path : found.files.items[i]);
+      ks_text_add(&json, ",", i > 0);
+      ks_text_add_json_string(&json,
+                              passed ? found.passed_over.items[i].path : found.files.items[i]);
       if (!passed) continue;
-      sqlite3_str_appendall(json, ":");
-      ks_json_add_string(json, found.passed_over.items[i].reason);
+      ks_text_printf(&json, ":");
+      ks_text_add_json_string(&json, found.passed_over.items[i].reason);
     }
-    sqlite3_str_appendall(json, passed ? "}" : "]");
-    char *text = sqlite3_str_finish(json);
-    if (text) sqlite3_result_text(context, text, -1, sqlite3_free);
-    if (!text) (void)ks_fail_memory(&sql.job);
+    ks_text_printf(&json, passed ? "}" : "]");
   }
-  ks_function_report(context, &sql.job);
+  ks_function_give_text(context, &sql.job, ks_text_finish(&json));
   ks_sql_job_end(&sql);
 }
 

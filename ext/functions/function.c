@@ -101,6 +101,11 @@ int ks_function_register(ks_connection *connection, const ks_function *function)
   return SQLITE_OK;
 }
 
+void ks_function_give_text(sqlite3_context *context, ks_job *job, char *text) {
+  if (text) sqlite3_result_text(context, ks_detach(job, text), -1, ks_let_go);
+  ks_function_report(context, job);
+}
+
 bool ks_function_read_profile(ks_job *job, sqlite3_value *value, const char **profile) {
   if (sqlite3_value_type(value) != SQLITE_TEXT)
     return ks_fail(job, "profile must be text: an attached database's name, a path or a glob");

@@ -31,4 +31,7 @@ void ks_function_fail(sqlite3_context *context, const char *format, ...);
 // Raises the job's error, if it has one.
 void ks_function_report(sqlite3_context *context, const ks_job *job);
 
+// Makes a block of the job the result, without a copy. For NULL, raises the job's error.
+void ks_function_give_text(sqlite3_context *context, ks_job *job, char *text);
+
 bool ks_function_read_profile(ks_job *job, sqlite3_value *value, const char **profile);

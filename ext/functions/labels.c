@@ -3,7 +3,6 @@
 
 #include "functions/aggregate.h"
 #include "query/kernels.h"
-#include "util/json_string.h"
 
 typedef struct {
   ks_aggregate aggregate;
@@ -33,16 +32,15 @@ static void value(sqlite3_context *context) {
   bool labelled = ks_kernels_label(&set->kernels);
   ks_aggregate_leave(context, &set->aggregate);
   if (!labelled) return;
-  sqlite3_str *json = sqlite3_str_new(NULL);
+  ks_text json = {.job = set->kernels.job};
   for (size_t i = 0; i < set->kernels.names.all.count; i++) {
-    sqlite3_str_appendchar(json, 1, i ? ',' : '{');
-    ks_json_add_string(json, ks_strings_at(&set->kernels.names, i));
-    sqlite3_str_appendchar(json, 1, ':');
-    ks_json_add_string(json, set->kernels.labels[i]);
+    ks_text_printf(&json, i ? "," : "{");
+    ks_text_add_json_string(&json, ks_strings_at(&set->kernels.names, i));
+    ks_text_printf(&json, ":");
+    ks_text_add_json_string(&json, set->kernels.labels[i]);
   }
-  sqlite3_str_appendchar(json, 1, '}');
-  char *text = sqlite3_str_finish(json);
-  text ? sqlite3_result_text(context, text, -1, sqlite3_free) : sqlite3_result_error_nomem(context);
+  ks_text_printf(&json, "}");
+  ks_function_give_text(context, json.job, ks_text_finish(&json));
 }
 
 static void final(sqlite3_context *context) {

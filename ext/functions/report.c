@@ -3,24 +3,24 @@
 #include "page/page.h"
 
 // Makes a document of the files. `profile` names them, or is NULL.
-typedef const char *document_maker(const ks_profiles *profiles, const char *profile);
+typedef char *document_maker(const ks_profiles *profiles, const char *profile);
 
 static void give_document(sqlite3_context *context, int count, sqlite3_value **values,
                           document_maker *make) {
   ks_connection *connection = ks_function_connection(context);
-  const char *profile = NULL, *text = NULL;
+  const char *profile = NULL;
+  char *text = NULL;
   ks_profiles profiles;
   ks_sql_job sql;
   ks_sql_job_begin(&sql, connection);
   if ((count == 0 || ks_function_read_profile(&sql.job, values[0], &profile)) &&
       ks_profiles_find(&profiles, &sql.job, connection, profile))
     text = make(&profiles, profile);
-  if (text) sqlite3_result_text(context, text, -1, SQLITE_TRANSIENT);
-  ks_function_report(context, &sql.job);
+  ks_function_give_text(context, &sql.job, text);
   ks_sql_job_end(&sql);
 }
 
-static const char *make_page(const ks_profiles *profiles, const char *profile) {
+static char *make_page(const ks_profiles *profiles, const char *profile) {
   ks_overview overview = {.job = profiles->job,
                           .profile = profile,
                           .views = {.profiles = *profiles, .selection = ks_select_all()}};
@@ -30,7 +30,7 @@ static const char *make_page(const ks_profiles *profiles, const char *profile) {
   return ks_page_draw(ks_page_load(&overview), NULL);
 }
 
-static const char *make_trace(const ks_profiles *profiles, const char *profile) {
+static char *make_trace(const ks_profiles *profiles, const char *profile) {
   (void)profile;
   size_t pieces;
   ks_chrome_trace *trace = ks_chrome_trace_make(

@@ -4,7 +4,7 @@
 
 #include "functions/function.h"
 #include "query/kernel_groups.h"
-#include "util/json_string.h"
+#include "util/units.h"
 
 // Auxiliary data under a negative number lasts for the statement, and all its calls share it.
 enum { STATEMENT_MEMORY = -0x6B73 };
@@ -25,7 +25,7 @@ typedef struct {
 static void forget(void *pointer) {
   statement_memory *memory = pointer;
   ks_job_release(&memory->job);
-  sqlite3_free(memory->json);
+  ks_let_go(memory->json);
   free(memory);
 }
 
@@ -176,16 +176,19 @@ static char *make_json(sqlite3_context *context) {
   ks_kernel_groups loaded;
   char *text = NULL;
   if (load_groups(context, &sql, NULL, true, &loaded)) {
-    sqlite3_str *json = sqlite3_str_new(NULL);
+    ks_text json = {.job = &sql.job};
     for (size_t i = 0; i < loaded.groups.all.count; i++) {
       const ks_group *group = &loaded.groups.all.items[i];
-      sqlite3_str_appendchar(json, 1, i ? ',' : '{');
-      ks_json_add_string(json, ks_group_label(&loaded.groups, group));
-      sqlite3_str_appendf(json, ":%!.17g", ks_percent(group->durations.total, group->part_total));
+      ks_short_text real;
+      ks_text_printf(&json, i ? "," : "{");
+      ks_text_add_json_string(&json, ks_group_label(&loaded.groups, group));
+      ks_text_printf(&json, ":%s",
+                     sqlite3_snprintf(sizeof real.text, real.text, "%!.17g",
+                                      ks_percent(group->durations.total, group->part_total)));
     }
-    sqlite3_str_appendchar(json, 1, '}');
-    text = sqlite3_str_finish(json);
-    if (!text) sqlite3_result_error_nomem(context);
+    ks_text_printf(&json, "}");
+    if (ks_text_finish(&json)) text = ks_detach(&sql.job, json.bytes);
+    ks_function_report(context, &sql.job);
   }
   ks_sql_job_end(&sql);
   return text;
@@ -195,7 +198,8 @@ static void scalar(sqlite3_context *context, int count, sqlite3_value **values) 
   (void)count, (void)values;
   statement_memory *memory = recall(context);
   if (memory && !memory->json) memory->json = make_json(context);
-  if (memory && memory->json) sqlite3_result_text(context, memory->json, -1, SQLITE_TRANSIENT);
+  if (memory && memory->json)
+    sqlite3_result_text(context, ks_hold_again(memory->json), -1, ks_let_go);
 }
 
 const ks_function ks_share_functions[] = {

@@ -8,8 +8,8 @@ typedef struct {
   bool markdown, colour, ascii;
 } ks_text_style;
 
-const char *ks_draw_text(const ks_document *document, ks_text_style style);
-const char *ks_draw_json(const ks_document *document);
+char *ks_draw_text(const ks_document *document, ks_text_style style);
+char *ks_draw_json(const ks_document *document);
 
 // The blocks of one section of a page, or with NULL those of its top.
 void ks_draw_html(ks_text *out, const ks_document *document, const char *section);

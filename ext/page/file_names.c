@@ -3,7 +3,6 @@
 #include "model/code/captures.h"
 
 #include "formats/slice.h"
-#include "util/json_string.h"
 
 static bool is_separator(char c) {
   return c == '/' || c == '\\';
@@ -54,17 +53,14 @@ static const char *name_profile(const ks_overview *overview, size_t common) {
   if (matches && strncmp(profile, paths->items[0], common) == 0 && pattern == profile + common)
     return pattern;
   if (!ks_is_pattern(profile)) return ".";
-  sqlite3_str *list = sqlite3_str_new(NULL);
+  ks_text list = {.job = overview->job};
   for (size_t i = 0; i < paths->count; i++) {
     const char *name = name_file(overview, i, common);
-    sqlite3_str_appendall(list, i ? ", " : "[");
-    ks_json_add_string(list, name ? name : "");
+    ks_text_printf(&list, i ? ", " : "[");
+    ks_text_add_json_string(&list, name ? name : "");
   }
-  char *text = sqlite3_str_finish(list);
-  const char *copy = text ? ks_format(overview->job, "%s]", text) : NULL;
-  if (!text) (void)ks_fail_memory(overview->job);
-  sqlite3_free(text);
-  return copy;
+  ks_text_printf(&list, "]");
+  return ks_text_finish(&list);
 }
 
 // Where the SQL has `string`, else NULL. `size` is that of its spelling.

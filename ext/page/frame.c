@@ -43,7 +43,7 @@ void ks_frame_section(ks_frame *frame, const char *id, const char *title) {
   ks_draw_html(frame->out, frame->document, id);
 }
 
-const char *ks_frame_finish(ks_frame *frame) {
+char *ks_frame_finish(ks_frame *frame) {
   const ks_text *out = frame->out;
   ks_text page = {.job = out->job};
   end_section(frame);

@@ -22,4 +22,4 @@ ks_frame ks_frame_begin(ks_text *out, const ks_document *document, const char *t
 void ks_frame_section(ks_frame *frame, const char *id, const char *title);
 
 // The page, or NULL.
-const char *ks_frame_finish(ks_frame *frame);
+char *ks_frame_finish(ks_frame *frame);

@@ -97,7 +97,7 @@ static void add_remarks(ks_text *out, const ks_document *document) {
   ks_text_printf(out, "]");
 }
 
-const char *ks_draw_json(const ks_document *document) {
+char *ks_draw_json(const ks_document *document) {
   ks_text out = {.job = document->job};
   ks_text_printf(&out, "{\"version\": %d, \"kstats\": \"" KSTATS_VERSION "\", \"question\": \"%s\"",
                  JSON_VERSION, document->question);

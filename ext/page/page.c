@@ -82,7 +82,7 @@ static const char *make_lead(const ks_page *page) {
   return ks_text_finish(&lead) ? lead.bytes : "";
 }
 
-const char *ks_page_draw(ks_page *page, const char *kernel_names) {
+char *ks_page_draw(ks_page *page, const char *kernel_names) {
   if (!page) return NULL;
   ks_document document = {.job = page->out.job, .for_page = true};
   ks_answer answer = page->answer;

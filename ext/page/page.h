@@ -12,7 +12,7 @@
 ks_page *ks_page_load(const ks_overview *unloaded);
 
 // `kernel_names` is NULL, or the only kernels to list: their full names, one a line.
-const char *ks_page_draw(ks_page *page, const char *kernel_names);
+char *ks_page_draw(ks_page *page, const char *kernel_names);
 
 const char *ks_diff_page_draw(const ks_diff *diff);
 

@@ -145,7 +145,10 @@ int ks_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int fi
       sqlite3_result_double(context, cell->real);
       break;
     case KS_CELL_TEXT:
-      sqlite3_result_text(context, cell->bytes, -1, SQLITE_TRANSIENT);
+      if (cell->bytes == result->taken_text)
+        sqlite3_result_text(context, ks_hold_again(result->taken_text), -1, ks_let_go);
+      else
+        sqlite3_result_text(context, cell->bytes, -1, SQLITE_TRANSIENT);
       break;
     case KS_CELL_BLOB:
       sqlite3_result_blob(context, cell->bytes, cell->size, SQLITE_TRANSIENT);

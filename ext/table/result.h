@@ -107,6 +107,7 @@ typedef struct ks_result {
   int width;                    // the cells of a row
   int8_t place[KS_MAX_FIELDS];  // each field's cell, or KS_NONE
   ks_arena bytes;
+  char *taken_text;      // the last of ks_row_take_text
   size_t byte_count;     // of text, blobs and indexes
   size_t bytes_counted;  // by the ks_kept that holds it
   size_t row_count;

@@ -44,6 +44,14 @@ void ks_row_text(ks_query *query, const char *text) {
   add_cell(query, (ks_cell){.type = text ? KS_CELL_TEXT : KS_CELL_NULL, .bytes = text});
 }
 
+void ks_row_take_text(ks_query *query, char *text) {
+  ks_result *result = (ks_result *)query;
+  if (text && !ks_defer(&result->sql.job, ks_let_go, ks_detach(query->job, text))) return;
+  result->taken_text = text;
+  result->byte_count += text ? strlen(text) : 0;
+  add_cell(query, (ks_cell){.type = text ? KS_CELL_TEXT : KS_CELL_NULL, .bytes = text});
+}
+
 void ks_row_blob(ks_query *query, ks_slice bytes) {
   if (bytes.size > INT_MAX) {
     (void)ks_fail(query->job, "a value is larger than SQLite's limit of 2 GB");

@@ -104,6 +104,10 @@ void ks_row_text(ks_query *query, const char *text);
 void ks_row_blob(ks_query *query, ks_slice bytes);
 void ks_row_null(ks_query *query);
 
+// As ks_row_text, for a text that may be very long and is a block of the query's job. The row takes
+// it over, and SQLite reads it there. Not for rows on demand.
+void ks_row_take_text(ks_query *query, char *text);
+
 // A hidden column with no single value for this row. Reading it is an error that names split_by.
 void ks_row_unsplit(ks_query *query);
 

@@ -11,7 +11,10 @@
 // The header of every allocation.
 typedef struct ks_block {
   _Alignas(max_align_t) struct ks_block *newer;
-  struct ks_block *older;
+  union {
+    struct ks_block *older;
+    size_t holders;  // of a detached one, which are all on one connection
+  };
   void (*clean_up)(void *resource);
   union {
     void *resource;
@@ -190,6 +193,21 @@ void *ks_resize(ks_job *job, void *memory, size_t count, size_t size) {
 void ks_free(ks_job *job, void *memory) {
   ks_block *block = memory && !in_slab(memory) ? unlink_block(job, memory) : NULL;
   if (block) ks_memory_free(block, block->size);
+}
+
+void *ks_detach(ks_job *job, void *memory) {
+  unlink_block(job, memory)->holders = 1;
+  return memory;
+}
+
+void *ks_hold_again(void *detached) {
+  ((ks_block *)detached - 1)->holders++;
+  return detached;
+}
+
+void ks_let_go(void *detached) {
+  ks_block *block = detached ? (ks_block *)detached - 1 : NULL;
+  if (block && !--block->holders) ks_memory_free(block, block->size);
 }
 
 bool ks_slab_make(ks_slab *slab, ks_job *job, size_t count, size_t bytes) {

@@ -104,6 +104,12 @@ void *ks_resize(ks_job *job, void *memory, size_t count, size_t size);
 // Frees early. `job` must be the one that allocated.
 void ks_free(ks_job *job, void *memory);
 
+// Takes a block out of its job, so that others, such as SQLite, can hold it without a copy. The
+// caller is its first holder, and it is freed when the last lets go. It must not change afterwards.
+void *ks_detach(ks_job *job, void *memory);
+void *ks_hold_again(void *detached);
+void ks_let_go(void *detached);
+
 // Room for many blocks of middling size, which is far quicker to fill in one piece. Its blocks may
 // be resized and freed as any others, but that gives no memory back. For one thread.
 typedef struct {

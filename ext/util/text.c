@@ -81,6 +81,18 @@ void ks_text_add_sql_string(ks_text *text, const char *string) {
   ks_text_add(text, "'", 1);
 }
 
+void ks_text_add_json_string(ks_text *text, const char *string) {
+  ks_text_add(text, "\"", 1);
+  for (;; string++) {
+    const char *plain = string;
+    while ((unsigned char)*string >= ' ' && *string != '"' && *string != '\\') string++;
+    ks_text_add(text, plain, (size_t)(string - plain));
+    if (!*string) break;
+    ks_text_printf(text, *string < ' ' ? "\\u%04x" : "\\%c", *string);
+  }
+  ks_text_add(text, "\"", 1);
+}
+
 // POSIX has no quotes in which a control can be spelt, so printf makes the word. The shell drops
 // line ends from the end of that, and has one as the last character of IFS.
 static void add_printed_word(ks_text *text, const char *word) {

@@ -30,6 +30,9 @@ void ks_text_add_shell_word(ks_text *text, const char *word);
 // Adds an expression for the string. This, like a shell word, holds nothing that a terminal obeys.
 void ks_text_add_sql_string(ks_text *text, const char *string);
 
+// For JSON results, which must not need the host's JSON functions.
+void ks_text_add_json_string(ks_text *text, const char *string);
+
 // The text itself, which may be NULL, or a copy with what a terminal would obey written like \x1b.
 // For sentences that hold names.
 const char *ks_printable(ks_job *job, const char *text);

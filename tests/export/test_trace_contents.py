@@ -208,3 +208,16 @@ def test_pieces_join_to_the_whole_and_do_not_grow_with_it(profile):
     twice = """SELECT json FROM (SELECT 1 UNION ALL SELECT 2) CROSS JOIN profile_trace
                WHERE chunked = 1"""
     assert [text for [text] in tuples(db, twice)] == pieces * 2
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16le"])
+def test_the_text_outlasts_its_cursor_and_no_reader_changes_it(db, tmp_path, encoding):
+    path = saved(training(3), tmp_path)
+    whole = value(db, "SELECT json FROM profile_trace(?)", path)
+    db = connect()
+    db.execute(f"PRAGMA encoding = '{encoding}'")
+    for text in ("(SELECT json FROM profile_trace(?1))", "kstats_trace(?1)"):
+        sql = f"SELECT {text} || n, {text} FROM (SELECT 2 AS n UNION ALL SELECT 1) ORDER BY 1"
+        assert tuples(db, sql, path) == [(whole + "1", whole), (whole + "2", whole)]
+    sql = "SELECT json || 'x', length(json), max(json) FROM profile_trace(?)"
+    assert tuples(db, sql, path) == [(whole + "x", len(whole), whole)]

@@ -275,7 +275,7 @@ static ks_screen open_screen(ks_job *job, ks_text_style style, size_t width) {
   return (ks_screen){{.job = job}, style, KS_MIN(width, KS_PROSE_WIDTH), width};
 }
 
-const char *ks_draw_text(const ks_document *document, ks_text_style style) {
+char *ks_draw_text(const ks_document *document, ks_text_style style) {
   size_t width = style.width && !style.markdown ? KS_MAX(style.width, LEAST_WIDTH)
                  : document->pipe_width         ? document->pipe_width
                                                 : SIZE_MAX;

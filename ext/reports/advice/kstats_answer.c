@@ -273,7 +273,7 @@ static bool run(ks_query *query) {
                          .markdown = format == MARKDOWN,
                          .colour = ks_argument_integer(query, "colour", 0),
                          .ascii = ks_argument_integer(query, "ascii", 0)};
-  ks_row_text(
+  ks_row_take_text(
       query, format == JSON ? ks_draw_json(&asked.document) : ks_draw_text(&asked.document, style));
   ks_row_integer(query, asked.document.status);
   ks_row_text(query, asked.document.refusal);

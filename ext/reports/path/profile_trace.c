@@ -8,14 +8,17 @@ static bool make_row(ks_query *query, void *trace, size_t row) {
   return ks_row_end(query);
 }
 
-// A row that is made on demand is not copied. The first is made now, so that it can fail now.
+// The first piece is made now, so that it can fail now.
 static bool run(ks_query *query) {
   ks_views *all = ks_read_views(query, "", 0);
   size_t count;
   ks_chrome_trace *trace =
       all ? ks_chrome_trace_make(all, ks_argument_integer(query, "chunked", 0), &count) : NULL;
-  return trace && ks_chrome_trace_text(trace, 0) &&
-         ks_rows_on_demand(query, count, make_row, trace);
+  char *first = trace ? ks_chrome_trace_text(trace, 0) : NULL;
+  KS_TRY(first);
+  if (count > 1) return ks_rows_on_demand(query, count, make_row, trace);
+  ks_row_take_text(query, first);
+  return ks_row_end(query);
 }
 
 static const ks_column columns[] = {KS_COLUMN("json", TEXT, "The trace; save it as UTF-8."), {0}};
