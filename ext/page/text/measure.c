@@ -34,11 +34,14 @@ static bool is_printable_ascii(ks_slice text) {
 }
 
 const char *ks_one_line(ks_job *job, const char *text) {
-  if (text && is_printable_ascii((ks_slice){text, strlen(text)})) return text;
-  static const char spaces[] = "\t\n\v\f\r";
-  char *copy = text && strpbrk(text, spaces) ? ks_format(job, "%s", text) : NULL;
-  for (char *at = copy; at && (at = strpbrk(at, spaces));) *at = ' ';
-  text = ks_printable(job, copy ? copy : text);
+  size_t size = text ? strlen(text) : 0;
+  if (text && strpbrk(text, "\t\n\v\f\r")) {
+    char *copy = ks_alloc(job, size + 1, 1);
+    for (size_t i = 0; copy && i < size; i++)
+      copy[i] = (char)(text[i] >= '\t' && text[i] <= '\r' ? ' ' : text[i]);
+    text = copy;
+  }
+  if (text && !is_printable_ascii((ks_slice){text, size})) text = ks_printable(job, text);
   return text ? text : "";
 }
 
