@@ -42,18 +42,24 @@
               "A profile in which the graphs were captured. Their kernels get its operators, " \
               "shapes, modules and code.")
 
-#define KS_RANGE_ARGUMENTS                                                                        \
-  KS_ARGUMENT(                                                                                    \
-      "in_range", KS_TEXT,                                                                        \
-      "Keep what was launched inside an NVTX range of this name or GLOB pattern, at any depth."), \
-      KS_ARGUMENT("nvtx", KS_TEXT, "Keep only what has this innermost NVTX range."),              \
-      KS_CHOICES("nvtx_scope", KS_NVTX_SCOPES,                                                    \
-                 "Whose ranges hold a launch: its thread's, every thread's, or (auto) its "       \
-                 "thread's and else the main thread's."),                                         \
-      KS_CHOICES("nvtx_names", KS_RANGE_NAMINGS,                                                  \
-                 "raw keeps the counters in range names, such as op_id = 7; folded pools "        \
-                 "numbered names, as step #."),                                                   \
-      KS_CODE_ARGUMENTS
+#define KS_IN_RANGE_ARGUMENT \
+  KS_ARGUMENT(               \
+      "in_range", KS_TEXT,   \
+      "Keep what was launched inside an NVTX range of this name or GLOB pattern, at any depth.")
+
+#define KS_RANGE_READING_ARGUMENTS                                                               \
+  KS_CHOICES("nvtx_scope", KS_NVTX_SCOPES,                                                       \
+             "Whose ranges hold a launch: its thread's, every thread's, or (auto) its thread's " \
+             "and else the main thread's."),                                                     \
+      KS_CHOICES(                                                                                \
+          "nvtx_names", KS_RANGE_NAMINGS,                                                        \
+          "raw keeps the counters in range names, such as op_id = 7; folded pools numbered "     \
+          "names, as step #, and is the default in tables whose steps default to steady.")
+
+#define KS_RANGE_ARGUMENTS                                                           \
+  KS_IN_RANGE_ARGUMENT,                                                              \
+      KS_ARGUMENT("nvtx", KS_TEXT, "Keep only what has this innermost NVTX range."), \
+      KS_RANGE_READING_ARGUMENTS, KS_CODE_ARGUMENTS
 
 #define KS_NAME_KIND_ARGUMENT \
   KS_CHOICES("name_kind", KS_NAME_KINDS, "The name that kernels are grouped by.")
@@ -74,18 +80,17 @@
 #define KS_STAGE_ARGUMENT          \
   KS_ARGUMENT("stage", KS_INTEGER, \
               "Keep only this stage of run_stages. The steps are then its loop's.")
-#define KS_STEP_ARGUMENTS                                                                \
-  KS_ARGUMENT("steps", KS_TEXT,                                                          \
-              "Keep these steps: all (default; the whole file), steady, a kind such as " \
-              "decode, a number, or a span such as 3-9."),                               \
+#define KS_STEP_ARGUMENTS                                                                     \
+  KS_ARGUMENT("steps", KS_TEXT,                                                               \
+              "Keep these steps: all (default; the whole file), steady (slow ones too), the " \
+              "steady ones of a kind such as decode, a number, or a span such as 3-9."),      \
       KS_STEP_BY_ARGUMENT, KS_STAGE_ARGUMENT
 
 // Of the tables that conclude.
-#define KS_STEADY_STEP_ARGUMENTS                                                             \
-  KS_ARGUMENT(                                                                               \
-      "steps", KS_TEXT,                                                                      \
-      "Keep these steps: all, steady, a kind, a number or 3-9. By default steady, if there " \
-      "are steps and no window or range is given."),                                         \
+#define KS_STEADY_STEP_ARGUMENTS                                                                  \
+  KS_ARGUMENT("steps", KS_TEXT,                                                                   \
+              "Keep these steps: all, steady (slow ones too), those of a kind, a number or 3-9. " \
+              "By default steady, if there are steps and no window or range is given."),          \
       KS_STEP_BY_ARGUMENT, KS_STAGE_ARGUMENT
 
 #define KS_CATEGORY_ARGUMENT          \

@@ -13,13 +13,10 @@
           "and device."),                                                                     \
       KS_OVERVIEW_PART_ARGUMENTS, KS_NCU_ARGUMENT
 
-#define KS_OVERVIEW_PART_ARGUMENTS                                                                 \
-  KS_PROCESS_ARGUMENTS, KS_ARGUMENT("device", KS_INTEGER, "Keep only this GPU."),                  \
-      KS_ARGUMENT("in_range", KS_TEXT,                                                             \
-                  "Keep what was launched inside an NVTX range of this name or GLOB pattern."),    \
-      KS_CHOICES("nvtx_scope", KS_NVTX_SCOPES, "Whose ranges hold a launch, as in kernel_stats."), \
-      KS_CHOICES("nvtx_names", KS_RANGE_NAMINGS, "As in kernel_stats, but folded by default."),    \
-      KS_CODE_ARGUMENTS, KS_STEADY_STEP_ARGUMENTS
+#define KS_OVERVIEW_PART_ARGUMENTS                                                \
+  KS_PROCESS_ARGUMENTS, KS_ARGUMENT("device", KS_INTEGER, "Keep only this GPU."), \
+      KS_IN_RANGE_ARGUMENT, KS_RANGE_READING_ARGUMENTS, KS_CODE_ARGUMENTS,        \
+      KS_STEADY_STEP_ARGUMENTS
 
 #define KS_KERNEL_NAMES_ARGUMENT \
   KS_ARGUMENT(                   \

@@ -26,8 +26,26 @@ SHORTHANDS = """## Shorthands
 
 Where a table has no column of one of these names, the name stands for an argument, as in
 `kernel_stats WHERE step = 5 AND phase = 'forward'`. In `time_by`, `=` works on any dimension,
-listed or not.
+listed or not. Where `range`, `module` or `code` is a column, it is the innermost one only; the
+arguments also keep what lies deeper.
 """
+# The names that are not the same thing in every table.
+WORDS = {
+    "share_pct": "A share of that table's whole: of the span in `time_by` and `critical_path`, "
+    "and of kernel time in the tables of kernels.",
+    "kind": "What sort of row it is, so each table has its own values. "
+    "A step's kind is `step_kind` outside `gpu_steps`.",
+    "name": "The row's full name. A kernel's short one is `label`, or `kernel` in `time_by`.",
+    "calls": "In the tables of kernels, their launches. `time_by` and `gpu_steps` say `launches`, "
+    "and `op_stats` and the tables of ranges `kernels`.",
+    "steps": "The argument that chooses steps; in `run_stages`, their count. "
+    "A `step` is one iteration, a `phase` a range inside it, and a `stage` a stretch of the run.",
+    "module": "A PyTorch module; in `cpu_hotspots` and `perf_hotspots`, a program or library.",
+    "occupancy_pct": "Theoretical in `speed_of_light`, and achieved in `ncu_kernels`.",
+    "source": "The evidence in `speed_of_light`, whose functions in `api_stats`, "
+    "and a line's text in `line_profile`.",
+    "low_ns": "With `high_ns`, a prediction's likely range; in `kernel_histogram`, a bin.",
+}
 # An argument that this many tables have alike is described once.
 SHARED_BY = 3
 
@@ -57,12 +75,13 @@ def identity(argument):
 
 
 def shared_arguments(entries):
-    """By name, its first common description."""
+    """By name, its commonest description."""
     arguments = [entry for entry in entries if entry["kind"] == "argument"]
     counts, shared = Counter(map(identity, arguments)), {}
     for argument in arguments:
-        if counts[identity(argument)] >= SHARED_BY:
-            shared.setdefault(argument["name"], argument)
+        best = shared.get(argument["name"])
+        if counts[identity(argument)] > (counts[identity(best)] if best else SHARED_BY - 1):
+            shared[argument["name"]] = argument
     return shared
 
 
@@ -106,6 +125,13 @@ def shorthands(entries):
     )
 
 
+def words():
+    yield "## Words that depend on the table\n"
+    yield "| name | means |\n|---|---|\n" + "".join(
+        f"| `{name}` | {meaning} |\n" for name, meaning in WORDS.items()
+    )
+
+
 def make():
     entries = rows(connect(), "SELECT * FROM kstats_help")
     shared = shared_arguments(entries)
@@ -118,7 +144,7 @@ def make():
         for _, of_table in groupby(in_topic, lambda entry: entry["subject"]):
             parts += describe_table(of_table, shared)
     parts += ["## Shared arguments\n", table(["argument", "takes", "meaning"], shared.values())]
-    return "\n".join([*parts, SHORTHANDS, shorthands(entries)])
+    return "\n".join([*parts, SHORTHANDS, shorthands(entries), *words()])
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ static bool run(ks_query *query) {
 static const ks_column columns[] = {
     KS_COLUMN("kind", TEXT,
               "What was seen, such as hot_kernel or idle_sync; of a fix with no finding behind it, "
-              "its name."),
+              "its name. The change to make is in fix."),
     KS_COLUMN("impact_ns", INTEGER,
               "The GPU time that it is about, over all the selected steps. Findings overlap, so do "
               "not add."),

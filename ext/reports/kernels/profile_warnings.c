@@ -45,13 +45,14 @@ static bool run(ks_query *query) {
   return true;
 }
 
+#define KINDS                                                                                  \
+  "no_gpu_work, whole_graphs, no_api_row, bad_timestamps, unclosed_ranges, missing_gpu_rows, " \
+  "clock_offset, stream_overlap, shared_device, unused_gpu, dropped_events, passed_over, "     \
+  "wild_timestamps, profiler_overhead, mended_events, broken_events, unpaired_collectives"
+
 static const ks_column columns[] = {
     KS_COLUMN("file", TEXT, "The profile's file, or the glob for a warning about all of them."),
-    KS_COLUMN("kind", TEXT,
-              "no_gpu_work, whole_graphs, no_api_row, bad_timestamps, unclosed_ranges, "
-              "missing_gpu_rows, clock_offset, stream_overlap, shared_device, unused_gpu, "
-              "dropped_events, passed_over, wild_timestamps, profiler_overhead, "
-              "mended_events, broken_events or unpaired_collectives."),
+    KS_ONE_OF("kind", KINDS, "One of: " KINDS "."),
     KS_COLUMN("count", INTEGER, "How many records it concerns."),
     KS_COLUMN("message", TEXT, "What it does to the figures, and how to fix that."),
     KS_HIDDEN("files", INTEGER, "How many files have it; more than 1 only where merged."),

@@ -124,7 +124,8 @@ static const ks_column columns[] = {
     KS_COLUMN("share_pct", REAL,
               "The share of all selected kernel time, or of its split where split_by is given."),
     KS_COLUMN("total_ns", INTEGER,
-              "Its launches' time, less any in which they waited for the one before."),
+              "Its launches' time, less any in which they waited for the one before: exclusive_ns "
+              "in kernel_stats."),
     KS_COLUMN("floor_ns", REAL,
               "The time that their arithmetic or bytes need at the GPU's peak; never more than "
               "they took."),
@@ -135,13 +136,13 @@ static const ks_column columns[] = {
     KS_COLUMN("occupancy_pct", REAL,
               "Theoretical occupancy: the share of an SM's warps that its block, registers and "
               "shared memory allow."),
-    KS_COLUMN("limiter", TEXT,
+    KS_ONE_OF("limiter", "registers, shared_memory, block_size",
               "What keeps the occupancy under 100: registers, shared_memory or block_size."),
     KS_COLUMN("waves", REAL, "The grid's blocks over those that the GPU holds at once."),
     KS_COLUMN("lanes_pct", REAL, "How full the warps of a block are."),
     KS_COLUMN("grid", TEXT, "The grid, as 244x1x6."),
     KS_COLUMN("block", TEXT, "The block, as 128x1x1."),
-    KS_COLUMN("source", TEXT,
+    KS_ONE_OF("source", "ncu, metrics, shapes, launch",
               "The evidence for the floor and the bound: ncu, metrics, shapes or launch."),
     KS_COLUMN("op", TEXT, "The operator that launched most of its time."),
     KS_SPLIT_COLUMN,

@@ -99,7 +99,7 @@ static const ks_column columns[] = {
               "The share of all selected kernel time, or of its split where split_by is given."),
     KS_COLUMN("kernel_ns", INTEGER, "The sum of its kernels' durations."),
     KS_COLUMN("calls", INTEGER, "Its calls that launched one of those kernels."),
-    KS_COLUMN("kernels", INTEGER, "Launches."),
+    KS_COLUMN("kernels", INTEGER, "The launches of its kernels."),
     KS_COLUMN("cpu_ns", INTEGER, "The sum of those calls' durations on the CPU."),
     KS_COLUMN("tflops_per_s", REAL,
               "The rate of a matrix product, convolution or attention, over the calls whose inputs "
@@ -112,12 +112,14 @@ static const ks_column columns[] = {
               "The time that their arithmetic or bytes need at the GPU's peak; never more than "
               "they took."),
     KS_COLUMN("pct_of_peak", REAL, "floor_ns as a share of their kernels' time."),
-    KS_ONE_OF("bound", KS_LIMIT_NAMES,
+    KS_ONE_OF("bound", "compute, memory, latency",
               "compute or memory; latency where the calls are too small for either."),
     KS_HIDDEN("flops", REAL, "The floating-point operations behind tflops_per_s."),
     KS_HIDDEN("modelled_ns", REAL, "How much of kernel_ns has known bytes."),
     KS_HIDDEN("inputs", TEXT, "The shapes of the row's inputs, as JSON."),
-    KS_DIMENSION("module", NULL, "The row's innermost module; for backward work, its forward one."),
+    KS_DIMENSION("module", NULL,
+                 "The row's innermost module, as Linear_3; for backward work, its forward one. "
+                 "in_module takes a class."),
     KS_HIDDEN("module_path", TEXT, "The module after those around it, as Net_0 > Linear_3."),
     KS_PLACE_COLUMNS,
     KS_NVTX_COLUMN,

@@ -4,8 +4,9 @@
 #include "analysis/path/span.h"
 #include "reports/timeline/shared.h"
 
-#define KS_PATH_KIND_COLUMN \
-  KS_COLUMN("kind", TEXT, "kernel, comm, copy, latency, api (a call's own time) or host.")
+#define KS_PATH_KIND_COLUMN                                   \
+  KS_ONE_OF("kind", "kernel, comm, copy, latency, api, host", \
+            "kernel, comm, copy, latency, api (a call's own time) or host.")
 #define KS_PATH_LABEL_COLUMN \
   KS_COLUMN("label", TEXT, "The kernel, copy or call; of host time, its innermost range.")
 
@@ -13,9 +14,8 @@
   KS_ARGUMENT("from_time", KS_TIME, "Begin with the first operation that starts from this time."), \
       KS_ARGUMENT("to_time", KS_TIME, "End with the operations that start before this time."),     \
       KS_PROCESS_ARGUMENTS, KS_ARGUMENT("device", KS_INTEGER, "Keep only this GPU."),              \
-      KS_CHOICES("nvtx_scope", KS_NVTX_SCOPES, "Whose ranges hold a launch, as in kernel_stats."), \
-      KS_CHOICES("nvtx_names", KS_RANGE_NAMINGS, "As in kernel_stats, but folded by default."),    \
-      KS_NAME_KIND_ARGUMENT, KS_CAPTURE_ARGUMENT, KS_STEADY_STEP_ARGUMENTS
+      KS_RANGE_READING_ARGUMENTS, KS_NAME_KIND_ARGUMENT, KS_CAPTURE_ARGUMENT,                      \
+      KS_STEADY_STEP_ARGUMENTS
 
 // What the columns code and module take, as far as they are read.
 static inline unsigned ks_read_code_detail(const ks_query *query) {

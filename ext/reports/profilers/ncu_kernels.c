@@ -128,7 +128,9 @@ static const ks_column columns[] = {
     KS_COLUMN("instructions", INTEGER, "Instructions executed, counted once a warp."),
     KS_COLUMN("instructions_per_s", REAL, "Those instructions over the duration."),
     KS_COLUMN("dram_gb_per_s", REAL, "DRAM reads and writes, in 10^9 bytes a second."),
-    KS_COLUMN("bound", TEXT, "compute, memory, latency, small_grid or balanced; NULL if unknown."),
+    KS_ONE_OF("bound", "compute, memory, latency, small_grid, balanced",
+              "compute, memory, latency, small_grid (grid in speed_of_light) or balanced; NULL if "
+              "unknown."),
     KS_COLUMN("advice", TEXT, "What to try, and the ncu options that record what to read next."),
     KS_COLUMN("name", TEXT, "The kernel's name as ncu printed it."),
     KS_COLUMN("memory_unit", TEXT, "DRAM, L2 or L1: the one that sets memory_pct."),

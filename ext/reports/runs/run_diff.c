@@ -36,10 +36,9 @@ static bool run(ks_query *query) {
 }
 
 static const ks_column columns[] = {
-    KS_COLUMN("section", TEXT,
-              "step, or span where there are no steps: the answer. Then kind; and gpu, category, "
-              "op, idle, range "
-              "and api, which explain it."),
+    KS_ONE_OF("section", "step, span, kind, gpu, category, op, idle, range, api",
+              "step, or span where there are no steps: the answer. Then kind, for each kind of "
+              "step; and gpu, category, op, idle, range and api, which explain it."),
     KS_COLUMN("item", TEXT, "What the row is the time of."),
     KS_ONE_OF("verdict", "slower, faster, same, unsure",
               "slower, faster, same or unsure; only of the answer and of the kind and gpu rows."),

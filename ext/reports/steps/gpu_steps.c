@@ -104,8 +104,8 @@ static const ks_column columns[] = {
     KS_COLUMN("pid", INTEGER, "The process."),
     KS_DEVICE_COLUMN,
     KS_COLUMN("kind", TEXT,
-              "prefill, decode, train, eval, a marker's own word, or a letter; NULL where all are "
-              "alike and nothing names them."),
+              "What it does: prefill, decode, train, eval, a marker's own word, or a letter; NULL "
+              "where all are alike and nothing names them. Whether it is slow is in state."),
     KS_COLUMN("batch", INTEGER, "The requests that it serves, where its marker says."),
     KS_COLUMN("tokens", INTEGER, "The tokens that it reads or generates, where its marker says."),
     {0},

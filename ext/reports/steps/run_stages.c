@@ -44,14 +44,15 @@ static bool run(ks_query *query) {
 }
 
 static const ks_column columns[] = {
-    KS_COLUMN("stage", INTEGER, "From 1. Other tables take it as their `stage` argument."),
+    KS_COLUMN("stage", INTEGER,
+              "The stage's number, from 1. Other tables take it as their stage argument."),
     KS_ONE_OF("kind", "start_up, loop, once, shut_down",
               "start_up, loop, once (GPU work that does not repeat) or shut_down."),
     KS_COLUMN("name", TEXT, "The range around it or, of a loop, those that mark its steps."),
-    KS_COLUMN("start_ns", INTEGER, "The first starts with the recording."),
+    KS_COLUMN("start_ns", INTEGER, "When it starts. The first starts with the recording."),
     KS_COLUMN("end_ns", INTEGER, "When the next starts. The last ends with the last record."),
-    KS_COLUMN("duration_ns", INTEGER, "Host time included."),
-    KS_COLUMN("share_pct", REAL, "Of the recording."),
+    KS_COLUMN("duration_ns", INTEGER, "Its length, host time included."),
+    KS_COLUMN("share_pct", REAL, "duration_ns as a share of the recording."),
     KS_COLUMN("steps", INTEGER, "How many steps a loop has, not counting empty ones."),
     KS_COLUMN("step_ns", REAL, "The mean of those that are steady or slow."),
     KS_COLUMN("busy_pct", REAL, "How much of it the busiest process's busiest GPU worked."),

@@ -212,7 +212,7 @@ static bool run(ks_query *query) {
 
 static const ks_column columns[] = {
     KS_COLUMN("item", TEXT, "The row's value of each dimension, joined by ' / '."),
-    KS_COLUMN("share_pct", REAL, "Its share of the span."),
+    KS_COLUMN("share_pct", REAL, "Its share of the span, idle time included."),
     KS_COLUMN("per_step_ns", REAL,
               "Its mean time in one step, of its kind, of one GPU; NULL without steps."),
     KS_COLUMN("total_ns", INTEGER, "Its time. The rows add up to gpu_usage's span_ns."),
@@ -226,11 +226,13 @@ static const ks_column columns[] = {
     KS_DIMENSION("cause", KS_CAUSE_NAMES, "Of idle time, as in gpu_idle; else NULL."),
     KS_DIMENSION("category", KS_CATEGORY_NAMES ", copy",
                  "A kernel's category, or copy; NULL for idle time."),
-    KS_DIMENSION("kernel", NULL, "A kernel's or a copy's label; NULL for idle time."),
-    KS_DIMENSION("range", NULL, "The innermost range."),
+    KS_DIMENSION("kernel", NULL, "A kernel's or a copy's whole label; NULL for idle time."),
+    KS_DIMENSION("range", NULL, "The innermost range. in_range keeps the ranges inside it too."),
     KS_DIMENSION("phase", NULL, "The outermost range within a step."),
     KS_DIMENSION("op", NULL, "The innermost PyTorch operator."),
-    KS_DIMENSION("module", NULL, "The class of the innermost module, so that all layers pool."),
+    KS_DIMENSION("module", NULL,
+                 "The class of the innermost module, so that all layers pool. in_module keeps the "
+                 "modules inside it too."),
     KS_DIMENSION("step_kind", NULL, "The step's kind, as in gpu_steps."),
     KS_DIMENSION("code", NULL, KS_CODE_HELP),
     KS_DIMENSION("module_path", NULL, "The module after those around it, as Net > Block > Linear."),
