@@ -133,6 +133,7 @@ void ks_draw_html(ks_text *out, const ks_document *document, const char *section
   for (const ks_block *block = document->first; block; block = block->next) {
     if (!block->rows || strcmp(block->section ? block->section : "", section ? section : "") != 0)
       continue;
+    if (block->kind == KS_COMMANDS) continue;  // they name the user's folders
     if (paired != (block->kind == KS_SHARES))
       ks_html_add(out, (paired = !paired) ? "<div class=\"pair\">\n" : "</div>\n");
     (block->kind == KS_STACK             ? write_stack

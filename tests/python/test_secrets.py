@@ -165,6 +165,8 @@ def test_no_other_page_has_a_folder(ranks):
     pages = [value(kstats.connect(trace), "SELECT kstats_report()")]
     pages.append(output("diff", ranks / "rank1.sqlite", ranks, "-o", "-"))
     pages.append(output("what-if", ranks, "host", "0.5", "-o", "-"))
+    no_kernels = Profile(ranks / "ranges.sqlite").range("load", 1, 100).save()
+    pages.append(output("report", no_kernels, "-o", "-"))
     for name in ("ncu.csv", "perf-script.txt", "loader.py.lprof"):
         pages.append(
             output("report", shutil.copy(ROOT / "tests/docs/fixtures" / name, ranks), "-o", "-")

@@ -107,7 +107,7 @@ static bool add_list(ks_document *document, const struct view *view, const ks_bl
 static bool add_further(const ks_query *query, ks_document *document, const struct view *view,
                         const ks_block *rows) {
   const char *file = ks_argument_text(query, "profile");
-  if (!file || document->for_page) return true;
+  if (!file) return true;
   const char *start =
       ks_begin_command(&(ks_profiles){.job = query->job, .connection = query->connection}, file);
   ks_block *further = ks_add_further(document);

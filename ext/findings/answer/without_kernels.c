@@ -193,5 +193,5 @@ bool ks_without_kernels_write(const ks_query *query, const char *refusal, ks_doc
     table->rows = KS_MIN(table->rows, rows), table->fewest_rows = 1;
     ks_document_append(document, table);
   }
-  return (document->for_page || add_further(&profiles, file, document)) && ks_job_ok(job);
+  return add_further(&profiles, file, document) && ks_job_ok(job);
 }
