@@ -176,6 +176,8 @@ static bool sum_launches(ks_groups *groups, const shared_sum *all, share *own) {
   KS_TRY(make_type_cache(&cache, groups, all->view, view.selection->parts));
   for (size_t i = own->first, end = own->end; i < end; i++) {
     const ks_operation *launch = &model.operations.items[i];
+    ks_read_ahead(launch);
+    ks_read_ahead(ks_call_of(&model, launch));
     KS_TRY(ks_poll_step(job, i));
     if (view.mask && view.mask[i] & view.reasons) continue;
     ks_group *row = direct_row(&cache, launch->type);

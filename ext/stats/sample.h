@@ -17,8 +17,10 @@ typedef struct {
 
 // `duration` is not negative.
 static inline bool ks_sample_add(ks_job *job, ks_sample *sample, int64_t duration) {
-  if (duration <= UINT32_MAX) return KS_PUSH(job, &sample->small, (uint32_t)duration);
-  return KS_PUSH(job, &sample->large, duration);
+  if (duration > UINT32_MAX) return KS_PUSH(job, &sample->large, duration);
+  KS_TRY(KS_PUSH(job, &sample->small, (uint32_t)duration));
+  ks_write_ahead(sample->small.items + sample->small.count);
+  return true;
 }
 
 static inline size_t ks_sample_count(const ks_sample *sample) {

@@ -34,6 +34,7 @@ static inline bool ks_timed_add(ks_job *job, ks_timed_list *list, ks_timed launc
   int64_t start = launch.start - list->base.start, duration = launch.duration - list->base.duration;
   if (!list->count || start != (int32_t)start || duration != (uint32_t)duration)
     return ks_timed_add_base(job, list, launch);
+  ks_write_ahead(list->items + list->count);
   return KS_PUSH(job, list, (ks_timed_offset){(int32_t)start, (uint32_t)duration}) &&
          ks_add(job, &list->total, launch.duration);
 }

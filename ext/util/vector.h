@@ -41,6 +41,13 @@ bool ks_vector_grow(ks_job *job, void *items_pointer, size_t *capacity, size_t n
 bool ks_vector_copy(void *items, size_t *count, const void *source, size_t source_count,
                     size_t size);
 
+// For one of many lists that grow by turns, which are more than the processor can follow.
+static inline void ks_write_ahead(const void *item) {
+  enum { AHEAD = 128 };
+  __builtin_prefetch((const void *)((uintptr_t)item + AHEAD),
+                     1);  // NOLINT(performance-no-int-to-ptr)
+}
+
 // For a pass over a long array. The processor's own guess stops at every page.
 static inline void ks_read_ahead(const void *item) {
   enum { AHEAD = 1536 };
