@@ -185,7 +185,8 @@ static void release_records(ks_trace *trace, const ks_model *model) {
   static const struct {
     unsigned parts;
     ks_record_kind kind;
-  } sources[] = {{KS_SYNCS, KS_WAIT_RECORDS},
+  } sources[] = {{KS_RANGES, KS_RANGE_RECORDS},
+                 {KS_SYNCS, KS_WAIT_RECORDS},
                  {KS_COLLECTIVES, KS_COLLECTIVE_RECORDS},
                  {KS_ALLOCATIONS, KS_ALLOCATION_RECORDS},
                  {KS_FRAMES, KS_CODE_RECORDS},
@@ -194,8 +195,6 @@ static void release_records(ks_trace *trace, const ks_model *model) {
   for (size_t i = 0; i < KS_COUNT(sources); i++) {
     if (ks_model_has(model, sources[i].parts)) trace->format->release(trace, sources[i].kind);
   }
-  if (ks_model_has(model, model->host.ranges.marks_operators ? KS_OPERATORS : KS_RANGES))
-    trace->format->release(trace, KS_RANGE_RECORDS);
 }
 
 static bool add_parts(kept_model *kept, ks_trace *trace, ks_reading reading, unsigned needs) {

@@ -114,7 +114,7 @@ static bool make_part(maker *at, ks_need part) {
     case KS_OTHER_CALLS:
       return ks_host_load_other_calls(host, trace);
     case KS_OPERATORS:
-      return ks_operators_arrange(&host->operators, &host->threads);
+      return ks_operators_arrange(&host->operators, &host->threads, &host->ranges);
     case KS_ALLOCATIONS:
       return ks_allocations_load(&host->allocations, trace, &host->threads, &host->calls);
     case KS_CPU_SAMPLES:

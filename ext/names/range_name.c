@@ -2,10 +2,11 @@
 
 #include <string.h>
 
-// How many bytes of a counter, such as ", op_id = 7", `text` begins with.
-static size_t counter_size(const char *text, size_t size) {
 #define SLICE(literal) \
   { literal, sizeof(literal) - 1 }
+
+// How many bytes of a counter, such as ", op_id = 7", `text` begins with.
+static size_t counter_size(const char *text, size_t size) {
   static const ks_slice keys[] = {SLICE(", op_id = "), SLICE(", seq = "), SLICE(", stashed seq = "),
                                   SLICE(", input_op_ids = [")};
   for (const ks_slice *key = keys; key < keys + KS_COUNT(keys); key++) {
@@ -59,6 +60,11 @@ bool ks_range_is_operator(ks_slice name, ks_slice *op, ks_slice *shapes) {
       break;
     }
     at += counter ? counter : 1;
+  }
+  // PyTorch 1 gives counters only to the operators that autograd follows.
+  static const ks_slice spaces[] = {SLICE("aten::"), SLICE("autograd::engine::")};
+  for (const ks_slice *space = spaces; !op->bytes && space < spaces + KS_COUNT(spaces); space++) {
+    if (name.size > space->size && memcmp(name.bytes, space->bytes, space->size) == 0) *op = name;
   }
   return op->bytes != NULL;
 }

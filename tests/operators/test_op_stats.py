@@ -233,6 +233,23 @@ def test_a_call_that_the_window_cuts_has_no_rate(db, tmp_path):
     assert tuples(db, f"{sql} WHERE from_time = 500", path) == [(1000, None)]
 
 
+@pytest.mark.parametrize("names", ["plain", "raw"])
+def test_operators_without_counters_as_pytorch_1_marks_them(profile, names):
+    texts = ["MmBackward0, seq = 4", "aten::mm", "aten::add_", "a range of the user's"]
+    for number, text in enumerate(texts, 1):
+        start = 1000 * number
+        profile.range(text, start, start + 100)
+        profile.call("cudaLaunchKernel", start + 10, start + 20, correlation=number)
+        profile.kernel("k", start + 30, start + 30 + 10 * number, correlation=number)
+    sql = "SELECT op, kernel_ns FROM op_stats WHERE nvtx_names = ?"
+    assert tuples(profile.connect(), sql, names) == [
+        (NONE, 40),
+        ("aten::add_", 30),
+        ("aten::mm", 20),
+        ("MmBackward0", 10),
+    ]
+
+
 def test_shapes_under_emit_nvtx(profile):
     texts = [
         "aten::linear, seq = 4, op_id = 1, sizes = [[3, 5], [7, 5]]",

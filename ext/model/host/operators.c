@@ -15,51 +15,8 @@ typedef struct {
   bool has_stacks;  // of modules or frames, which alone need backward calls to be traced back
 } operator_reader;
 
-// What calls of one origin share. The source says where the texts after it are.
-enum { SOURCE, NAME, SHAPES, VALUES, TYPES, STRIDES, PID, TID, ORIGIN_WIDTH, TEXTS = PID - NAME };
-enum { IN_TRACE, IN_CHUNK, IN_RANGE_NAME };
-
-// Of ranges. Until the chunk is finished, a title is the number of an origin.
-typedef struct {
-  ks_range_list calls;
-  ks_keys origins;
-  ks_strings texts;
-} operator_chunk;
-
-static void start_chunk(const operator_reader *reader, operator_chunk *chunk) {
-  if (chunk->origins.job) return;
-  chunk->origins = (ks_keys){.job = reader->trace->job, .width = ORIGIN_WIDTH};
-  chunk->texts = ks_strings_make(reader->trace->job);
-}
-
-static bool keep_in_chunk(operator_chunk *chunk, ks_slice text, int64_t *id) {
-  size_t number;
-  if (!text.bytes) return true;
-  KS_TRY(ks_strings_add(&chunk->texts, text.bytes, text.size, &number));
-  *id = (int64_t)number;
-  return true;
-}
-
-static bool consume_ranges(void *context, void *state, void *records, size_t count) {
-  const operator_reader *reader = context;
-  operator_chunk *chunk = state;
-  start_chunk(reader, chunk);
-  for (const ks_range_record *range = records; count--; range++) {
-    int64_t key[] = {IN_RANGE_NAME, range->name, KS_NULL,    KS_NULL,
-                     KS_NULL,       KS_NULL,     range->pid, range->tid};
-    if (range->name == KS_NULL) {
-      ks_slice name, shapes;
-      if (!range->text.bytes || !ks_range_is_operator(range->text, &name, &shapes)) continue;
-      key[SOURCE] = IN_CHUNK;
-      KS_TRY(keep_in_chunk(chunk, name, &key[NAME]) && keep_in_chunk(chunk, shapes, &key[SHAPES]));
-    }
-    size_t origin;
-    int64_t end = range->end == KS_NULL ? KS_UNCLOSED : range->end;
-    KS_TRY(ks_keys_add_of_width(&chunk->origins, key, ORIGIN_WIDTH, &origin) &&
-           KS_PUSH(reader->job, &chunk->calls, (ks_range){range->start, end, (uint32_t)origin, 0}));
-  }
-  return true;
-}
+// Those of a ks_operator, in its order.
+enum { TEXTS = 5 };
 
 static bool add_text(operator_reader *reader, ks_slice text, uint32_t *number) {
   size_t found = KS_NO_INDEX;
@@ -81,75 +38,44 @@ static bool add_shapes(operator_reader *reader, ks_slice shapes, uint32_t *numbe
          add_text(reader, (ks_slice){even->size ? even->bytes : NULL, even->size}, number);
 }
 
-// In the order of a ks_operator. A range that is no operator's has no name.
-static bool find_texts(const operator_reader *reader, const operator_chunk *chunk,
-                       const int64_t *origin, ks_slice texts[TEXTS]) {
-  bool of_range = origin[SOURCE] == IN_RANGE_NAME;
-  for (int i = 0; i < TEXTS; i++) {
-    const char *text = NULL;
-    if (origin[SOURCE] != IN_CHUNK) {
-      KS_TRY(ks_trace_text(reader->trace, of_range ? KS_RANGE_NAME : KS_DETAIL_TEXT,
-                           origin[NAME + i], &text));
-    } else if (origin[NAME + i] != KS_NULL) {
-      text = ks_strings_at(&chunk->texts, (size_t)origin[NAME + i]);
-    }
-    texts[i] = (ks_slice){text, text ? strlen(text) : 0};
-  }
-  if (of_range && texts[0].bytes) (void)ks_range_is_operator(texts[0], &texts[0], &texts[1]);
-  return true;
-}
-
-static bool resolve(operator_reader *reader, const operator_chunk *chunk, const int64_t *origin,
-                    ks_range *call) {
+static bool add_operator(operator_reader *reader, const ks_slice texts[TEXTS], uint32_t *title) {
   ks_operators *operators = reader->operators;
-  ks_slice texts[TEXTS];
   ks_operator op;
   size_t number;
-  call->title = KS_NO_INDEX;
-  KS_TRY(find_texts(reader, chunk, origin, texts));
-  if (!texts[0].bytes) return true;
   KS_TRY(add_text(reader, texts[0], &op.name) && add_shapes(reader, texts[1], &op.shapes) &&
          add_text(reader, texts[2], &op.values) && add_text(reader, texts[3], &op.types) &&
          add_text(reader, texts[4], &op.strides) &&
          ks_keys_add(&reader->numbers,
                      (int64_t[]){op.name, op.shapes, op.values, op.types, op.strides}, &number));
-  call->title = (uint32_t)number;
-  return (number < operators->all.count || KS_PUSH(reader->job, &operators->all, op)) &&
-         ks_threads_add(reader->threads, origin[PID], origin[TID], &call->thread);
+  *title = (uint32_t)number;
+  return number < operators->all.count || KS_PUSH(reader->job, &operators->all, op);
 }
 
-static bool finish_chunk(operator_reader *reader, operator_chunk *chunk) {
+static bool read_titles(operator_reader *reader, const ks_ranges *ranges) {
   ks_job *job = reader->trace->job;
-  ks_range *resolved = ks_alloc(job, chunk->origins.count, sizeof *resolved);
-  KS_TRY(resolved);
-  for (size_t i = 0; i < chunk->origins.count; i++)
-    KS_TRY(resolve(reader, chunk, ks_keys_at(&chunk->origins, i), &resolved[i]) &&
-           ks_poll_step(job, i));
-  size_t kept = 0;
-  for (const ks_range *call = chunk->calls.items; call < KS_END(&chunk->calls); call++) {
-    ks_range own = resolved[call->title];
-    if (own.title != KS_NO_INDEX)
-      chunk->calls.items[kept++] = (ks_range){call->start, call->end, own.title, own.thread};
+  uint32_t *of_title = ks_alloc(job, ranges->titles.count, sizeof *of_title);
+  KS_TRY(reader->operators->of_title = of_title);
+  for (size_t i = 0; i < ranges->titles.count; i++) {
+    ks_slice name = ranges->names.all.items[ranges->titles.items[i].name], texts[TEXTS] = {0};
+    of_title[i] = KS_NO_INDEX;
+    if (!ranges->titles.items[i].of_operator) continue;
+    // Without shapes, only its counters told, and the name has lost those.
+    if (!ks_range_is_operator(name, &texts[0], &texts[1])) texts[0] = name;
+    KS_TRY(add_operator(reader, texts, &of_title[i]) && ks_poll_step(job, i));
   }
-  chunk->calls.count = kept;
   return true;
 }
 
-static bool read_ranges(operator_reader *reader, int64_t *last_time) {
-  ks_record_scan scan = {.kind = KS_RANGE_RECORDS,
-                         .state_size = sizeof(operator_chunk),
-                         .consume = consume_ranges,
-                         .context = reader};
-  ks_scanned scanned = {.last_time = INT64_MIN};
-  ks_ordered_chunks finished = {0};
-  KS_TRY(ks_trace_scan(reader->trace, &scan, &scanned));
-  for (size_t i = 0; i < scanned.states.count; i++) {
-    operator_chunk *chunk = scanned.states.items[i];
-    KS_TRY(finish_chunk(reader, chunk) &&
-           KS_PUSH(reader->trace->job, &finished, (ks_ordered_chunk){.vector = &chunk->calls}));
+static bool take_ranges(ks_operators *operators, ks_job *job, const ks_ranges *ranges) {
+  ks_range_list *calls = &operators->calls.all;
+  KS_TRY(KS_RESERVE(job, calls, ranges->all.count));
+  for (const ks_range *range = ranges->all.items; range < KS_END(&ranges->all); range++) {
+    uint32_t title = operators->of_title[range->title];
+    if (title != KS_NO_INDEX)
+      calls->items[calls->count++] = (ks_range){range->start, range->end, title, range->thread};
   }
-  *last_time = scanned.last_time;
-  return KS_ORDERED_GATHER(reader->job, &reader->operators->calls.all, &finished);
+  operators->of_title = NULL;
+  return KS_VECTOR_TRIM(job, calls);
 }
 
 typedef struct {
@@ -158,18 +84,28 @@ typedef struct {
   bool module;
 } operator_form;
 
+// A record with no name has no title.
+static bool read_form(operator_reader *reader, const ks_operator_record *op, operator_form *form) {
+  const int64_t ids[TEXTS] = {op->name, op->shapes, op->values, op->types, op->strides};
+  ks_slice texts[TEXTS];
+  for (int i = 0; i < TEXTS; i++) {
+    const char *text;
+    KS_TRY(ks_trace_text(reader->trace, KS_DETAIL_TEXT, ids[i], &text));
+    texts[i] = (ks_slice){text, text ? strlen(text) : 0};
+  }
+  *form = (operator_form){KS_NO_INDEX, 0, op->sequence, op->forward_thread, op->module};
+  reader->has_stacks |= op->module;
+  return !texts[0].bytes || (add_operator(reader, texts, &form->title) &&
+                             ks_threads_add(reader->threads, op->pid, op->tid, &form->thread));
+}
+
 static operator_form *read_forms(operator_reader *reader, const ks_packed_records *packed) {
   ks_job *job = reader->trace->job;
   operator_form *forms = ks_alloc(job, packed->forms.count, sizeof *forms);
   for (size_t i = 0; forms && i < packed->forms.count; i++) {
     ks_operator_record op;
-    ks_range call = {0};
     ks_form_get(packed, i, &op);
-    int64_t origin[] = {IN_TRACE, op.name,    op.shapes, op.values,
-                        op.types, op.strides, op.pid,    op.tid};
-    if (!resolve(reader, NULL, origin, &call) || !ks_poll_step(job, i)) return NULL;
-    forms[i] = (operator_form){call.title, call.thread, op.sequence, op.forward_thread, op.module};
-    reader->has_stacks |= op.module;
+    if (!read_form(reader, &op, &forms[i]) || !ks_poll_step(job, i)) return NULL;
   }
   return forms;
 }
@@ -202,7 +138,7 @@ static bool read_records(operator_reader *reader, ks_packed_records *packed,
 bool ks_operators_read(ks_operators *operators, ks_trace *trace, ks_threads *threads,
                        const ks_ranges *ranges) {
   ks_job *job = threads->keys.job;
-  *operators = (ks_operators){.texts = ks_strings_make(trace->keep), .last_time = INT64_MIN};
+  *operators = (ks_operators){.texts = ks_strings_make(trace->keep)};
   operator_reader reader = {job,
                             trace,
                             threads,
@@ -214,14 +150,16 @@ bool ks_operators_read(ks_operators *operators, ks_trace *trace, ks_threads *thr
   return ks_trace_pack(trace, KS_OPERATOR_RECORDS, job, &packed) &&
          (packed.all.count || packed.impossible || !ranges->marks_operators
               ? read_records(&reader, &packed, &operators->marks)
-              : read_ranges(&reader, &operators->last_time));
+              : read_titles(&reader, ranges));
 }
 
-bool ks_operators_arrange(ks_operators *operators, const ks_threads *threads) {
+bool ks_operators_arrange(ks_operators *operators, const ks_threads *threads,
+                          const ks_ranges *ranges) {
   ks_job *job = threads->keys.job;
+  KS_TRY(operators->of_title ? take_ranges(operators, job, ranges)
+                             : ks_ranges_settle(&operators->calls, job, INT64_MIN));
   operators->indexed = operators->calls.all.count;
-  return ks_ranges_settle(&operators->calls, job, operators->last_time) &&
-         ks_range_index_make(&operators->index, job, &operators->calls, threads, false) &&
+  return ks_range_index_make(&operators->index, job, &operators->calls, threads, false) &&
          ks_modules_find(&operators->modules, &operators->marks, &operators->texts, threads);
 }
 

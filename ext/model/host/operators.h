@@ -25,18 +25,18 @@ typedef struct {
 
   // Until they are arranged.
   ks_autograd_marks marks;
-  int64_t last_time;
+  const uint32_t *of_title;  // where they are ranges: among `all`, or KS_NO_INDEX
 } ks_operators;
 
 #define KS_REPLAYED_AT (-KS_TIME_LIMIT)
 
-// The texts go in the trace's `keep` job, and the rest in the threads'. `ranges` are the
-// file's; they can spare a scan.
+// The texts go in the trace's `keep` job, and the rest in the threads'. `ranges` are the file's.
 bool ks_operators_read(ks_operators *operators, ks_trace *trace, ks_threads *threads,
                        const ks_ranges *ranges);
 
 // Then this, on any thread. It only reads the threads.
-bool ks_operators_arrange(ks_operators *operators, const ks_threads *threads);
+bool ks_operators_arrange(ks_operators *operators, const ks_threads *threads,
+                          const ks_ranges *ranges);
 
 // The innermost call that holds an interval of a thread, or KS_NO_INDEX.
 static inline uint32_t ks_operator_call_around(const ks_operators *operators, uint32_t thread,

@@ -14,6 +14,7 @@ typedef struct {
 } range_reader;
 
 // What ranges of one origin share.
+// TEXT is twice its number in the chunk, plus 1 if it had counters.
 enum { NAME, TEXT, DOMAIN_ID, PID, TID, ORIGIN_WIDTH };
 
 // Until the chunk is finished, a range's title is the number of its origin.
@@ -22,7 +23,6 @@ typedef struct {
   ks_keys origins;
   ks_strings texts;
   ks_text scratch;
-  bool had_counters;
 } range_chunk;
 
 static bool add_range(const range_reader *reader, range_chunk *chunk,
@@ -36,8 +36,7 @@ static bool add_range(const range_reader *reader, range_chunk *chunk,
     ks_slice text =
         reader->raw_names ? record->text : ks_range_plain_name(record->text, &chunk->scratch);
     KS_TRY(text.bytes && ks_strings_add(&chunk->texts, text.bytes, text.size, &number));
-    origin[TEXT] = (int64_t)number;
-    chunk->had_counters |= text.size != record->text.size;
+    origin[TEXT] = 2 * (int64_t)number + (text.size != record->text.size);
   }
   KS_TRY(ks_keys_add_of_width(&chunk->origins, origin, ORIGIN_WIDTH, &number));
   int64_t end = record->end == KS_NULL ? KS_UNCLOSED : record->end;
@@ -57,11 +56,12 @@ static bool consume(void *context, void *state, void *records, size_t count) {
   return true;
 }
 
-static bool add_title(range_reader *reader, const char *name, const char *domain, uint32_t *title) {
+static bool add_title(range_reader *reader, const char *name, const char *domain, bool had_counters,
+                      uint32_t *title) {
   ks_ranges *ranges = reader->ranges;
   if (!name) name = "[unnamed range]";
   ks_slice text = {name, strlen(name)}, op, shapes;
-  bool of_operator = ks_range_is_operator(text, &op, &shapes);
+  bool of_operator = had_counters || ks_range_is_operator(text, &op, &shapes);
   ranges->marks_operators |= of_operator;
   if (!reader->raw_names) text = ks_range_plain_name(text, &reader->scratch);
   size_t own, folded, in_domain = KS_NO_INDEX, number;
@@ -69,7 +69,10 @@ static bool add_title(range_reader *reader, const char *name, const char *domain
   if (domain) KS_TRY(ks_strings_add(&ranges->domains, domain, strlen(domain), &in_domain));
   KS_TRY(ks_keys_add(&reader->titles, (int64_t[]){(int64_t)own, (int64_t)in_domain}, &number));
   *title = (uint32_t)number;
-  if (number < ranges->titles.count) return true;
+  if (number < ranges->titles.count) {
+    ranges->titles.items[number].of_operator |= of_operator;
+    return true;
+  }
   text = ranges->names.all.items[own];
   if (!reader->raw_names) text = ks_range_folded_name(text, &reader->scratch);
   return text.bytes && ks_strings_add(&ranges->names, text.bytes, text.size, &folded) &&
@@ -83,8 +86,9 @@ static bool resolve(range_reader *reader, const range_chunk *chunk, const int64_
   const char *name, *domain;
   KS_TRY(ks_trace_text(reader->trace, KS_RANGE_NAME, origin[NAME], &name) &&
          ks_trace_text(reader->trace, KS_DOMAIN_NAME, origin[DOMAIN_ID], &domain));
-  if (origin[TEXT] != KS_NULL) name = ks_strings_at(&chunk->texts, (size_t)origin[TEXT]);
-  return add_title(reader, name, domain, &range->title) &&
+  bool has_text = origin[TEXT] != KS_NULL;
+  if (has_text) name = ks_strings_at(&chunk->texts, (size_t)origin[TEXT] / 2);
+  return add_title(reader, name, domain, has_text && origin[TEXT] % 2, &range->title) &&
          ks_threads_add(reader->threads, origin[PID], origin[TID], &range->thread);
 }
 
@@ -105,7 +109,6 @@ static bool finish_chunk(range_reader *reader, range_chunk *chunk, ks_ordered_ch
     KS_TRY(resolve(reader, chunk, ks_keys_at(&chunk->origins, i), &resolved[i]) &&
            ks_poll_step(job, i));
   ks_keys_free(&chunk->origins);
-  reader->ranges->marks_operators |= chunk->had_counters;
   return KS_PUSH(job, finished, (ks_ordered_chunk){&chunk->ranges, renumber, resolved});
 }
 

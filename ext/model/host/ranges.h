@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
   uint32_t name, domain;
   uint32_t folded;   // the name with # for its numbers
-  bool of_operator;  // emit_nvtx made the first of this title
+  bool of_operator;  // emit_nvtx made ranges of this title
 } ks_range_title;
 
 typedef KS_VECTOR(ks_range) ks_range_list;
@@ -24,7 +24,7 @@ typedef struct {
   ks_strings names, domains;
   size_t unclosed;       // these end at the last NVTX event, as in nsys
   size_t impossible;     // left out for their timestamps
-  bool marks_operators;  // some may be emit_nvtx's
+  bool marks_operators;  // some are emit_nvtx's
 } ks_ranges;
 
 // The names go in the trace's `keep` job, and the rest in the threads'.
