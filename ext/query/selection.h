@@ -23,6 +23,7 @@ typedef struct {
   const char *kind;
   bool main_kind;       // KS_STEADY_IF_FOUND keeps only the kind with most time
   int64_t first, last;  // of the numbered ones
+  const bool *listed;   // by number, up to the last: keeps only those; or NULL
   const char *by;       // step_by; NULL for auto
   int64_t stage;        // of run_stages; 0 for any
 } ks_step_choice;

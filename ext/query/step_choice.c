@@ -3,6 +3,7 @@
 
 static bool is_chosen(const ks_process_steps *process, const ks_step_choice *choice,
                       size_t number) {
+  if (choice->listed) return (int64_t)number <= choice->last && choice->listed[number];
   const char *kind = ks_step_kind(process, number);
   const ks_turn *turn = &process->turns[number - 1];
   return turn->state == KS_STEADY &&
@@ -16,7 +17,7 @@ static bool select_steps(ks_process_steps *process, ks_job *job, const ks_step_c
   size_t *selected = process->selected, count = 0;
   selected[0] = filters, selected[1] = process->count;
   if (!filters || !process->count) return true;
-  if (choice->which == KS_NUMBERED_STEPS) {
+  if (choice->which == KS_NUMBERED_STEPS && !choice->listed) {
     selected[0] = (size_t)choice->first;
     selected[1] = (size_t)KS_MIN(choice->last, (int64_t)process->count);
     return true;

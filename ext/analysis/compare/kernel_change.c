@@ -35,6 +35,8 @@ typedef struct {
   double min_change_pct;
   ks_kernel_groups sides[KS_SIDES];
   ks_kernels kernels;  // of both sides, so that labels are unique among all rows
+  ks_strings earlier_names;
+  const ks_slice *later_names;  // by those
   ks_keys shape_keys;
   ks_keys blocks;  // side, kernel and block size
   KS_VECTOR(shape) shapes;
@@ -53,13 +55,23 @@ static bool load_side(comparison *diff, const ks_kernel_groups *asked, int side,
   return ks_groups_sort_samples(&loaded->groups, NULL);
 }
 
-// Gives the earlier run's kernels the later one's names.
 static bool pair_names(comparison *diff) {
-  ks_kernels *before = &diff->sides[KS_BEFORE].kernels;
-  const ks_slice *later = ks_later_names(diff->job, before, &diff->sides[KS_AFTER].kernels);
-  for (size_t i = 0; later && i < before->names.all.count; i++)
-    before->names.all.items[i] = later[i];
-  return later != NULL;
+  const ks_kernels *before = &diff->sides[KS_BEFORE].kernels;
+  for (size_t i = 0, number; i < before->names.all.count; i++)
+    KS_TRY(ks_strings_share(&diff->earlier_names, before->names.all.items[i], &number));
+  diff->later_names = ks_later_names(diff->job, before, &diff->sides[KS_AFTER].kernels);
+  return diff->later_names != NULL;
+}
+
+// Gives the earlier run's kernels the later one's names, as they are `paired`.
+static bool rename_kernels(comparison *diff, const comparison *paired) {
+  const ks_strings *names = &diff->sides[KS_BEFORE].kernels.names;
+  size_t number;
+  for (ks_slice *name = names->all.items; name < KS_END(&names->all); name++) {
+    if (ks_strings_find(&paired->earlier_names, name->bytes, name->size, &number))
+      *name = paired->later_names[number];
+  }
+  return true;
 }
 
 static bool add_group(comparison *diff, int side, ks_group *group) {
@@ -183,16 +195,60 @@ static int compare_rows(const void *left, const void *right, void *names) {
              : strcmp(ks_strings_at(names, a->kernel), ks_strings_at(names, b->kernel));
 }
 
+static comparison make_comparison(ks_job *job, double min_change_pct) {
+  return (comparison){.job = job,
+                      .min_change_pct = min_change_pct,
+                      .kernels = ks_kernels_make(job),
+                      .earlier_names = ks_strings_make(job),
+                      .shape_keys = {.job = job, .width = SHAPE_KEY_WIDTH},
+                      .blocks = {.job = job, .width = BLOCK_KEY_WIDTH}};
+}
+
 static bool compare(comparison *diff, const ks_kernel_groups *asked, double min_change_pct,
                     ks_overlap_rule overlap) {
-  ks_job *job = asked->profiles.job;
-  *diff = (comparison){.job = job,
-                       .min_change_pct = min_change_pct,
-                       .kernels = ks_kernels_make(job),
-                       .shape_keys = {.job = job, .width = SHAPE_KEY_WIDTH},
-                       .blocks = {.job = job, .width = BLOCK_KEY_WIDTH}};
+  *diff = make_comparison(asked->profiles.job, min_change_pct);
   return load_side(diff, asked, KS_BEFORE, overlap) && load_side(diff, asked, KS_AFTER, overlap) &&
-         pair_names(diff) && match_shapes(diff) && judge(diff);
+         pair_names(diff) && rename_kernels(diff, diff) && match_shapes(diff) && judge(diff);
+}
+
+typedef struct {
+  double total[KS_SIDES], speed_effect;
+} mixed_times;
+
+// `times` are by the kernels of the `whole`.
+static bool add_share(const comparison *whole, const ks_step_share *share, mixed_times *times) {
+  comparison part = make_comparison(whole->job, whole->min_change_pct);
+  ks_kernel_groups asked[KS_SIDES] = {whole->sides[KS_BEFORE], whole->sides[KS_AFTER]};
+  for (int side = KS_BEFORE; side < KS_SIDES; side++) {
+    ks_select_share(&asked[side].selection, share, side);
+    if (load_side(&part, asked, side, KS_SUM_OVERLAP)) continue;
+    KS_TRY(ks_take_empty_share(part.job));
+    part.sides[side] = (ks_kernel_groups){0};
+  }
+  KS_TRY(rename_kernels(&part, whole) && match_shapes(&part) &&
+         ks_parallel(part.job, part.rows.count, measure, &part));
+  size_t kernel;
+  for (const kernel_row *row = part.rows.items; row < KS_END(&part.rows); row++) {
+    ks_slice name = part.kernels.names.all.items[row->kernel];
+    if (!ks_strings_find(&whole->kernels.names, name.bytes, name.size, &kernel)) continue;
+    for (int side = KS_BEFORE; side < KS_SIDES; side++)
+      times[kernel].total[side] += share->weights[side] * (double)row->total[side];
+    if (!isnan(row->change.speed_effect))
+      times[kernel].speed_effect += share->weights[KS_AFTER] * row->change.speed_effect;
+  }
+  return true;
+}
+
+static bool remix(comparison *diff, const ks_step_mix *mix) {
+  mixed_times *times = ks_alloc(diff->job, diff->rows.count, sizeof *times);
+  KS_TRY(times);
+  for (size_t i = 0; i < mix->count; i++) KS_TRY(add_share(diff, &mix->items[i], times));
+  for (kernel_row *row = diff->rows.items; row < KS_END(&diff->rows); row++) {
+    for (int side = KS_BEFORE; side < KS_SIDES; side++)
+      row->total[side] = llround(fmin(times[row->kernel].total[side], (double)KS_TIME_LIMIT));
+    row->change.speed_effect = times[row->kernel].speed_effect;
+  }
+  return true;
 }
 
 // A kernel that starts early only to wait for the one before it has not become slower. The totals
@@ -215,11 +271,12 @@ static bool judge_without_overlap(comparison *diff) {
 }
 
 bool ks_kernels_compare(ks_kernel_changes *changes, const ks_kernel_groups sides[2],
-                        double min_change_pct) {
+                        double min_change_pct, const ks_step_mix *mix) {
   comparison diff;
   KS_TRY(compare(&diff, sides, min_change_pct, KS_SUM_OVERLAP) && ks_kernels_label(&diff.kernels));
   if (diff.sides[KS_BEFORE].overlaps || diff.sides[KS_AFTER].overlaps)
     KS_TRY(judge_without_overlap(&diff));
+  if (mix) KS_TRY(remix(&diff, mix));
   KS_TRY(ks_sort(diff.job, diff.rows.items, diff.rows.count, sizeof(kernel_row), compare_rows,
                  &diff.kernels.names));
   *changes = (ks_kernel_changes){0};

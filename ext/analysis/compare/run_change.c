@@ -41,19 +41,26 @@ static bool doubt_recordings(const ks_run_change *runs, ks_text *note) {
   return too_many;
 }
 
+static double least_time(const ks_run_change *runs, int side) {
+  double total = 0;
+  for (const ks_step_share *share = runs->mix.items; share < KS_END(&runs->mix); share++) {
+    const ks_overview *own = &share->sides[side];
+    total += share->weights[side] *
+             ((double)own->usage.busy + ks_least_span(&own->overhead) - own->overhead.busy);
+  }
+  return total / runs->turns[side];
+}
+
 static void say_overhead(const ks_run_change *runs, ks_text *note) {
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
     const ks_overhead *own = &runs->sides[side].overhead;
     const char *share = ks_host_is_inflated(own) ? ks_say_overhead_share(note->job, own) : NULL;
     if (share)
-      ks_text_printf(
-          note,
-          " The profiler slows the %s run's host, by %s of its time; without it, that "
-          "run's %s may be as short as %s.",
-          side == KS_BEFORE ? "earlier" : "later", share, runs->by_step ? "step" : "span",
-          ks_format_ns(((double)runs->sides[side].usage.busy + ks_least_span(own) - own->busy) /
-                       runs->turns[side])
-              .text);
+      ks_text_printf(note,
+                     " The profiler slows the %s run's host, by %s of its time; without it, that "
+                     "run's %s may be as short as %s.",
+                     side == KS_BEFORE ? "earlier" : "later", share,
+                     runs->by_step ? "step" : "span", ks_format_ns(least_time(runs, side)).text);
   }
 }
 
@@ -145,15 +152,9 @@ static bool doubt_unit(const ks_run_change *runs, ks_likeness work, const ks_run
 
 static bool compare_steps(ks_run_change *runs, ks_likeness work, bool trusted,
                           ks_run_figure *figure, ks_text *note) {
-  runs->steps =
-      (ks_step_pairing){.job = note->job,
-                        .loops = {&runs->sides[KS_BEFORE].loop, &runs->sides[KS_AFTER].loop},
-                        .min_change_pct = runs->min_change_pct,
-                        .scales = {1, 1}};
   choose_unit(runs, work, note);
   *figure = untested("step", runs->whole_loop ? "whole loop" : "mean step", 0, 0);
-  KS_TRY(ks_steps_pair(&runs->steps) &&
-         ks_steps_compare(&runs->steps, NULL, KS_STEP_PART_COUNT, figure));
+  KS_TRY(ks_steps_compare(&runs->steps, NULL, KS_STEP_PART_COUNT, figure));
   runs->like_work = !doubt_unit(runs, work, figure, note) && trusted;
   if (!runs->like_work) return true;
   say_kinds_left_out(runs, note);
@@ -206,11 +207,37 @@ static ks_run_figure compare_spans(ks_run_change *runs, ks_likeness work, bool t
   return figure;
 }
 
+static bool choose_mix(ks_run_change *runs) {
+  ks_job *job = runs->sides->job;
+  if (!runs->by_step) return KS_PUSH(job, &runs->mix, ks_as_recorded(runs->sides));
+  runs->steps =
+      (ks_step_pairing){.job = job,
+                        .loops = {&runs->sides[KS_BEFORE].loop, &runs->sides[KS_AFTER].loop},
+                        .min_change_pct = runs->min_change_pct,
+                        .scales = {1, 1}};
+  return ks_steps_pair(&runs->steps) &&
+         ks_mix_steps(&runs->mix, &runs->steps, runs->sides, runs->unloaded, runs->turns);
+}
+
+// By the kind of step with most work, since another mix of kinds is no other size of a step.
+static bool compare_work(const ks_run_change *runs, ks_likeness *work) {
+  const ks_overview *sides = NULL;
+  for (const ks_step_share *share = runs->mix.items; share < KS_END(&runs->mix); share++) {
+    const ks_overview *own = share->sides;
+    if (ks_is_remixed(runs) && own[KS_BEFORE].turns && own[KS_AFTER].turns &&
+        (!sides || own->usage.busy > sides->usage.busy))
+      sides = own;
+  }
+  if (!sides) return ks_compare_work(runs->sides, runs->turns, work);
+  return ks_compare_work(
+      sides, (double[]){(double)sides[KS_BEFORE].turns, (double)sides[KS_AFTER].turns}, work);
+}
+
 static bool add_answer(ks_run_change *runs) {
   ks_text note = {.job = runs->sides->job};
   ks_likeness work;
   ks_run_figure figure;
-  KS_TRY(ks_compare_work(runs->sides, runs->turns, &work));
+  KS_TRY(compare_work(runs, &work));
   bool trusted = !doubt_recordings(runs, &note);
   if (runs->by_step) {
     KS_TRY(compare_steps(runs, work, trusted, &figure, &note));
@@ -244,8 +271,8 @@ static bool add_parts(ks_run_change *runs) {
     double times[KS_SIDES] = {0};
     for (const ks_step_share *share = runs->mix.items; share < KS_END(&runs->mix); share++) {
       for (int side = KS_BEFORE; side < KS_SIDES; side++)
-        times[side] +=
-            (double)ks_usage_part(&share->sides[side].usage, part) / share->divisors[side];
+        times[side] += (double)ks_usage_part(&share->sides[side].usage, part) *
+                       share->weights[side] / runs->turns[side];
     }
     figure.before = times[KS_BEFORE], figure.after = times[KS_AFTER];
     if (!figure.before) figure.low_pct = figure.high_pct = NAN;
@@ -271,7 +298,7 @@ static bool add_total(ks_run_change *runs, section *into, int side, const char *
     KS_TRY(KS_PUSH(runs->sides->job, &runs->figures, untested(into->name, item, 0, 0)));
   ks_run_figure *figure = &runs->figures.items[into->first + number];
   *(side == KS_BEFORE ? &figure->before : &figure->after) +=
-      (double)total / into->share->divisors[side];
+      (double)total * into->share->weights[side] / runs->turns[side];
   return true;
 }
 
@@ -352,14 +379,11 @@ static bool add_sections(ks_run_change *runs) {
   return true;
 }
 
-// A window cuts through steps, so its totals are of as many as fit in it.
 static double count_turns(const ks_overview *side, bool by_step) {
-  if (!by_step) return (double)KS_MAX(side->devices, 1);
-  if (side->turns) return (double)side->turns;
-  const ks_sample *steps = &side->loop.durations;
-  if (ks_selects_ranges(&side->views.selection) || !steps->total || !side->usage.span)
-    return (double)ks_sample_count(steps) * (double)KS_MAX(side->devices, 1);
-  return (double)side->usage.span / ks_sample_mean(steps);
+  double devices = (double)KS_MAX(side->devices, 1);
+  if (!by_step) return devices;
+  return side->turns ? (double)side->turns
+                     : (double)ks_sample_count(&side->loop.durations) * devices;
 }
 
 static bool load_beside(void *sides, size_t side) {
@@ -392,90 +416,6 @@ static bool load_sides(ks_overview sides[KS_SIDES]) {
     memcpy(sides, unloaded, sizeof unloaded);
   }
   return load_side(sides, KS_BEFORE) && load_side(sides, KS_AFTER);
-}
-
-// Whether the runs' steady steps have their kinds in other proportions, or kinds of their own.
-static bool mixes_differ(const ks_run_change *runs) {
-  const ks_step_pairing *steps = &runs->steps;
-  const ks_selection *selection = &runs->sides->views.selection;
-  KS_TRY(ks_compares_steps(runs) && !runs->whole_loop && steps->kinds.items->name &&
-         !ks_selects_ranges(selection) && ks_overview_is_steady(&runs->sides[KS_BEFORE]) &&
-         ks_overview_is_steady(&runs->sides[KS_AFTER]));
-  size_t all[KS_SIDES], common = 0;
-  for (int side = KS_BEFORE; side < KS_SIDES; side++)
-    all[side] = ks_sample_count(&steps->loops[side]->durations);
-  for (const ks_common_kind *kind = steps->kinds.items; kind < KS_END(&steps->kinds); kind++) {
-    if (kind->counts[KS_BEFORE] * all[KS_AFTER] != kind->counts[KS_AFTER] * all[KS_BEFORE])
-      return true;
-    common += kind->counts[KS_BEFORE];
-  }
-  return common != all[KS_BEFORE];
-}
-
-// The verdict weighs the kinds as the earlier run does, so what explains it must too. Else a run
-// that only records more decodes for each prefill would seem to compute less.
-static bool choose_mix(ks_run_change *runs) {
-  const ks_step_pairing *steps = &runs->steps;
-  ks_job *job = runs->sides->job;
-  if (!mixes_differ(runs))
-    return KS_PUSH(job, &runs->mix,
-                   (ks_step_share){runs->sides, {runs->turns[KS_BEFORE], runs->turns[KS_AFTER]}});
-  double earlier = 0;
-  for (const ks_common_kind *kind = steps->kinds.items; kind < KS_END(&steps->kinds); kind++)
-    earlier += (double)kind->counts[KS_BEFORE];
-  for (const ks_common_kind *kind = steps->kinds.items; kind < KS_END(&steps->kinds); kind++) {
-    ks_overview *sides = ks_alloc(job, KS_SIDES, sizeof *sides);
-    ks_step_share share = {sides, {0}};
-    KS_TRY(sides);
-    for (int side = KS_BEFORE; side < KS_SIDES; side++) {
-      sides[side] = runs->unloaded[side];
-      sides[side].calls = sides[side].complete = true;
-      sides[side].views.selection.steps.which = KS_STEPS_OF_KIND;
-      sides[side].views.selection.steps.kind = kind->name;
-    }
-    KS_TRY(load_sides(sides));
-    for (int side = KS_BEFORE; side < KS_SIDES; side++)
-      share.divisors[side] =
-          count_turns(&sides[side], true) * earlier / (double)kind->counts[KS_BEFORE];
-    KS_TRY(KS_PUSH(job, &runs->mix, share));
-  }
-  return true;
-}
-
-// Adds each kernel's time in a share of the steps to `times`, by its number in `names`.
-static void add_kernel_times(const ks_step_share *share, int side, const ks_strings *names,
-                             double *times) {
-  const ks_kernel_views *kernels = &share->sides[side].kernels;
-  size_t number;
-  for (const ks_kernel_view *kernel = kernels->all.items; kernel < KS_END(&kernels->all);
-       kernel++) {
-    if (ks_strings_find(names, kernel->name, strlen(kernel->name), &number))
-      times[number] += (double)kernel->total / share->divisors[side];
-  }
-}
-
-bool ks_mix_kernels(const ks_run_change *runs, ks_kernel_changes *changes) {
-  if (runs->mix.items->sides == runs->sides) return true;
-  ks_job *job = runs->sides->job;
-  const ks_step_share recorded = {runs->sides, {runs->turns[KS_BEFORE], runs->turns[KS_AFTER]}};
-  for (int side = KS_BEFORE; side < KS_SIDES; side++) {
-    const ks_strings *names = &runs->sides[side].views.kernels.names;
-    double *own = ks_alloc(job, names->all.count, sizeof *own),
-           *mixed = ks_alloc(job, names->all.count, sizeof *mixed);
-    size_t number;
-    KS_TRY(own && mixed);
-    add_kernel_times(&recorded, side, names, own);
-    for (const ks_step_share *share = runs->mix.items; share < KS_END(&runs->mix); share++)
-      add_kernel_times(share, side, names, mixed);
-    for (ks_kernel_change *change = changes->items; change < KS_END(changes); change++) {
-      if (!ks_strings_find(names, change->name, strlen(change->name), &number) || !own[number])
-        continue;
-      double scale = mixed[number] / own[number];
-      change->total[side] = llround(scale * (double)change->total[side]);
-      if (side == KS_AFTER) change->change.speed_effect *= scale;
-    }
-  }
-  return true;
 }
 
 static bool build_graph(void *sides, size_t side) {
@@ -553,6 +493,6 @@ bool ks_runs_compare(ks_run_change *runs) {
   const char *before = gpu_of(&sides[KS_BEFORE]), *after = gpu_of(&sides[KS_AFTER]);
   if (before && after && !ks_equal_nocase(without_maker(before), without_maker(after)))
     runs->gpus[KS_BEFORE] = before, runs->gpus[KS_AFTER] = after;
-  return add_answer(runs) && add_kinds(runs) && choose_mix(runs) && add_parts(runs) &&
+  return choose_mix(runs) && add_answer(runs) && add_kinds(runs) && add_parts(runs) &&
          add_sections(runs);
 }

@@ -1,15 +1,7 @@
 // Whether a run got faster, and what explains it. docs/compare.md gives the reasoning.
 #pragma once
 
-#include "analysis/compare/kernel_change.h"
-#include "analysis/compare/step_change.h"
-#include "analysis/overview.h"
-
-// Some of both runs' steps. Their totals, divided by `divisors`, are their share of a mean step.
-typedef struct {
-  const ks_overview *sides;
-  double divisors[KS_SIDES];
-} ks_step_share;
+#include "analysis/compare/step_mix.h"
 
 typedef struct {
   // Set by the caller: two overviews that are ready to load.
@@ -25,18 +17,18 @@ typedef struct {
   bool by_step;
   bool whole_loop;  // its steps are other units of work, so the figures are of them all together
   bool like_work;   // a step of one side, or else its whole run, may stand beside the other's
-  double turns[KS_SIDES];  // what each side's totals are divided by
-  ks_step_pairing steps;   // where it is by step
-  // One for each kind of step, in the earlier run's proportions, where the later run has others.
-  // Otherwise one, for all the steps.
-  KS_VECTOR(ks_step_share) mix;
+  double turns[KS_SIDES];      // what each side's totals are divided by
+  ks_step_pairing steps;       // where it is by step
+  ks_step_mix mix;             // of the steps that the verdict counts
   const char *gpus[KS_SIDES];  // their models, where those differ; else NULL
 } ks_run_change;
 
 bool ks_runs_compare(ks_run_change *runs);
 
-// Scales the kernels' totals, which are of the same steps, to the runs' `mix`.
-bool ks_mix_kernels(const ks_run_change *runs, ks_kernel_changes *changes);
+// Whether a mean step is anything else than the sides' own totals, divided by `turns`.
+static inline bool ks_is_remixed(const ks_run_change *runs) {
+  return runs->mix.items->sides != runs->sides;
+}
 
 // Both sides, for their main kind of step and with their graphs; NULL on a failure.
 const ks_overview *ks_sides_replay(const ks_run_change *runs);

@@ -48,6 +48,13 @@ bool ks_steps_pair(ks_step_pairing *pairing) {
          (pairing->kinds.count || KS_PUSH(pairing->job, &pairing->kinds, pooled));
 }
 
+double ks_weight_of_kind(const ks_step_pairing *pairing, const ks_common_kind *kind) {
+  size_t steps = 0;
+  for (size_t i = 0; i < pairing->kinds.count; i++)
+    steps += pairing->kinds.items[i].counts[KS_BEFORE];
+  return (double)kind->counts[KS_BEFORE] / (double)steps;
+}
+
 // Fills `values`, and gives the mean of all, the stall too.
 static double list_times(const ks_step_pairing *pairing, const ks_common_kind *kind, int side,
                          ks_step_part part, double *values, ks_series *series) {
@@ -55,7 +62,7 @@ static double list_times(const ks_step_pairing *pairing, const ks_common_kind *k
   double total = 0;
   *series = (ks_series){values, 0};
   for (const ks_job_step *step = loop->all.items; step < KS_END(&loop->all); step++) {
-    if (!step->counted || (kind->name && step->kind != kind->kinds[side])) continue;
+    if (!ks_is_compared(step, kind, side)) continue;
     double time = pairing->scales[side] *
                   (double)(part == KS_STEP_PART_COUNT ? step->duration : step->times[part]);
     total += time;
@@ -125,13 +132,11 @@ bool ks_steps_compare(const ks_step_pairing *pairing, const ks_common_kind *kind
   size_t earlier = pairing->loops[KS_BEFORE]->all.count;
   double *values =
       ks_alloc(pairing->job, earlier + pairing->loops[KS_AFTER]->all.count, sizeof *values);
-  double steps = 0;
   ks_estimate sums[KS_SIDES] = {0}, usual[KS_SIDES] = {0};
   KS_TRY(values);
-  for (kind = first; kind < end; kind++) steps += (double)kind->counts[KS_BEFORE];
   figure->before = figure->after = 0;
   for (kind = first; kind < end; kind++) {
-    double weight = (double)kind->counts[KS_BEFORE] / steps;
+    double weight = end - first > 1 ? ks_weight_of_kind(pairing, kind) : 1;
     ks_series series[KS_SIDES];
     figure->before +=
         weight * list_times(pairing, kind, KS_BEFORE, part, values, &series[KS_BEFORE]);

@@ -34,6 +34,13 @@ typedef struct {
 // Both loops have counted steps.
 bool ks_steps_pair(ks_step_pairing *pairing);
 
+static inline bool ks_is_compared(const ks_job_step *step, const ks_common_kind *kind, int side) {
+  return step->counted && (!kind->name || step->kind == kind->kinds[side]);
+}
+
+// Its share of the earlier run's steps that are compared.
+double ks_weight_of_kind(const ks_step_pairing *pairing, const ks_common_kind *kind);
+
 // Sets all of a figure but its names and its note: of one of the kinds, or with NULL of them all in
 // the earlier run's mix; and of one part of a step, or with KS_STEP_PART_COUNT of the whole.
 bool ks_steps_compare(const ks_step_pairing *pairing, const ks_common_kind *kind, ks_step_part part,

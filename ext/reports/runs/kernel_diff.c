@@ -26,7 +26,7 @@ static bool add_row(ks_query *query, const ks_kernel_change *row) {
 
 static bool run(ks_query *query) {
   ks_kernel_changes changes;
-  KS_TRY(ks_read_kernel_changes(query, false, NAN, &changes));
+  KS_TRY(ks_read_kernel_changes(query, false, NAN, NULL, &changes));
   for (size_t i = 0; i < changes.count; i++) KS_TRY(add_row(query, &changes.items[i]));
   return true;
 }

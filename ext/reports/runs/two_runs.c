@@ -23,7 +23,7 @@ bool ks_read_run_change(ks_query *query, double limit, ks_run_change *runs) {
   return ks_cache_double(&query->connection->cache, query->job) && ks_runs_compare(runs);
 }
 
-bool ks_read_kernel_changes(ks_query *query, bool steady, double limit,
+bool ks_read_kernel_changes(ks_query *query, bool steady, double limit, const ks_step_mix *mix,
                             ks_kernel_changes *changes) {
   ks_kernel_groups sides[KS_SIDES] = {0};
   for (int side = KS_BEFORE; side < KS_SIDES; side++) {
@@ -34,7 +34,16 @@ bool ks_read_kernel_changes(ks_query *query, bool steady, double limit,
     KS_TRY(ks_read_profiles(query, ks_side_argument(side), &sides[side].profiles));
     query->job->subject = NULL;
   }
-  return ks_kernels_compare(changes, sides, read_min_change(query, limit));
+  return ks_kernels_compare(changes, sides, read_min_change(query, limit), mix);
+}
+
+// Unless that leaves none.
+static void drop_kernels_of_other_steps(ks_kernel_changes *changes) {
+  size_t kept = 0;
+  for (const ks_kernel_change *own = changes->items; own < KS_END(changes); own++) {
+    if (own->total[KS_BEFORE] || own->total[KS_AFTER]) changes->items[kept++] = *own;
+  }
+  if (kept) changes->count = kept;
 }
 
 bool ks_read_diff(ks_query *query, bool whole_runs, ks_diff *diff) {
@@ -45,9 +54,12 @@ bool ks_read_diff(ks_query *query, bool whole_runs, ks_diff *diff) {
   // Warm-up takes launches out of steps that still count.
   diff->per_step = ks_compares_steps(&diff->runs) && !diff->whole_runs &&
                    !ks_argument_integer(query, "warmup", 0);
-  return ks_read_kernel_changes(query, diff->steady && !whole_runs, diff->kernel_limit,
-                                &diff->kernels) &&
-         (!diff->per_step || ks_mix_kernels(&diff->runs, &diff->kernels));
+  bool remixes = diff->per_step && ks_is_remixed(&diff->runs);
+  KS_TRY(ks_read_kernel_changes(query, diff->steady && !whole_runs, diff->kernel_limit,
+                                remixes ? &diff->runs.mix : NULL, &diff->kernels));
+  // A gate judges them all.
+  if (remixes && !whole_runs) drop_kernels_of_other_steps(&diff->kernels);
+  return true;
 }
 
 bool ks_keep_named_kernels(ks_diff *diff, const char *names) {

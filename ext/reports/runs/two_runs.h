@@ -9,7 +9,8 @@
 bool ks_read_run_change(ks_query *query, double limit, ks_run_change *runs);
 
 // With `steady`, a query that chooses no steps compares the steady ones.
-bool ks_read_kernel_changes(ks_query *query, bool steady, double limit, ks_kernel_changes *changes);
+bool ks_read_kernel_changes(ks_query *query, bool steady, double limit, const ks_step_mix *mix,
+                            ks_kernel_changes *changes);
 
 // Both, for a diff that has its limits. With `whole_runs`, its kernels do not prefer steady steps.
 bool ks_read_diff(ks_query *query, bool whole_runs, ks_diff *diff);
