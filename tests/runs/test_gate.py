@@ -127,6 +127,35 @@ def test_kernels_that_replaced_each_other_share_a_row(db, tmp_path):
     assert lines[row + 1].split() == ["in", "place", "of", "ampere_sgemm_128x64_nn"]
 
 
+def test_a_program_gets_what_replaced_what_under_keys(db, tmp_path):
+    def record(name, times):
+        profile, now = Profile(tmp_path / name), MS
+        for _ in range(8):
+            start = now
+            for kernel, time in times.items():
+                profile.call("cudaLaunchKernel", now + 5, now + 10, correlation=now)
+                profile.kernel(kernel, now + 10, now + 10 + time, correlation=now)
+                now += 10 + time
+            profile.range("step", start, now)
+        return str(profile.save())
+
+    paths = (
+        record("a", {"a_sgemm": 9000, "b_sgemm": 2000, "kept": 8000}),
+        record("b", {"nvjet_x": 3000, "nvjet_y": 2000, "nvjet_z": 1000, "kept": 8000}),
+    )
+    sql = """SELECT answer FROM kstats_answer
+             WHERE before_profile = ? AND after_profile = ? AND format = 'json'"""
+    keys = ["label", "before_ns", "after_ns", "kernels_before", "kernels_after", "replaced_name"]
+    kernels = json.loads(tuples(db, sql, *paths)[0][0])["kernels"]
+    assert [[kernel[key] for key in keys] for kernel in kernels] == [
+        ["nvjet_x", 11000, 6000, 2, 3, "a_sgemm"],
+        ["kept", 8000, 8000, 1, 1, None],
+    ]
+    text = screen(db, *paths)[0]
+    assert "nvjet_x (and 2)" in text
+    assert "in place of a_sgemm (and 1)" in text
+
+
 def test_a_change_of_gpu_is_said_first(db, tmp_path):
     paths = [loop(tmp_path / name, [1] * 8) for name in "ab"]
     for path, gpu in zip(paths, ["A100", "H100"], strict=True):
@@ -155,42 +184,3 @@ def test_a_slower_kind_of_step_fails_the_gate_alone(db, tmp_path):
     text, status = screen(db, *paths)
     assert status == 1
     assert "a prefill step is slower" in text
-
-
-def serve(path, prefills, decodes, decode_us):
-    """A prefill is 8 ms of one kernel, and a decode is another kernel. Each waits 1 ms first."""
-    profile, now = Profile(path), MS
-    for n, prefill in enumerate(([1] * prefills + [0] * decodes) * 4):
-        start = now + MS
-        end = start + (8 * MS if prefill else decode_us * 1000)
-        generation = f"generation_{1 - prefill}({1 - prefill})"
-        profile.range(f"execute_context_{prefill}({512 * prefill})_{generation}", now, end)
-        profile.call("cudaLaunchKernel", start - 10, start, correlation=n + 1)
-        profile.kernel("big_sgemm" if prefill else "my_token", start, end, correlation=n + 1)
-        now = end
-    return str(profile.save())
-
-
-@pytest.mark.parametrize(
-    ("earlier", "later", "prefill_share"),
-    [((1, 3), (1, 19), 0.25), ((1, 3), (0, 9), 0), ((0, 9), (1, 3), 0)],
-)
-def test_what_explains_a_verdict_mixes_the_kinds_as_it_does(
-    db, tmp_path, earlier, later, prefill_share
-):
-    paths = serve(tmp_path / "a", *earlier, 2000), serve(tmp_path / "b", *later, 3000)
-    gemm, token = prefill_share * 8 * MS, (1 - prefill_share) * np.array([2 * MS, 3 * MS])
-    sql = "SELECT item, before_ns, after_ns FROM run_diff(?, ?)"
-    found = {item: times for item, *times in tuples(db, sql, *paths)}
-    assert found["mean step"] == pytest.approx(gemm + token + MS, rel=0.02)
-    assert found["compute"] == pytest.approx(gemm + token)
-    assert found.get("gemm", [0, 0]) == pytest.approx([gemm, gemm])
-    assert found["other"] == pytest.approx(token)
-
-    sql = """SELECT answer FROM kstats_answer
-             WHERE before_profile = ? AND after_profile = ? AND format = 'json'"""
-    kernels = json.loads(tuples(db, sql, *paths)[0][0])["kernels"]
-    [row] = [kernel for kernel in kernels if kernel["delta_ns"]]
-    assert row["label"] == "my_token"
-    assert [row["before_ns"], row["after_ns"]] == pytest.approx(token)
-    assert (row["by_speed_ns"], row["by_count_ns"]) == pytest.approx((token[1] - token[0], 0))

@@ -11,8 +11,9 @@ enum {
 
 typedef struct {
   const ks_kernel_change *change;
-  const char *label, *verdict;
-  const char *replaced;  // the label of the biggest that went, where others came in their place
+  const char *verdict;
+  const ks_kernel_change *replaced;  // the biggest that went, where others came in their place
+  size_t counts[KS_SIDES];           // of the kernels whose time it has
   double before, after, delta, by_speed, by_count;
 } kernel_row;
 
@@ -23,9 +24,9 @@ static kernel_row make_row(const ks_diff *diff, const ks_kernel_change *change) 
          by_speed =
              isnan(change->change.speed_effect) ? 0 : change->change.speed_effect / steps[KS_AFTER];
   return (kernel_row){change,
-                      change->label,
                       change->verdict,
                       NULL,
+                      {strcmp(change->verdict, "new") != 0, strcmp(change->verdict, "gone") != 0},
                       round(before),
                       round(after),
                       round(after - before),
@@ -72,13 +73,6 @@ static int lone_side(const kernel_row *row) {
                                             : KS_SIDES;
 }
 
-static const char *name_group(ks_job *job, const kernel_row *rows, const succession *all,
-                              int side) {
-  const char *label = rows[all->first[side] - 1].label;
-  return all->counts[side] == 1 ? label
-                                : ks_format(job, "%s (and %zu)", label, all->counts[side] - 1);
-}
-
 // The rows are in order of their changes. Only the first few hundred are worth the search.
 static bool pair_replaced(const ks_diff *diff, bool by_operator, kernel_row *rows, size_t *count) {
   enum { MOST_PAIRED = 400 };
@@ -99,13 +93,12 @@ static bool pair_replaced(const ks_diff *diff, bool by_operator, kernel_row *row
   }
   for (succession *own = all; own < all + purposes.all.count; own++) {
     if (!own->counts[KS_BEFORE] || !own->counts[KS_AFTER]) continue;
-    const char *went = name_group(job, rows, own, KS_BEFORE),
-               *came = name_group(job, rows, own, KS_AFTER);
     double before = own->times[KS_BEFORE], after = own->times[KS_AFTER];
     kernel_row *row = &rows[own->first[KS_AFTER] - 1];
-    KS_TRY(went && came);
-    *row = (kernel_row){row->change, came,           "new", went,          before,
-                        after,       after - before, 0,     after - before};
+    row->replaced = rows[own->first[KS_BEFORE] - 1].change;
+    memcpy(row->counts, own->counts, sizeof row->counts);
+    row->before = before, row->after = after;
+    row->delta = row->by_count = after - before;
   }
   for (size_t i = 0; i < *count; i++) {
     const succession *own = member_of[i] ? &all[member_of[i] - 1] : NULL;
@@ -144,6 +137,28 @@ static bool is_shown(const kernel_row *row, size_t place, size_t most) {
   return place < most || strcmp(row->verdict, "slower") == 0;
 }
 
+static const char *name_group(ks_job *job, const char *label, size_t count) {
+  return count > 1 ? ks_format(job, "%s (and %zu)", label, count - 1) : label;
+}
+
+// A program gets under keys of their own what a reader gets in the label and the line below it.
+static bool add_row(const ks_document *document, ks_block *table, const kernel_row *row) {
+  ks_job *job = document->job;
+  const ks_kernel_change *own = row->change, *went = row->replaced;
+  const char *label =
+      document->for_programs ? own->label : name_group(job, own->label, row->counts[KS_AFTER]);
+  ks_value values[] = {KS_FOUR(label, row->verdict, own->change.speed_pct, row->before),
+                       KS_FOUR(row->after, row->delta, row->by_speed, row->by_count),
+                       KS_VALUE(own->name),
+                       KS_FOUR(row->counts[KS_BEFORE], row->counts[KS_AFTER],
+                               went ? went->label : NULL, went ? went->name : NULL)};
+  KS_TRY(ks_block_add_row(table, values));
+  if (!went || document->for_programs) return true;
+  const char *gone = name_group(job, went->label, row->counts[KS_BEFORE]);
+  return gone && ks_block_add_row(table, (ks_value[KS_COUNT(values)]){ks_text_value(
+                                             ks_format(job, "  in place of %s", gone))});
+}
+
 bool ks_add_kernel_changes(const ks_diff *diff, ks_document *document) {
   ks_job *job = document->job;
   size_t count = diff->kernels.count, most = document->for_page ? PAGE_KERNELS : SCREEN_KERNELS,
@@ -161,7 +176,8 @@ bool ks_add_kernel_changes(const ks_diff *diff, ks_document *document) {
   const char *columns = ks_format(
       job,
       "label:Kernel, verdict:Verdict, per_call_pct:A launch, before_ns:Before, after_ns:After, "
-      "delta_ns:Change%c by_speed_ns, by_count_ns; name",
+      "delta_ns:Change%c by_speed_ns, by_count_ns; name, kernels_before, kernels_after, "
+      "replaced_label, replaced_name",
       document->for_page ? ';' : ',');
   const char *title =
       ks_format(job, "Kernels%s%s, in %s", diff->condition ? " where " : "",
@@ -175,12 +191,7 @@ bool ks_add_kernel_changes(const ks_diff *diff, ks_document *document) {
       .spare = "by_count_ns, by_speed_ns, after_ns",
       .scale = diff->per_step ? diff->runs.figures.items->before / KS_SHORTEST_SCALE : 0);
   for (const kernel_row *row = rows; row < rows + count; row++) {
-    if (!is_shown(row, (size_t)(row - rows), most)) continue;
-    KS_TRY(KS_ADD_ROW(table, row->label, row->verdict, row->change->change.speed_pct, row->before,
-                      row->after, row->delta, row->by_speed, row->by_count, row->change->name));
-    if (row->replaced)
-      KS_TRY(KS_ADD_ROW(table, ks_format(job, "  in place of %s", row->replaced),
-                        (const char *)NULL, NAN, NAN, NAN, NAN, NAN, NAN, (const char *)NULL));
+    if (is_shown(row, (size_t)(row - rows), most)) KS_TRY(add_row(document, table, row));
   }
   return table;
 }
