@@ -38,25 +38,26 @@ static const char *part_of(const char *column) {
 
 int ks_report_misuse(ks_virtual_table *table, int field) {
   const ks_layout *layout = &table->layout;
-  const char *name = layout->fields[field].name;
+  const char *name = layout->fields[field].name, *several = ks_say_several_steps(layout, field);
   if (layout->fields[field].column != KS_NONE && ks_layout_find(layout, "dimensions") != KS_NONE)
-    return report(table, "these rows have no single %s; add '%s' to dimensions", name, name);
+    return report(table, "these rows have no single %s; add '%s' to dimensions%s", name, name,
+                  several);
   int meant = layout->fields[field].short_for;
   if (meant != KS_NONE && layout->fields[field].column == KS_NONE)
     return report(table,
                   "%s is an argument here, short for %s: give it as %s = value, joined to other "
-                  "conditions by AND. An alias of your own needs another name",
-                  name, layout->fields[meant].name, name);
+                  "conditions by AND. An alias of your own needs another name%s",
+                  name, layout->fields[meant].name, name, several);
   if (layout->arguments & ~layout->parts & ks_field_bit(field)) {
     return report(
         table,
         "%s is an argument: give it as %s = value or %s IN (...), joined to other conditions by "
-        "AND, and in ON after a LEFT JOIN. For an OR, use UNION ALL; in any join, " SUBQUERY,
-        name, name, name, layout->table->name, name);
+        "AND, and in ON after a LEFT JOIN. For an OR, use UNION ALL; in any join, " SUBQUERY "%s",
+        name, name, name, layout->table->name, name, several);
   }
   return report(table, "these rows have no single %s; add '%s' to split_by%s%s", name,
                 part_of(name), layout->fields[field].argument ? ", or choose one with =" : "",
-                meant != KS_NONE ? ", or several with steps = '3-9'" : "");
+                several);
 }
 
 typedef struct {
@@ -256,7 +257,7 @@ static int find_rows(const filtering *filter, ks_reading *reading) {
       return ks_report_job(filter->table, job);
     }
     if (!reading->kept.repeated && is_spelled_out(equality, value, &probe) &&
-        layout->texts & ks_field_bit(equality.field) && !ks_check_value(result, probe)) {
+        !ks_check_value(result, probe)) {
       return ks_report_job(filter->table, job);
     }
     if (equality.gives && equality.origin == KS_FROM_LITERAL && !reading->kept.repeated &&

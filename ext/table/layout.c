@@ -77,6 +77,13 @@ ks_fields ks_fields_in_full(const ks_layout *layout, ks_fields fields) {
   return fields;
 }
 
+const char *ks_say_several_steps(const ks_layout *layout, int field) {
+  ks_fields steps = ks_field_bit(ks_layout_find(layout, "steps")) & layout->arguments;
+  ks_fields meant = ks_fields_in_full(
+      layout, ks_field_bit(field) & layout->twins ? layout->twins : ks_field_bit(field));
+  return meant & steps ? ". For several steps together, write steps = '3-6'" : "";
+}
+
 static void find_roles(ks_layout *layout) {
   layout->split_by = ks_layout_find(layout, "split_by");
   if (layout->split_by == KS_NONE) layout->split_by = ks_layout_find(layout, "dimensions");

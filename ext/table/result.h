@@ -51,6 +51,10 @@ int ks_layout_find(const ks_layout *layout, const char *name);
 // Those fields, with each shorthand replaced by its argument.
 ks_fields ks_fields_in_full(const ks_layout *layout, ks_fields fields);
 
+// To end the refusal of a condition on a field: how to choose several steps, if it is `step` or
+// `steps`; else "".
+const char *ks_say_several_steps(const ks_layout *layout, int field);
+
 // Which of the table's time columns a field is, or KS_NONE.
 static inline int ks_layout_time(const ks_layout *layout, int field) {
   if (field == KS_NONE) return KS_NONE;

@@ -114,7 +114,9 @@ static bool takes(const ks_table *table, const char *name) {
 
 static bool give(const ks_where *where, ks_result *result) {
   ks_request request = {0};
-  for (ks_fields rest = result->layout->arguments; rest;) {
+  // The clause's shorthands were heard as their arguments. Any other use of such a word is of a
+  // column, and so a condition.
+  for (ks_fields rest = result->layout->arguments & ~result->layout->shorthands; rest;) {
     int field = ks_fields_take(&rest);
     const char *name = result->layout->fields[field].name;
     int own = ks_layout_find(&where->layout, name);
@@ -123,8 +125,9 @@ static bool give(const ks_where *where, ks_result *result) {
     if (operand && used)
       return ks_fail(where->query->job, "%s is given already; take it out of --where", name);
     if (used && !(where->given & ~where->varying & ks_field_bit(own)))
-      return ks_fail(where->query->job, "--where takes %s only as `%s = VALUE`, with AND around it",
-                     name, name);
+      return ks_fail(where->query->job,
+                     "--where takes %s only as `%s = VALUE`, with AND around it%s", name, name,
+                     ks_say_several_steps(result->layout, field));
     if ((request.values[field] = used ? where->values[own] : operand))
       request.given |= ks_field_bit(field);
   }

@@ -131,6 +131,19 @@ def test_exact_rows_are_of_the_whole_file_unless_told():
     }
 
 
+def test_a_diff_takes_the_short_words():
+    record("before")
+    record("after", plant={5: {"load": 30 * MS}})
+
+    def answer(where):
+        return json.loads(output("diff", *PAIR, "--json", "--where", where))
+
+    kept = {row["name"] for row in answer("category = 'gemm'")["kernels"]}
+    assert kept == {"ampere_sgemm_128x64_nn", "ampere_sgemm_128x64_nt"}
+    assert answer("step = 5") == answer("steps = 5") != answer("steps = 6")
+    assert answer("phase = 'forward'") == answer("in_range = 'forward'") != answer("")
+
+
 @pytest.mark.parametrize(
     ("where", "message"),
     [

@@ -127,7 +127,10 @@ def test_the_first_screen_takes_them(simulated_db):
         ("time_by('kernel')", "phase = ?", "the rows have 'forward', 'backward'"),
         ("kernel_stats", "phase = ?", "the ranges are: .*forward"),
         ("kernel_stats", "step = ?", "must be a number. steps takes a span"),
-        ("kernel_stats", "step > ?", "add 'step' to split_by.* steps = '3-9'"),
+        ("kernel_stats", "step > ?", "add 'step' to split_by.* steps = '3-6'"),
+        ("gpu_steps", "step = ?", "never 'x'.* write steps = 'x'"),
+        ("time_by('step')", "step = ?", "write steps = 'x'"),
+        ("kernel_launches", "step_number = ?", "write steps = 'x'"),
         ("kernel_stats", "phase LIKE ?", "short for in_range"),
         ("kernel_stats", "phase = ? AND in_range = 'mlp'", "has a value already"),
         ("time_by('kernel')", "phase LIKE ?", "add 'phase' to dimensions"),
@@ -136,6 +139,37 @@ def test_the_first_screen_takes_them(simulated_db):
 def test_a_wrong_value_names_the_right_ones(simulated_db, source, condition, advice):
     with pytest.raises(sqlite3.OperationalError, match=advice):
         tuples(simulated_db, f"SELECT * FROM {source} WHERE {condition}", "x")
+
+
+def test_a_step_in_quotes_is_a_number_but_no_span(simulated_db):
+    sql = "SELECT step FROM gpu_steps WHERE step = ?"
+    assert outcome(simulated_db, sql, "3") == outcome(simulated_db, sql, "3.0") == [(3,)]
+    assert "write steps = '3-6'" in outcome(simulated_db, sql, "3-6")
+
+
+def test_a_span_of_steps_works_or_names_the_argument(simulated_db):
+    refused = set()
+    for table in having("argument", "steps"):
+        found = outcome(simulated_db, table.select("step BETWEEN 3 AND 6"))
+        if isinstance(found, str) and "no rows: " not in found:
+            assert "write steps = '3-6'" in found, table
+            refused.add(table.name)
+    assert refused >= {"time_by", "profile_findings", "kernel_stats"}
+    sql = "SELECT answer FROM kstats_answer WHERE where_sql = 'step BETWEEN 3 AND 6'"
+    assert "write steps = '3-6'" in outcome(simulated_db, sql)
+
+
+@pytest.mark.parametrize("dimensions", ["kernel", "phase"])
+def test_a_piece_of_a_kernels_name_is_sent_to_like(simulated_db, dimensions):
+    sql = "SELECT count(*) FROM time_by(?) WHERE kernel = 'GEMM'"
+    assert "write kernel LIKE '%GEMM%'" in outcome(simulated_db, sql, dimensions)
+
+
+def test_a_kernel_that_is_only_absent_gives_no_rows(simulated_db):
+    sql = "SELECT count(*) FROM time_by('kernel') WHERE "
+    assert value(simulated_db, sql + "kernel = 'no_such'") == 0
+    assert value(simulated_db, sql + "+kernel = 'gemm'") == 0
+    assert value(simulated_db, sql + "kernel LIKE '%GEMM%'") == 2
 
 
 def test_a_value_that_is_only_absent_gives_no_rows(simulated_db):
