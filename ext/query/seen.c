@@ -36,6 +36,7 @@ static void merge_stacks(ks_seen_stacks *into, ks_seen_stacks from) {
 void ks_seen_merge_ranges(ks_seen *into, const ks_seen *from) {
   merge_stacks(&into->code, from->code);
   merge_stacks(&into->modules, from->modules);
+  into->has_stacks |= from->has_stacks;
   if (!into->help) into->help = from->help;
   into->ranges += from->ranges;
   into->calls += from->calls;
@@ -136,14 +137,30 @@ static bool check_ranges(const ks_seen *seen, const ks_selection *selection) {
 
 #define RECORD_STACKS "torch.profiler.profile(with_stack=True)"
 
+const char *ks_say_no_modules(const ks_seen *seen) {
+  if (seen->has_stacks)
+    return "no modules were recorded, although stacks were: this PyTorch is too old to name "
+           "modules, or the program called no nn.Module. Go by code instead; time_by('code') "
+           "lists it";
+  if (!seen->help->modules)
+    return "no modules were recorded; only PyTorch's profiler records them, under with_stack=True";
+  const char *text = ks_format(seen->places.job, "no modules were recorded; record them with: %s",
+                               seen->help->modules);
+  return text ? text : "";
+}
+
 bool ks_seen_check_stacks(const ks_seen *seen, bool modules, bool code, const char *sought) {
   const ks_recording_help *help = seen->help;
   ks_job *job = seen->places.job;
   const char *start = sought ? ks_format(job, "nothing is called '%s', since ", sought) : "";
   KS_TRY(start);
   if (modules && !seen->modules.any)
-    return ks_fail(job, KS_NO_ROWS "%sno modules were recorded; record them with: %s", start,
-                   help->modules ? help->modules : RECORD_STACKS);
+    return ks_fail(job, KS_NO_ROWS "%s%s", start, ks_say_no_modules(seen));
+  if (code && !seen->code.any && seen->has_stacks)
+    return ks_fail(job,
+                   KS_NO_ROWS "%sthe stacks hold no code of the program's own. The setting "
+                              "framework says whose code is passed over, and !NAME there keeps it",
+                   start);
   return !code || seen->code.any ||
          ks_fail(job,
                  KS_NO_ROWS "%sno code of the program's own was recorded; record it with: %s. "

@@ -16,6 +16,7 @@ typedef struct {
   const ks_recording_help *help;  // of the first file
   size_t possible, impossible;    // records, by their timestamps
   size_t selected;
+  bool has_stacks;       // of Python, whoever's their code is
   size_t launch_calls;   // counted only in a file with no launch
   const char *why_none;  // and what such a file says of that, or NULL
   size_t warmup;         // left out by nothing else, and not counted as selected
@@ -51,6 +52,9 @@ bool ks_seen_check(const ks_seen *seen, const ks_selection *selection, const cha
 // Fails where the files have no modules, or no code, and those are asked for: all of them, or the
 // one that is `sought`.
 bool ks_seen_check_stacks(const ks_seen *seen, bool modules, bool code, const char *sought);
+
+// Says why the files have no modules, and what to do. "" where the job fails.
+const char *ks_say_no_modules(const ks_seen *seen);
 
 // Fails only where no record has the selection's device, or none its stream.
 bool ks_seen_check_gpu(const ks_seen *seen, const ks_selection *selection, const char *noun);

@@ -213,6 +213,7 @@ bool ks_view_open(ks_view *view, ks_job *job, ks_trace *trace, const ks_selectio
   const ks_model *model = view->model;
   KS_TRY(model && ks_kept_file_hold(trace->kept, job));
   view->launches.seen.help = model->help;
+  view->launches.seen.has_stacks = trace->traced_frames > 0;
   view->doubts = model->doubts;
   if (needs & KS_GPUS && selection->device == KS_NULL && selection->pid == KS_NULL)
     view->minor_devices = model->owners->minor_devices;

@@ -109,6 +109,24 @@ def test_a_trace_without_frames_says_how_to_record_them(db, tmp_path):
             db.execute("SELECT * FROM time_by(?, ?)", [dimension, path])
 
 
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("time_by('module', ?)", "no modules were recorded, although stacks were"),
+        ("what_if('module:Linear', 0.5, ?)", "no modules were recorded, although stacks were"),
+        ("op_stats(?) WHERE split_by = 'module'", "no modules were recorded, although stacks were"),
+        ("time_by('code', ?)", "the stacks hold no code of the program's own"),
+    ],
+)
+def test_a_trace_with_stacks_is_not_told_to_record_them(db, tmp_path, source, cause):
+    p = Program()
+    with p.op("aten::mm", **{"Call stack": "/lib/site-packages/torch/nn/functional.py(9): linear"}):
+        p.launch("sgemm", 100)
+    with pytest.raises(sqlite3.OperationalError, match=cause) as error:
+        db.execute(f"SELECT * FROM {source}", [p.save(tmp_path / "old.json")])
+    assert "with_stack" not in str(error.value)
+
+
 def test_a_changed_rule_gives_fresh_answers(db, path):
     before = per_step(db, "code", path)
     db.execute("SELECT kstats_config('framework', 'rotate, data.py, !torch/nn/modules/linear.py')")

@@ -28,10 +28,7 @@ static bool check_recorded(const ks_views *all, const ks_operator_times *times, 
     return ks_fail(job, KS_NO_ROWS "no shapes were recorded; record them with: %s",
                    help->shapes ? help->shapes : "torch.profiler.profile(record_shapes=True)");
   if (by & KS_PER_MODULE && !times->has_modules)
-    return ks_fail(job, KS_NO_ROWS "no modules were recorded; %s%s",
-                   help->modules ? "record them with: "
-                                 : "only PyTorch's profiler records them, under with_stack=True",
-                   help->modules ? help->modules : "");
+    return ks_fail(job, KS_NO_ROWS "%s", ks_say_no_modules(&all->kernels.seen));
   return true;
 }
 
