@@ -31,6 +31,14 @@ def test_the_command(name):
     assert output(path, TOTALS, "--format", "csv").splitlines()[1] == "gemm,3,33"
 
 
+@pytest.mark.parametrize("name", ["nsys", *FORMATS])
+def test_the_command_names_a_file_as_it_was_typed(name):
+    path, _ = save(tiny_loop(), name, Path("run").absolute())
+    typed = os.path.relpath(path)
+    sql = "SELECT DISTINCT file FROM gpu_usage"
+    assert output(typed, sql, "--format", "csv").split() == ["file", typed]
+
+
 def test_a_cut_trace_fails_at_once():
     path, _ = save(tiny_loop(), "kineto", Path("run"))
     path.write_bytes(path.read_bytes()[:-99])

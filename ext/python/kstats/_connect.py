@@ -62,7 +62,11 @@ def connect(path: AnyPaths | None = None, **options: Any) -> sqlite3.Connection:
     if len(paths) > 1 or is_several(paths[0]):
         matches(profile := export([*map(_absolute, paths)]))
         return connect_to_files(profile, **options)
-    [path] = paths
+    return connect_to_file(paths[0], _absolute(paths[0]), **options)
+
+
+def connect_to_file(path: str, name: str, **options: Any) -> sqlite3.Connection:
+    """If the file is a trace, the tables know it by `name`, which is another path to it."""
     require_file(path)
     from kstats._read_only import open_read_only
 
@@ -75,7 +79,7 @@ def connect(path: AnyPaths | None = None, **options: Any) -> sqlite3.Connection:
             raise type(error)(f"cannot read {path}: {error}") from None
     else:
         return connection
-    return _connect_to_trace(path, options)
+    return _connect_to_trace(path, name, options)
 
 
 def _absolute(path: str) -> str:
@@ -94,8 +98,8 @@ def connect_to_files(profile: str, **options: Any) -> sqlite3.Connection:
     return connection
 
 
-def _connect_to_trace(path: str, options: dict[str, Any]) -> sqlite3.Connection:
-    connection = connect_to_files(_absolute(path), **options)
+def _connect_to_trace(path: str, name: str, options: dict[str, Any]) -> sqlite3.Connection:
+    connection = connect_to_files(name, **options)
     try:
         connection.execute("SELECT count(*) FROM profile_info").fetchall()
     except sqlite3.DatabaseError as error:

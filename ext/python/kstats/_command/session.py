@@ -8,7 +8,7 @@ import os
 import signal
 import sqlite3
 
-from kstats._connect import NotADatabaseError, connect, connect_to_files, export
+from kstats._connect import NotADatabaseError, connect, connect_to_file, connect_to_files, export
 from kstats._files import as_argument, is_pattern, is_several, listed, require_file
 from kstats._progress import Waiting
 
@@ -72,7 +72,9 @@ def open_session(file: Value = None) -> tuple[sqlite3.Connection, bool]:
         if not isinstance(file, str):
             db, is_profile = connect(), False
         else:
-            db, is_profile = connect_to_files(file) if is_several(file) else connect(file), True
+            # A command stays in its folder, so its rows can name the file as it was typed.
+            db = connect_to_files(file) if is_several(file) else connect_to_file(file, file)
+            is_profile = True
     except NotADatabaseError:
         db, is_profile = connect(), False
     db.isolation_level = None
