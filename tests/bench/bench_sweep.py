@@ -1,7 +1,8 @@
 """Everything in kstats_help, and every command, on each format at two sizes.
 
-Tables and functions run in the shell, from Python and by the command. Times are CPU seconds, less
-those of a process that does nothing. All are saved as sweep.csv in the cache.
+Tables and functions run in the shell, from Python and by the command, and their output is
+discarded. Times are CPU seconds, less those of a process that does nothing. All are saved as
+sweep.csv in the cache.
 """
 
 import csv
@@ -55,7 +56,6 @@ class Case:
     input: str
     sizes: list  # a contender for each
     seconds: list = field(default_factory=list)
-    lines: int = 0  # printed for the large input
     refusal: str = ""
 
     @property
@@ -180,27 +180,20 @@ def function_cases(bench, doors):
         yield from doors.cases(str(function), "launches", [sql, sql], paths)
 
 
-def measure(bench, case, idle):
+def measure(run, case, idle):
     """Keeps the least of its times so far."""
-    results = [bench.run_once(contender, may_refuse=True) for contender in case.sizes]
+    results = [run(contender, may_refuse=True, keeps_output=False) for contender in case.sizes]
     seconds = [max(result.cpu_seconds - idle[case.door], 0) for result in results]
     case.seconds = [*map(min, seconds, case.seconds or seconds)]
-    case.lines, case.refusal = results[1].output.count("\n"), results[1].refusal
+    case.refusal = results[1].refusal
 
 
 def list_cases(title, cases):
     print(f"### {title}\n")
     table(
-        ["subject", "door", "input", "small", "large", "growth", "lines"],
+        ["subject", "door", "input", "small", "large", "growth"],
         *(
-            [
-                c.subject,
-                c.door,
-                c.input,
-                *(f"{s:.3f}" for s in c.seconds),
-                f"{c.growth:.1f}",
-                c.lines,
-            ]
+            [c.subject, c.door, c.input, *(f"{s:.3f}" for s in c.seconds), f"{c.growth:.1f}"]
             for c in cases[:LISTED]
         ),
     )
@@ -230,14 +223,14 @@ def run(bench):
     }
     note(f"measuring: {len(cases)} cases")
     for case in cases:
-        measure(bench, case, idle)
+        measure(bench.run_once, case, idle)
     for case in cases * min(bench.repeats - 1, 3):
         if case.growth > MOST_GROWTH:
-            measure(bench, case, idle)
+            measure(bench.run_warm, case, idle)
 
     with (bench.cache / "sweep.csv").open("w", newline="") as file:
         csv.writer(file).writerows(
-            [c.subject, c.door, c.input, *c.seconds, c.lines, c.refusal] for c in cases
+            [c.subject, c.door, c.input, *c.seconds, c.refusal] for c in cases
         )
     answered = [case for case in cases if not case.refusal]
     print(f"Of {len(cases)} cases, {len(cases) - len(answered)} end in an error.\n")

@@ -1,6 +1,7 @@
 """Times contenders, checks that they agree, and prints Markdown. A topic gets a Bench."""
 
 import math
+import os
 import sqlite3
 import statistics
 import subprocess
@@ -86,10 +87,12 @@ class Bench:
 
         return self.cached(f"{source}-{launches}{'-kernels' * kernels_only}.sqlite", tile)
 
-    def run_once(self, contender, may_refuse=False):
+    def run_once(self, contender, may_refuse=False, keeps_output=True):
         if contender.prepare:
             contender.prepare()
         report, output = self.cache / "measured.txt", self.cache / "output.txt"
+        if not keeps_output:
+            output = Path(os.devnull)
         with output.open("wb") as sink:
             done = subprocess.run(
                 [self.stopwatch, report, *contender.command],
@@ -103,11 +106,11 @@ class Bench:
         seconds, cpu_seconds, peak = report.read_text().split()
         return Result(float(seconds), float(cpu_seconds), int(peak), output.read_text(), error)
 
-    def run_warm(self, contender):
+    def run_warm(self, contender, **options):
         """Runs it twice in a row. A virtual machine may hand back to its host the memory that lay
         free for a moment, and then take 2 ms to get each megabyte again."""
-        first = self.run_once(contender)
-        return first if first.seconds > ONCE_SECONDS else self.run_once(contender)
+        first = self.run_once(contender, **options)
+        return first if first.seconds > ONCE_SECONDS else self.run_once(contender, **options)
 
     def measure(self, contenders):
         """Takes turns in shuffled order, so that a busy moment falls on all alike, even one that
