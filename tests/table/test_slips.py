@@ -172,6 +172,24 @@ def test_a_kernel_that_is_only_absent_gives_no_rows(simulated_db):
     assert value(simulated_db, sql + "kernel LIKE '%GEMM%'") == 2
 
 
+def test_a_value_of_another_column_is_sent_there(simulated_db):
+    sql = "SELECT count(*) FROM gpu_steps WHERE "
+    assert "write state = 'steady'" in outcome(simulated_db, sql + "kind = 'steady'")
+    assert value(simulated_db, sql + "+kind = 'steady'") == 0
+    assert value(simulated_db, sql + "kind = 'prefill'") == 0
+    label = value(simulated_db, "SELECT label FROM kernel_stats WHERE label <> name LIMIT 1")
+    sql = "SELECT calls FROM kernel_stats WHERE name = ?"
+    assert f"write label = '{label}'" in outcome(simulated_db, sql, label)
+    assert outcome(simulated_db, sql, "no_such") == []
+
+
+def test_a_column_that_only_reports_the_steps_does_not_choose_them(simulated_db):
+    sql = "SELECT * FROM what_if('host', 0.5) WHERE step_kind = 'prefill'"
+    assert "write steps = 'prefill'" in outcome(simulated_db, sql)
+    sql = "SELECT * FROM run_stages WHERE steps = 'steady'"
+    assert "steps is a number here" in outcome(simulated_db, sql)
+
+
 def test_a_value_that_is_only_absent_gives_no_rows(simulated_db):
     assert tuples(simulated_db, "SELECT * FROM kernel_stats WHERE category = 'fft'") == []
     sql = "SELECT count(*) FROM kernel_stats WHERE category = 'GEMM' COLLATE NOCASE"

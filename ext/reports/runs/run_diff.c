@@ -58,8 +58,7 @@ static const ks_column columns[] = {
               "The earlier run's steps that were compared; NULL for spans."),
     KS_HIDDEN("steps_after", INTEGER, "The later run's."),
     KS_HIDDEN("gpu_steps_before", REAL,
-              "Those steps, summed over the GPUs: what its totals were divided by. NULL where "
-              "steps cannot be compared."),
+              "Those steps, summed over the GPUs. NULL where steps cannot be compared."),
     KS_HIDDEN("gpu_steps_after", REAL, "The later run's."),
     {0},
 };
