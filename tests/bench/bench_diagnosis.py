@@ -127,6 +127,7 @@ def many_names(bench, source):
     bench.compare(
         f"{count:,} kernel names",
         *(kstats(name, path, f"SELECT count(*), max(label) FROM {name}") for name in tables),
+        kstats("profile_summary", path, "SELECT * FROM profile_summary"),
     )
 
 

@@ -17,9 +17,9 @@ typedef struct {
 
 typedef struct {
   ks_group_key key;
+  const ks_machine *machine;
   ks_launch_size size;
-  ks_work work;
-  bool graph;
+  bool judged;
 } launch_type;
 
 typedef struct ks_file_limits {
@@ -47,10 +47,11 @@ static bool list_types(file_limits *own, ks_job *keep, const ks_view *view) {
     if (type->work == KS_COPY ||
         !ks_in_place(view->selection, type->pid, type->device, type->stream))
       continue;
+    const ks_machine *machine = ks_machine_of(&own->machines, type->device);
     launch_type found = {{.device = type->device, .kernel = ks_kernel_of(view, type)},
-                         ks_launch_size_of(ks_machine_of(&own->machines, type->device), type),
-                         type->work,
-                         type->graph};
+                         machine,
+                         ks_launch_size_of(machine, type),
+                         !type->graph && type->work == KS_COMPUTE};
     memcpy(found.key.grid, type->grid, sizeof type->grid);
     memcpy(found.key.block, type->block, sizeof type->block);
     KS_TRY(KS_PUSH(keep, &own->types, found) && ks_poll_step(keep, own->types.count));
@@ -135,6 +136,7 @@ static ks_group_key pooled_key(const pooler *at, size_t file, ks_group_key key) 
 }
 
 static bool add_totals(pooler *at, const ks_groups *groups) {
+  KS_TRY(KS_RESERVE(at->job, &at->limits->rows, groups->all.count));
   for (const ks_group *group = groups->all.items; group < KS_END(&groups->all); group++) {
     if (!ks_sample_count(&group->durations)) continue;
     ks_kernel_limit *row = row_of(at, groups, group->key);
@@ -167,30 +169,39 @@ static bool add_operators(pooler *at) {
   return true;
 }
 
+typedef struct {
+  int64_t words[9];
+} shape_key;
+
+static shape_key shape_of(ks_group_key key, unsigned parts) {
+  key = narrow(key, parts);
+  return (shape_key){{key.file, key.device, key.kernel, key.grid[0], key.grid[1], key.grid[2],
+                      key.block[0], key.block[1], key.block[2]}};
+}
+
 // A row of several GPUs has the first one's.
 static bool add_launch_facts(pooler *at) {
-  unsigned parts = at->limits->parts & (KS_FILE | KS_DEVICE);
-  ks_groups keys = ks_groups_make(at->job, false);
-  KS_VECTOR(ks_launch_facts) facts = {0};
+  ks_limits *limits = at->limits;
+  ks_keys shapes = {.job = at->job, .width = sizeof(shape_key) / sizeof(int64_t)};
+  KS_VECTOR(const launch_type *) types = {0};
   size_t number;
   for (size_t file = 0; file < at->all->profiles.files.count; file++) {
-    const file_limits *own = &at->limits->files[file];
+    const file_limits *own = &limits->files[file];
     for (const launch_type *type = own->types.items; type < KS_END(&own->types); type++) {
-      ks_group_key key = narrow(pooled_key(at, file, type->key), parts);
-      const ks_machine *machine = ks_machine_of(&own->machines, type->key.device);
-      KS_TRY(ks_groups_find(&keys, &key, &number) && ks_poll_step(at->job, number));
-      if (number == facts.count)
-        KS_TRY(KS_PUSH(
-            at->job, &facts,
-            (ks_launch_facts){machine, type->size, ks_occupancy_of(machine, type->size),
-                              at->tuned[key.kernel], !type->graph && type->work == KS_COMPUTE}));
+      shape_key shape = shape_of(pooled_key(at, file, type->key), limits->parts);
+      KS_TRY(ks_keys_add(&shapes, shape.words, &number) && ks_poll_step(at->job, number) &&
+             (number < types.count || KS_PUSH(at->job, &types, type)));
     }
   }
-  for (ks_kernel_limit *row = at->limits->rows.items; row < KS_END(&at->limits->rows); row++) {
-    ks_group_key key = narrow(row->key, parts);
-    KS_TRY(ks_groups_find(&keys, &key, &number));
-    if (number < facts.count) row->launch = facts.items[number];
+  for (ks_kernel_limit *row = limits->rows.items; row < KS_END(&limits->rows); row++) {
+    shape_key shape = shape_of(row->key, limits->parts);
+    if (!ks_keys_find(&shapes, shape.words, &number)) continue;
+    const launch_type *type = types.items[number];
+    row->launch =
+        (ks_launch_facts){type->machine, type->size, ks_occupancy_of(type->machine, type->size),
+                          at->tuned[row->key.kernel], type->judged};
   }
+  ks_keys_free(&shapes);
   return true;
 }
 
@@ -334,7 +345,10 @@ bool ks_limits_pool(ks_limits *limits, const ks_views *all, const ks_groups *gro
     KS_TRY(ks_poll(job));
   }
   KS_TRY(add_totals(&at, groups) && add_operators(&at) && add_launch_facts(&at) &&
-         add_samples(&at, samples, &idle) && (!limits->ncu || add_ncu(&at)) && finish_rows(&at));
+         add_samples(&at, samples, &idle) && (!limits->ncu || add_ncu(&at)));
+  KS_VECTOR_FREE(job, &at.keys.all);
+  ks_keys_free(&at.keys.hashes);
+  KS_TRY(finish_rows(&at));
   for (const ks_kernel_limit *row = limits->rows.items; row < KS_END(&limits->rows); row++)
     tally_row(&tallies[row->key.kernel], row);
   for (size_t i = 0; i < count; i++) {
