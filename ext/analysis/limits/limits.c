@@ -196,6 +196,7 @@ static bool add_launch_facts(pooler *at) {
   for (ks_kernel_limit *row = limits->rows.items; row < KS_END(&limits->rows); row++) {
     shape_key shape = shape_of(row->key, limits->parts);
     if (!ks_keys_find(&shapes, shape.words, &number)) continue;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each shape has a type
     const launch_type *type = types.items[number];
     row->launch =
         (ks_launch_facts){type->machine, type->size, ks_occupancy_of(type->machine, type->size),
