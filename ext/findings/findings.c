@@ -1,5 +1,6 @@
 #include "findings/findings.h"
 
+#include "analysis/ranks/one_job.h"
 #include "findings/code.h"
 #include "findings/plan/planned.h"
 #include "util/sort.h"
@@ -57,7 +58,8 @@ bool ks_findings_make(const ks_overview *overview, ks_findings *findings) {
   ks_review review = ks_review_of(overview);
   *findings = (ks_findings){0};
   review.findings = findings;
-  KS_TRY(review.explained = ks_alloc(job, overview->series.all.count, sizeof(size_t)));
+  KS_TRY(ks_check_one_job(&overview->ranks, &overview->views.profiles) &&
+         (review.explained = ks_alloc(job, overview->series.all.count, sizeof(size_t))));
   for (size_t i = 0; i < KS_COUNT(rules); i++) KS_TRY(rules[i](&review));
   KS_TRY(ks_sort(job, findings->items, findings->count, sizeof(ks_finding), by_impact, NULL));
   drop_repeats(findings);

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from support import chrome
-from support.host import rows, tuples
+from support.host import error, rows, tuples
 from support.jobs import MS, US, Job
 from support.profiles import global_id
 
@@ -51,6 +51,48 @@ def test_a_lone_gpu_is_not_its_own_straggler(db, tmp_path, info):
         chrome.save(tmp_path / f"{number}.json", chrome.trace(list(job.events(0)), **info))
     assert tuples(db, "SELECT files, straggler FROM rank_stats(?)", str(tmp_path)) == [(2, None)]
     assert tuples(db, "SELECT kind FROM profile_warnings(?)", str(tmp_path)) == []
+
+
+def save_runs(folder, factors, count=1, numbered=False, apart=60_000 * MS):
+    """Each run has processes of its own."""
+    for run, factor in enumerate(factors):
+        job = Job(count, slow=dict.fromkeys(range(count), factor))
+        job.skews = [run * apart] * count
+        for rank in range(count):
+            info = {"distributedInfo": {"rank": rank, "world_size": count}} if numbered else {}
+            events = list(job.events(rank, pid=100 * (run + 1) + rank))
+            chrome.save(folder / f"run{run}-{rank}.json", chrome.trace(events, **info))
+    return str(folder)
+
+
+@pytest.mark.parametrize(("count", "numbered"), [(1, False), (1, True), (2, True)])
+@pytest.mark.parametrize("factors", [[1, 1.3], [1.3, 1], [1, 1, 2]])
+def test_runs_that_differ_get_no_common_verdict(db, tmp_path, factors, count, numbered):
+    files = save_runs(tmp_path, factors, count, numbered)
+    for table in ("profile_summary", "profile_findings", "profile_report", "kstats_answer"):
+        message = error(db, f"SELECT * FROM {table}(?)", files)
+        assert "are two runs" in message
+        assert "run0-" in message
+        assert f"run{len(factors) - 1}-" in message
+    sql = "SELECT calls FROM kernel_stats(?) WHERE name = 'fused_adam_kernel'"
+    assert tuples(db, sql, files) == [(8 * count * len(factors),)]
+
+
+@pytest.mark.parametrize(("factors", "apart"), [([1, 1.02], 60_000 * MS), ([1, 2], 0)])
+def test_reruns_and_programs_that_run_at_once_are_pooled(db, tmp_path, factors, apart):
+    files = save_runs(tmp_path, factors, apart=apart)
+    assert "the 2 GPUs" in str(tuples(db, "SELECT * FROM profile_summary(?)", files))
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_wrong_clock_does_not_make_two_runs_of_a_job(db, tmp_path, numbered):
+    """One rank's recording has a slow step that the other's lacks, so their paces differ."""
+    job = Job(2, stalls={(0, 4): 20 * MS})
+    job.skews[1] = 60_000 * MS
+    for rank, steps in enumerate([range(8), range(4)]):
+        info = {"distributedInfo": {"rank": rank, "world_size": 2}} if numbered else {}
+        chrome.save(tmp_path / f"{rank}.json", chrome.trace(list(job.events(rank, steps)), **info))
+    assert "the 2 GPUs" in str(tuples(db, "SELECT * FROM profile_summary(?)", str(tmp_path)))
 
 
 def test_containers_that_have_one_pid_are_several_ranks(db, tmp_path):

@@ -2,10 +2,6 @@
 
 #include "util/sort.h"
 
-static double start_of(const ks_roster *roster, ks_member_place place) {
-  return ks_recorded_offset(roster, place.file) + (double)ks_member_at(roster, place)->time.start;
-}
-
 static int compare_identities(const ks_roster *roster, ks_member_place left,
                               ks_member_place right) {
   const ks_member *a = ks_member_at(roster, left), *b = ks_member_at(roster, right);
@@ -18,7 +14,7 @@ static int compare_identities(const ks_roster *roster, ks_member_place left,
 static int compare_places(const void *left, const void *right, void *roster) {
   const ks_member_place *a = left, *b = right;
   int order = compare_identities(roster, *a, *b);
-  return order ? order : KS_COMPARE(start_of(roster, *a), start_of(roster, *b));
+  return order ? order : KS_COMPARE(ks_recorded_start(roster, *a), ks_recorded_start(roster, *b));
 }
 
 static int compare_ranks(const void *left, const void *right, void *roster) {
@@ -29,8 +25,9 @@ static int compare_ranks(const void *left, const void *right, void *roster) {
 // Processes in containers may all have one pid, but they run at the same time.
 static bool follows(const ks_roster *roster, ks_member_place before, ks_member_place next) {
   return roster->files[before.file].clock_start && roster->files[next.file].clock_start &&
-         start_of(roster, next) >=
-             start_of(roster, before) + (double)ks_length(ks_member_at(roster, before)->time);
+         ks_recorded_start(roster, next) >=
+             ks_recorded_start(roster, before) +
+                 (double)ks_length(ks_member_at(roster, before)->time);
 }
 
 // Members that are alike are one rank only if none of them overlap. Until they are numbered, each

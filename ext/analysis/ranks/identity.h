@@ -26,3 +26,8 @@ static inline ks_member *ks_member_at(const ks_roster *roster, ks_member_place p
 static inline double ks_recorded_offset(const ks_roster *roster, size_t file) {
   return (double)(roster->files[file].clock_start - roster->files->clock_start);
 }
+
+// A member's first operation, on that clock.
+static inline double ks_recorded_start(const ks_roster *roster, ks_member_place place) {
+  return ks_recorded_offset(roster, place.file) + (double)ks_member_at(roster, place)->time.start;
+}

@@ -4,6 +4,7 @@
 //   identity.c          says which of those are one rank
 //   pairing.c           says which collectives are one, with alignment.c
 //   ranks.c             sums each rank's work and waits, and names the one that is late
+//   one_job.c           refuses two runs that are given as one job
 //   collective_times.c  sums the collectives by kind and size
 //   limiting.c          chooses the files that stand for a job in a replay
 //
