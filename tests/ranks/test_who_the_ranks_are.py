@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support import chrome
 from support.host import error, rows, tuples
-from support.jobs import MS, US, Job
+from support.jobs import EPOCH, MS, US, Job
 from support.profiles import global_id
 
 FIGURES = "kernel_ns, compute_ns, comm_ns, waited_ns, late_count, straggler, caused_wait_ns"
@@ -53,11 +53,11 @@ def test_a_lone_gpu_is_not_its_own_straggler(db, tmp_path, info):
     assert tuples(db, "SELECT kind FROM profile_warnings(?)", str(tmp_path)) == []
 
 
-def save_runs(folder, factors, count=1, numbered=False, apart=60_000 * MS):
+def save_runs(folder, factors, count=1, numbered=False, apart=60_000 * MS, first=EPOCH):
     """Each run has processes of its own."""
     for run, factor in enumerate(factors):
         job = Job(count, slow=dict.fromkeys(range(count), factor))
-        job.skews = [run * apart] * count
+        job.skews = [first + run * apart] * count
         for rank in range(count):
             info = {"distributedInfo": {"rank": rank, "world_size": count}} if numbered else {}
             events = list(job.events(rank, pid=100 * (run + 1) + rank))
@@ -78,6 +78,18 @@ def test_runs_that_differ_get_no_common_verdict(db, tmp_path, factors, count, nu
     assert tuples(db, sql, files) == [(8 * count * len(factors),)]
 
 
+def test_a_file_without_a_clock_does_not_hide_two_runs(db, tmp_path):
+    Job().export(0, tmp_path / "a.sqlite", clock=False)
+    assert "are two runs" in error(
+        db, "SELECT * FROM profile_summary(?)", save_runs(tmp_path, [1, 2])
+    )
+
+
+def test_clocks_that_count_from_a_machines_start_do_not_show_two_runs(db, tmp_path):
+    files = save_runs(tmp_path, [1, 2], first=0)
+    assert "the 2 GPUs" in str(tuples(db, "SELECT * FROM profile_summary(?)", files))
+
+
 @pytest.mark.parametrize(("factors", "apart"), [([1, 1.02], 60_000 * MS), ([1, 2], 0)])
 def test_reruns_and_programs_that_run_at_once_are_pooled(db, tmp_path, factors, apart):
     files = save_runs(tmp_path, factors, apart=apart)
@@ -88,7 +100,7 @@ def test_reruns_and_programs_that_run_at_once_are_pooled(db, tmp_path, factors, 
 def test_a_wrong_clock_does_not_make_two_runs_of_a_job(db, tmp_path, numbered):
     """One rank's recording has a slow step that the other's lacks, so their paces differ."""
     job = Job(2, stalls={(0, 4): 20 * MS})
-    job.skews[1] = 60_000 * MS
+    job.skews = [EPOCH, EPOCH + 60_000 * MS]
     for rank, steps in enumerate([range(8), range(4)]):
         info = {"distributedInfo": {"rank": rank, "world_size": 2}} if numbered else {}
         chrome.save(tmp_path / f"{rank}.json", chrome.trace(list(job.events(rank, steps)), **info))
