@@ -243,7 +243,7 @@ static int find_rows(const filtering *filter, ks_reading *reading) {
   ks_result *result = reading->kept.current;
   const ks_layout *layout = result->layout;
   ks_job *job = &result->sql.job;
-  bool none = false;
+  bool none = false, alone = !(filter->request.given & ~filter->fixed) && !filter->plan.is_arm;
   reading->probes.count = 0;
   for (int i = 0; i < filter->plan.count; i++) {
     ks_equality equality = filter->plan.equalities[i];
@@ -257,7 +257,7 @@ static int find_rows(const filtering *filter, ks_reading *reading) {
       return ks_report_job(filter->table, job);
     }
     if (!reading->kept.repeated && is_spelled_out(equality, value, &probe) &&
-        !ks_check_value(result, probe)) {
+        !ks_check_value(result, probe, alone)) {
       return ks_report_job(filter->table, job);
     }
     if (equality.gives && equality.origin == KS_FROM_LITERAL && !reading->kept.repeated &&

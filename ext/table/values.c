@@ -66,14 +66,21 @@ static bool check_rival(ks_result *result, ks_probe probe, int rival) {
                                 name, value, meant, value, name));
 }
 
-static bool check_text(ks_result *result, const ks_column *column, ks_probe probe) {
+static bool chooses_steps(const ks_result *result) {
+  int steps = ks_layout_find(result->layout, "steps");
+  return steps != KS_NONE && result->given[steps].value;
+}
+
+static bool check_text(ks_result *result, const ks_column *column, ks_probe probe, bool alone) {
   const char *value = probe.cell.bytes;
   ks_fields dimension = result->layout->dimensions & ks_field_bit(probe.field);
   bool unknown = column->values && !is_listed(column->values, value);
+  if (!unknown && !alone) return true;
   bool added = dimension & result->added_parts;
   // Where these are arguments, a piece of the name is enough, and a kind chooses steps.
   bool is_long_name = dimension && is_listed("kernel, code", column->name);
-  bool is_chosen_kind = !dimension && strcmp(column->name, "step_kind") == 0;
+  bool is_chosen_kind =
+      !dimension && strcmp(column->name, "step_kind") == 0 && !chooses_steps(result);
   int rival = find_rival(result, column->name);
   if (!unknown && !added && !is_long_name && !is_chosen_kind && rival == KS_NONE) return true;
   ks_job *job = &result->sql.job;
@@ -112,8 +119,9 @@ static bool check_step(ks_result *result, ks_probe probe) {
                  name, value, value);
 }
 
-bool ks_check_value(ks_result *result, ks_probe probe) {
+bool ks_check_value(ks_result *result, ks_probe probe, bool alone) {
   const ks_layout *layout = result->layout;
   if (!probe.text_column) return check_step(result, probe);
-  return check_text(result, &layout->table->columns[layout->fields[probe.field].column], probe);
+  return check_text(result, &layout->table->columns[layout->fields[probe.field].column], probe,
+                    alone);
 }

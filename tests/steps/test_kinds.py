@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -335,3 +336,37 @@ def test_a_loop_goes_by_the_name_of_most_of_its_ranges(tmp_path, rare, usual):
     assert f"found by the ranges '{usual}'" in value(
         db, "SELECT evidence FROM run_stages(?) WHERE evidence LIKE 'found%'", path
     )
+
+
+@pytest.mark.parametrize("kind", ["prefill", "decode"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{table} WHERE steps IN ('decode', 'prefill')",
+        "(SELECT 'decode' AS own UNION ALL SELECT 'prefill') CROSS JOIN {table} WHERE steps = own",
+    ],
+)
+def test_a_value_that_only_one_of_several_answers_has_is_no_slip(tmp_path, source, kind):
+    if sqlite3.sqlite_version_info < (3, 38):
+        pytest.skip("only since 3.38 does SQLite tell a literal from a list")
+    p = Program()
+    for n in range(30):
+        with p.step(SERVERS["vllm"][n % 10 == 4]):
+            p.kernel("scan_prefill" if n % 10 == 4 else "scan", 6 * MS if n % 10 == 4 else 700 * US)
+            p.wait()
+    db, path = p.connect(tmp_path)
+
+    def found(column, table, wanted):
+        sql = f"SELECT {column} FROM {source.format(table=table)} AND profile = ?"
+        return tuples(db, f"{sql} AND {column} = '{wanted}'", path)
+
+    assert found("step_kind", "what_if('host', 0.5)", kind) == [(kind,)]
+    label = "scan" if kind == "decode" else "scan_prefill"
+    assert found("kernel", "time_by('kernel')", label) == [(label,)]
+    assert found("kernel", "time_by('category')", label) == [(label,)]
+
+
+def test_steps_that_are_chosen_already_are_not_asked_for(tmp_path):
+    db, path = serving().connect(tmp_path)
+    sql = "SELECT * FROM what_if('host', 0.5, ?) WHERE steps = 'decode' AND step_kind = 'prefill'"
+    assert tuples(db, sql, path) == []
