@@ -161,8 +161,8 @@ def test_a_span_of_steps_works_or_names_the_argument(simulated_db):
 
 @pytest.mark.parametrize("dimensions", ["kernel", "phase"])
 def test_a_piece_of_a_kernels_name_is_sent_to_like(simulated_db, dimensions):
-    sql = "SELECT count(*) FROM time_by(?) WHERE kernel = 'GEMM'"
-    assert "write kernel LIKE '%GEMM%'" in outcome(simulated_db, sql, dimensions)
+    sql = "SELECT count(*) FROM time_by(?) WHERE kernel = ?"
+    assert "write kernel LIKE '%GEMM%'" in outcome(simulated_db, sql, dimensions, "GEMM")
 
 
 def test_a_kernel_that_is_only_absent_gives_no_rows(simulated_db):
@@ -174,9 +174,9 @@ def test_a_kernel_that_is_only_absent_gives_no_rows(simulated_db):
 
 def test_a_value_of_another_column_is_sent_there(simulated_db):
     sql = "SELECT count(*) FROM gpu_steps WHERE "
-    assert "write state = 'steady'" in outcome(simulated_db, sql + "kind = 'steady'")
-    assert value(simulated_db, sql + "+kind = 'steady'") == 0
-    assert value(simulated_db, sql + "kind = 'prefill'") == 0
+    assert "write state = 'steady'" in outcome(simulated_db, sql + "kind = ?", "steady")
+    assert value(simulated_db, sql + "+kind = ?", "steady") == 0
+    assert value(simulated_db, sql + "kind = ?", "prefill") == 0
     label = value(simulated_db, "SELECT label FROM kernel_stats WHERE label <> name LIMIT 1")
     sql = "SELECT calls FROM kernel_stats WHERE name = ?"
     assert f"write label = '{label}'" in outcome(simulated_db, sql, label)
@@ -184,10 +184,10 @@ def test_a_value_of_another_column_is_sent_there(simulated_db):
 
 
 def test_a_column_that_only_reports_the_steps_does_not_choose_them(simulated_db):
-    sql = "SELECT * FROM what_if('host', 0.5) WHERE step_kind = 'prefill'"
-    assert "write steps = 'prefill'" in outcome(simulated_db, sql)
-    sql = "SELECT * FROM run_stages WHERE steps = 'steady'"
-    assert "steps is a number here" in outcome(simulated_db, sql)
+    sql = "SELECT * FROM what_if(?, ?) WHERE step_kind = ?"
+    assert "write steps = 'prefill'" in outcome(simulated_db, sql, "host", 0.5, "prefill")
+    sql = "SELECT * FROM run_stages WHERE steps = ?"
+    assert "steps is a number here" in outcome(simulated_db, sql, "steady")
 
 
 def test_a_value_that_is_only_absent_gives_no_rows(simulated_db):
