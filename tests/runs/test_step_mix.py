@@ -101,6 +101,15 @@ def test_one_kind_may_have_nothing_that_is_chosen(db, tmp_path, where):
     assert times["compute"] == pytest.approx([2, 2] if "range" in where else [3.5, 4.25])
 
 
+def test_a_kind_that_one_run_lacks_is_not_among_the_steps_compared(db, tmp_path):
+    paths = serve(tmp_path / "a", 1, 3, 2), serve(tmp_path / "b", 0, 9, 3)
+    answer, _ = diff(db, paths, "steps = '2-12'")
+    [steps] = [remark for remark in answer["remarks"] if remark["key"] == "steps"]
+    # Steps 5 and 9 of the earlier run are prefills.
+    assert (steps["steps_before"], steps["steps_after"]) == (9, 11)
+    assert "leaves out 2 steps of a kind that only the earlier run has" in json.dumps(answer)
+
+
 def test_an_empty_step_is_in_no_row(db, tmp_path):
     paths = [serve(tmp_path / name, 1, 3, ms, idle_first=True) for name, ms in [("a", 2), ("b", 3)]]
     sql = """SELECT sum(before_ns), sum(after_ns) FROM run_diff(?, ?)

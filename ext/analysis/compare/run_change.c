@@ -68,8 +68,8 @@ static void say_overhead(const ks_run_change *runs, ks_text *note) {
 static void say_steps_needed(const ks_run_change *runs, const ks_run_figure *figure,
                              ks_text *note) {
   enum { FEWEST = 6, MOST = 1000000 };
-  size_t before = ks_sample_count(&runs->sides[KS_BEFORE].loop.durations),
-         after = ks_sample_count(&runs->sides[KS_AFTER].loop.durations);
+  size_t before = ks_steps_compared(&runs->steps, KS_BEFORE),
+         after = ks_steps_compared(&runs->steps, KS_AFTER);
   double reach = log((100 + figure->high_pct) / (100 + figure->low_pct)) / 2;
   double size =
       fmax(fabs(log(figure->after / figure->before)), log(1 + runs->min_change_pct / 100));
@@ -94,9 +94,8 @@ static void say_stalls(const ks_run_change *runs, ks_text *note) {
 
 static void say_kinds_left_out(const ks_run_change *runs, ks_text *note) {
   const ks_step_pairing *steps = &runs->steps;
-  for (int side = KS_BEFORE; steps->kinds.items->name && side < KS_SIDES; side++) {
-    size_t left = ks_sample_count(&steps->loops[side]->durations);
-    for (size_t i = 0; i < steps->kinds.count; i++) left -= steps->kinds.items[i].counts[side];
+  for (int side = KS_BEFORE; side < KS_SIDES; side++) {
+    size_t left = ks_sample_count(&steps->loops[side]->durations) - ks_steps_compared(steps, side);
     if (left)
       ks_text_printf(note, " The verdict leaves out %zu step%s of a kind that only the %s run has.",
                      left, left == 1 ? "" : "s", side == KS_BEFORE ? "earlier" : "later");

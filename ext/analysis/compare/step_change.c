@@ -48,11 +48,14 @@ bool ks_steps_pair(ks_step_pairing *pairing) {
          (pairing->kinds.count || KS_PUSH(pairing->job, &pairing->kinds, pooled));
 }
 
-double ks_weight_of_kind(const ks_step_pairing *pairing, const ks_common_kind *kind) {
+size_t ks_steps_compared(const ks_step_pairing *pairing, int side) {
   size_t steps = 0;
-  for (size_t i = 0; i < pairing->kinds.count; i++)
-    steps += pairing->kinds.items[i].counts[KS_BEFORE];
-  return (double)kind->counts[KS_BEFORE] / (double)steps;
+  for (size_t i = 0; i < pairing->kinds.count; i++) steps += pairing->kinds.items[i].counts[side];
+  return steps;
+}
+
+double ks_weight_of_kind(const ks_step_pairing *pairing, const ks_common_kind *kind) {
+  return (double)kind->counts[KS_BEFORE] / (double)ks_steps_compared(pairing, KS_BEFORE);
 }
 
 // Fills `values`, and gives the mean of all, the stall too.

@@ -38,6 +38,9 @@ static inline bool ks_is_compared(const ks_job_step *step, const ks_common_kind 
   return step->counted && (!kind->name || step->kind == kind->kinds[side]);
 }
 
+// How many of a side's steps are of the kinds that both runs have.
+size_t ks_steps_compared(const ks_step_pairing *pairing, int side);
+
 // Its share of the earlier run's steps that are compared.
 double ks_weight_of_kind(const ks_step_pairing *pairing, const ks_common_kind *kind);
 

@@ -22,7 +22,8 @@ static bool add_verdict(const ks_diff *diff, bool briefly, ks_document *document
          ks_add_remark(document, "why", "Why", ks_say_explanation(runs)) &&
          ks_add_remark(document, "note", "Note", answer->note));
   if (runs->by_step && !document->for_page) {
-    size_t before = ks_steps_compared(runs, KS_BEFORE), after = ks_steps_compared(runs, KS_AFTER);
+    size_t before = ks_steps_compared(&runs->steps, KS_BEFORE),
+           after = ks_steps_compared(&runs->steps, KS_AFTER);
     const char *interval = runs->like_work ? ks_say_interval(document->job, answer) : NULL;
     const char *text = ks_format(
         document->job, "%s before and %s after%s%s%s.", ks_format_count((int64_t)before).text,

@@ -43,7 +43,3 @@ static inline size_t ks_count_verdicts(const ks_diff *diff, const char *verdict)
     count += strcmp(diff->kernels.items[i].verdict, verdict) == 0;
   return count;
 }
-
-static inline size_t ks_steps_compared(const ks_run_change *runs, int side) {
-  return ks_sample_count(&runs->sides[side].loop.durations);
-}

@@ -11,7 +11,8 @@ static bool is_judged(const ks_run_change *runs, size_t kind) {
   const ks_run_figure *own = &runs->figures.items[1 + kind];
   return runs->steps.kinds.count > 1 &&
          100 * fmax(own->before, own->after) * (double)counts[KS_BEFORE] >=
-             LEAST_PCT * runs->figures.items->before * (double)ks_steps_compared(runs, KS_BEFORE);
+             LEAST_PCT * runs->figures.items->before *
+                 (double)ks_steps_compared(&runs->steps, KS_BEFORE);
 }
 
 static outcome judge_step(const ks_diff *diff, const char *limit, ks_text *why) {
