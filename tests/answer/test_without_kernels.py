@@ -82,7 +82,7 @@ def test_the_commands_name_many_files_by_a_pattern(db, tmp_path):
     for path in paths:
         chrome.save(path, [chrome.event("user_annotation", "load", 0, 100)])
     for query in blocks(db, json.dumps([*map(str, paths)]))["further"]:
-        assert shlex.split(query["command"])[:-1] == ["kstats", f"{tmp_path}/rank*.json"]
+        assert shlex.split(query["command"])[:-1] == ["kstats", str(tmp_path / "rank*.json")]
 
 
 @pytest.mark.parametrize(
